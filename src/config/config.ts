@@ -1,0 +1,64 @@
+import type { StageName } from "../model/deploy.ts";
+import type { Secret } from "./secret.ts";
+import type { AppSpec } from "./spec.ts";
+
+export interface PoolConfig {
+  /** Per process. */
+  concurrency: number;
+  attempts: number;
+  backoffMs: number;
+}
+
+export interface ClusterConfig {
+  /** Absent: `$KUBECONFIG`, then `~/.kube/config`, then the pod's service account, as for kubectl. */
+  kubeconfig?: string | undefined;
+  context?: string | undefined;
+  /** How many stages may talk to it at once, over all workers. */
+  concurrency: number;
+}
+
+export interface RegistryConfig {
+  username?: string | undefined;
+  password?: Secret | undefined;
+  /** The path of a PEM file. */
+  ca?: string | undefined;
+  insecure: boolean;
+  concurrency?: number | undefined;
+}
+
+export interface RepositoryConfig {
+  username?: string | undefined;
+  password?: Secret | undefined;
+  sshKey?: Secret | undefined;
+  knownHosts?: Secret | undefined;
+  /** The path of a PEM file. */
+  ca?: string | undefined;
+}
+
+export interface ReadinessRule {
+  group: string;
+  kind: string;
+  path: string;
+  ready: string[];
+  failed: string[];
+}
+
+/** A loaded config: defaults filled in, paths absolute, durations in milliseconds. */
+export interface Config {
+  redis: { url?: Secret | undefined; prefix: string };
+  /** Newest first. */
+  encryptionKeys: Secret[];
+  pools: Record<StageName, PoolConfig>;
+  history: { keep: number };
+  tagCache: { ttlMs: number };
+  clusters: ReadonlyMap<string, ClusterConfig>;
+  /** By host. */
+  registries: ReadonlyMap<string, RegistryConfig>;
+  /** By URL prefix. */
+  repositories: ReadonlyMap<string, RepositoryConfig>;
+  readiness: ReadinessRule[];
+  /** Each app's specs, one a target. */
+  apps: ReadonlyMap<string, AppSpec[]>;
+  /** Every secret above, for masking. */
+  secrets: Secret[];
+}

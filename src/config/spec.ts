@@ -1,0 +1,74 @@
+import { z } from "zod";
+import { FixedImage } from "../model/images.ts";
+
+/** `path` is `/`-separated and relative to the source's root; `.` is the root. */
+export const Source = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("git"), url: z.string(), ref: z.string().optional(), path: z.string() }),
+  /** `dir` is absolute, on the producer's machine. */
+  z.object({ kind: z.literal("dir"), dir: z.string(), path: z.string() }),
+]);
+export type Source = z.infer<typeof Source>;
+
+/** How an install's files become objects. Paths are relative to its source's `path`. */
+export const Recipe = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("manifests"), paths: z.array(z.string()) }),
+  z.object({ kind: z.literal("kustomize"), paths: z.array(z.string()), buildArgs: z.array(z.string()) }),
+]);
+export type Recipe = z.infer<typeof Recipe>;
+export type InstallKind = Recipe["kind"];
+export type RecipeOf<K extends InstallKind> = Extract<Recipe, { kind: K }>;
+
+export const InstallSpec = z.object({
+  name: z.string(),
+  /** Absent when the install uses its app's. */
+  source: Source.optional(),
+  namespace: z.string().optional(),
+  /** Absent when fetch is to detect it from the files. */
+  recipe: Recipe.optional(),
+});
+export type InstallSpec = z.infer<typeof InstallSpec>;
+
+export const ImageRule = z.object({
+  image: z.string(),
+  filter: z.string().optional(),
+  range: z.string().optional(),
+  pinDigest: z.boolean(),
+});
+export type ImageRule = z.infer<typeof ImageRule>;
+
+export const IgnoreRule = z.object({
+  group: z.string().optional(),
+  kind: z.string().optional(),
+  namespace: z.string().optional(),
+  name: z.string().optional(),
+  /** JSON pointers. */
+  paths: z.array(z.string()),
+});
+export type IgnoreRule = z.infer<typeof IgnoreRule>;
+
+/**
+ * One app at one target, with the target's overrides merged in. A deploy stores its own copy, so
+ * this is a stored format: a new key is optional or has a default. It names clusters, registries
+ * and repositories, and holds none of their credentials.
+ */
+export const AppSpec = z.object({
+  app: z.string(),
+  target: z.string(),
+  cluster: z.string(),
+  /** The target is named after a kubeconfig context, a name that means nothing on another machine. */
+  implicitTarget: z.boolean(),
+  /** Absent when the cluster's kubeconfig decides. */
+  namespace: z.string().optional(),
+  /** Absent when every install has its own, and for a `delete` without config. */
+  source: Source.optional(),
+  installs: z.array(InstallSpec),
+  labels: z.record(z.string(), z.string()),
+  wait: z.union([z.literal(false), z.object({ timeoutMs: z.number() })]),
+  prune: z.boolean(),
+  rollback: z.enum(["manual", "onFailure"]),
+  ignore: z.array(IgnoreRule),
+  dependsOn: z.array(z.string()),
+  images: z.array(ImageRule),
+  fixedImages: z.array(FixedImage),
+});
+export type AppSpec = z.infer<typeof AppSpec>;

@@ -1,0 +1,10 @@
+import { z } from "zod";
+import { ServedKind } from "./object.ts";
+
+/** What a render may know of its cluster. */
+export const ClusterFacts = z.object({
+  /** As the API server gives it: `v1.34.3`. */
+  version: z.string(),
+  kinds: z.array(ServedKind),
+});
+export type ClusterFacts = z.infer<typeof ClusterFacts>;

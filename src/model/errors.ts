@@ -1,0 +1,60 @@
+/** A failure that trying again cannot mend: bad YAML, an invalid object, denied access. */
+export class PermanentError extends Error {
+  override name = "PermanentError";
+}
+
+/** A wrong command line, request or config. Nothing was enqueued. */
+export class UsageError extends PermanentError {
+  override name = "UsageError";
+}
+
+/** A request for an app, target or deploy that does not exist. */
+export class NotFoundError extends UsageError {
+  override name = "NotFoundError";
+}
+
+export interface TransientDetails extends ErrorOptions {
+  /** The limit's name of a host that timed out or answered 429. Every worker then leaves it alone for a while. */
+  pause?: string | undefined;
+  /** What the host asked for in `Retry-After`. */
+  retryAfterMs?: number | undefined;
+}
+
+/** A failure that may pass: the network, 429, most 5xx. The stage is retried with back-off. */
+export class TransientError extends Error {
+  override name = "TransientError";
+  readonly pause: string | undefined;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(message: string, details: TransientDetails = {}) {
+    super(message, details);
+    this.pause = details.pause;
+    this.retryAfterMs = details.retryAfterMs;
+  }
+}
+
+/** Something shared is taken. The stage gives up its slot and runs again later, spending no attempt. */
+export class Busy extends Error {
+  override name = "Busy";
+
+  constructor(
+    reason: string,
+    readonly retryAfterMs?: number,
+  ) {
+    super(reason);
+  }
+}
+
+/** A blob has expired or was evicted. The deploy goes back to its first stage to rebuild it. */
+export class MissingBlobError extends Error {
+  override name = "MissingBlobError";
+}
+
+/** Another worker or a newer deploy has taken over, or the deploy was cancelled. Write nothing more. */
+export class ClaimLostError extends Error {
+  override name = "ClaimLostError";
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,36 @@
+import { z } from "zod";
+
+export const HookEvent = z.enum([
+  "pre-install",
+  "post-install",
+  "pre-upgrade",
+  "post-upgrade",
+  "pre-delete",
+  "post-delete",
+  /** Argo CD's `Sync`: runs with the objects of its wave. */
+  "sync",
+  /** Argo CD's `SyncFail`. */
+  "failure",
+]);
+export type HookEvent = z.infer<typeof HookEvent>;
+
+export const Hook = z.object({
+  /** Empty for a hook that never runs under Towline, such as a rollback hook. */
+  events: z.array(HookEvent),
+  weight: z.number(),
+  deleteOn: z.array(z.enum(["before-creation", "success", "failure"])),
+  /** The identity's name is a `generateName` prefix. */
+  generated: z.boolean(),
+});
+export type Hook = z.infer<typeof Hook>;
+
+/** How apply treats an object, as its annotations and its install say. */
+export const Policy = z.object({
+  wave: z.number(),
+  hook: Hook.optional(),
+  /** Created if absent, never updated. */
+  createOnly: z.boolean(),
+  /** Left in the cluster when it leaves the app. */
+  keep: z.boolean(),
+});
+export type Policy = z.infer<typeof Policy>;

@@ -1,0 +1,56 @@
+import { z } from "zod";
+import { Recipe } from "../config/spec.ts";
+import { ImageOverride, SeenImage } from "../model/images.ts";
+import { BlobId, KubeObject } from "../model/object.ts";
+
+// What one stage hands to the next. These are stored formats: a new key is optional or has a default.
+
+/** The producer's packed copy of each local directory that the spec names, by that directory. */
+export const Snapshots = z.record(z.string(), BlobId);
+export type Snapshots = z.infer<typeof Snapshots>;
+
+export const FetchedInstall = z.object({
+  name: z.string(),
+  /** For its objects that name none. */
+  namespace: z.string(),
+  recipe: Recipe,
+  /** The file set that the recipe reads, and nothing else. */
+  files: BlobId,
+  /** The directory within the file set that the recipe's paths start from. */
+  path: z.string(),
+  revision: z.string(),
+});
+export type FetchedInstall = z.infer<typeof FetchedInstall>;
+
+export const Fetched = z.object({
+  /** Of the app's own source, else of its first install's. */
+  revision: z.string(),
+  /** When the refs were looked up, by the pipeline's clock. */
+  resolvedAt: z.number(),
+  /** The app's namespace, where its inventory lives. */
+  namespace: z.string(),
+  /** A blob of `ClusterFacts`. Absent offline. */
+  cluster: BlobId.optional(),
+  installs: z.array(FetchedInstall),
+  /** For the `deps` kind: the source files that the installs depend on. */
+  dependencies: z.array(z.string()).optional(),
+});
+export type Fetched = z.infer<typeof Fetched>;
+
+export const Rendered = z.object({
+  namespace: z.string(),
+  /** Each install's directory, relative to its source's root. */
+  directories: z.record(z.string(), z.string()),
+  /** With final identities, all distinct. Hooks are among them; test hooks are not. */
+  objects: z.array(KubeObject),
+});
+export type Rendered = z.infer<typeof Rendered>;
+
+export const Resolved = z.object({
+  namespace: z.string(),
+  objects: z.array(KubeObject),
+  images: z.array(SeenImage),
+  /** The lane's kept overrides once this deploy is applied. */
+  overrides: z.array(ImageOverride),
+});
+export type Resolved = z.infer<typeof Resolved>;

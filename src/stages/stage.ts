@@ -1,0 +1,137 @@
+import type { z } from "zod";
+import type { Config } from "../config/config.ts";
+import type { AppSpec } from "../config/spec.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import type {
+  DeployKind,
+  DeployOptions,
+  HookOutcome,
+  ObjectDiff,
+  ObjectOutcome,
+  Trigger,
+} from "../model/deploy.ts";
+import type { SeenImage } from "../model/images.ts";
+import type { BlobId } from "../model/object.ts";
+import type { SecretMask } from "../model/secret-mask.ts";
+import type { Suspension } from "../model/suspension.ts";
+import type { Programs } from "../programs/programs.ts";
+import type { Blobs } from "../store/blobs.ts";
+import type { Cache } from "../store/cache.ts";
+
+/** What a process builds once and hands to each of its stages. */
+export interface Services {
+  blobs: Blobs;
+  cache: Cache;
+  programs: Programs;
+  /** This machine's own disk, for caches such as git mirrors. Other processes may use it too. */
+  cacheDirectory: string;
+}
+
+/** The deploy that a stage works for. */
+export interface DeployTerms {
+  id: string;
+  kind: DeployKind;
+  trigger: Trigger;
+  options: DeployOptions;
+  /** Shared by the deploys of one request to several targets, which all get one revision. */
+  fleet: string | undefined;
+  /** When the request arrived, by the pipeline's clock. */
+  requestedAt: number;
+  /** Revisions by install name that replace the refs: for a promotion, or to rebuild a lost blob. */
+  revisions: Record<string, string>;
+  /** The images of the deploy that this one promotes. */
+  promotedImages: SeenImage[] | undefined;
+  /** For an automatic update: the repositories whose newest tag replaces what is deployed. */
+  updateRepositories: string[];
+}
+
+/** What a lane remembers from one deploy to the next. It is lost with Redis; the inventory is not. */
+export interface LaneMemory {
+  read<T>(name: string, schema: z.ZodType<T>): Promise<T | undefined>;
+  /**
+   * Replaces a note, or removes it. The blobs in `keeps` stay for as long as the note does.
+   * Throws `ClaimLostError` unless this deploy holds the lane and this run holds the deploy.
+   */
+  write(name: string, value: unknown, keeps?: readonly BlobId[]): Promise<void>;
+  /** The lane's last `suspend` or `resume`, as of now. */
+  suspension(): Promise<Suspension | undefined>;
+  /** Adopts one found in the inventory, if it is later. */
+  adoptSuspension(suspension: Suspension): Promise<void>;
+}
+
+/** What apply has done so far. Each field that is given replaces the last report's. */
+export interface Progress {
+  objects?: ObjectOutcome[];
+  hooks?: HookOutcome[];
+  diffs?: ObjectDiff[];
+}
+
+export interface StageContext {
+  deploy: DeployTerms;
+  spec: AppSpec;
+  /** This worker's own config, as of this run: credentials, limits, readiness rules. */
+  config: Config;
+  lane: LaneMemory;
+  /** Aborted on cancel and when the claim is lost. */
+  signal: AbortSignal;
+  /** Add each secret value before using it. Logs, warnings and errors of this run are masked with it. */
+  secrets: SecretMask;
+  log: Record<"debug" | "info", (message: string) => void>;
+  /** Logs, and adds to the deploy's `warnings`. */
+  warn(message: string): void;
+  /** Stored with the deploy when this run ends, however it ends, and by `save`. */
+  report(progress: Progress): void;
+  /** The pipeline's clock (Redis's, so the same on every machine), in milliseconds. It never runs ahead. */
+  now(): number;
+  /** Throws `ClaimLostError` unless this run is still the one that may write for the deploy. */
+  checkClaim(): Promise<void>;
+  /** Stores a checkpoint now, for a run that follows a crash or a transient error. Checks the claim too. */
+  save(checkpoint: unknown): Promise<void>;
+  /**
+   * Takes one of `limit` leases on a host, shared by all workers, until this run ends. Throws `Busy`
+   * when none is free or the host is paused. `name` is what a `TransientError` gives as `pause`.
+   */
+  hold(name: string, limit: number): Promise<void>;
+  /** The target's cluster, under its limit. */
+  cluster(): Promise<Cluster>;
+}
+
+export interface Done<Output> {
+  kind: "done";
+  output: Output;
+  /** All of it came from a cache. */
+  cached: boolean;
+}
+
+export interface Wait<Checkpoint> {
+  kind: "wait";
+  checkpoint: Checkpoint;
+  /** When to run again, by the pipeline's clock. */
+  until: number;
+  /** Completes "waiting for …". */
+  reason: string;
+  /** A newer request may supersede the deploy meanwhile. */
+  yields: boolean;
+}
+
+export function done<Output>(output: Output, { cached = false } = {}): Done<Output> {
+  return { kind: "done", output, cached };
+}
+
+export function wait<Checkpoint>(
+  checkpoint: Checkpoint,
+  until: number,
+  why: { reason: string; yields: boolean },
+): Wait<Checkpoint> {
+  return { kind: "wait", checkpoint, until, ...why };
+}
+
+/**
+ * A stage is safe to run twice, and knows nothing of queues. `checkpoint` is what it last waited with
+ * or saved, back from storage and so to be parsed.
+ */
+export type Stage<Input, Output> = (
+  input: Input,
+  context: StageContext,
+  checkpoint: unknown,
+) => Promise<Done<Output> | Wait<unknown>>;

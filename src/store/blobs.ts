@@ -1,0 +1,69 @@
+import { LRUCache } from "lru-cache";
+import type { z } from "zod";
+import { MissingBlobError } from "../model/errors.ts";
+import { parseJson, stringifyJson } from "../model/json.ts";
+import { BlobId } from "../model/object.ts";
+import { putBlob, touchBlobs } from "./blob-scripts.ts";
+import type { Keyspace } from "./redis.ts";
+import type { Sealer } from "./sealer.ts";
+
+/** When a blob that nothing pins is dropped, least recently used first. */
+export interface CachePolicy {
+  budgetBytes: number;
+  maxAgeMs: number;
+  /** Spared even over budget, since the stage that made it may not have pinned it yet. */
+  minAgeMs: number;
+}
+
+const defaultPolicy: CachePolicy = { budgetBytes: 32 * 2 ** 20, maxAgeMs: 7 * 86_400_000, minAgeMs: 60_000 };
+
+/** Above this size, asking whether Redis has a blob costs less than sealing and sending it. */
+const askFirstBytes = 8192;
+
+/** Compressed, content-addressed values in Redis. */
+export class Blobs {
+  readonly #recent = new LRUCache<BlobId, Buffer>({
+    maxSize: 16 * 2 ** 20,
+    sizeCalculation: ({ length }) => length + 256,
+  });
+
+  constructor(
+    private readonly keyspace: Keyspace,
+    readonly sealer: Sealer,
+    private readonly policy: CachePolicy = defaultPolicy,
+  ) {}
+
+  async put(content: Buffer): Promise<BlobId> {
+    const id = BlobId.parse(this.sealer.digest(content).slice(0, 40));
+    if (content.length < askFirstBytes || !(await this.touch([id]))) {
+      const { budgetBytes, maxAgeMs, minAgeMs } = this.policy;
+      await this.keyspace.run(putBlob, id, this.sealer.seal(content), budgetBytes, maxAgeMs, minAgeMs);
+    }
+    this.#recent.set(id, content);
+    return id;
+  }
+
+  /** Throws `MissingBlobError` for a blob that has expired. The buffer is shared: do not change it. */
+  async get(id: BlobId): Promise<Buffer> {
+    const recent = this.#recent.get(id);
+    if (recent) return recent;
+    const sealed = await this.keyspace.redis.getBuffer(this.keyspace.key("blob", id));
+    if (!sealed) throw new MissingBlobError("Data stored for this deploy is no longer in Redis.");
+    const content = this.sealer.open(sealed);
+    this.#recent.set(id, content);
+    return content;
+  }
+
+  /** Whether Redis still has all of them. It counts as a use. */
+  async touch(ids: Iterable<BlobId>): Promise<boolean> {
+    return (await this.keyspace.run(touchBlobs, ...new Set(ids))) === 1;
+  }
+
+  putJson(value: unknown): Promise<BlobId> {
+    return this.put(Buffer.from(stringifyJson(value)));
+  }
+
+  async getJson<T>(id: BlobId, schema: z.ZodType<T>): Promise<T> {
+    return schema.parse(parseJson((await this.get(id)).toString()));
+  }
+}

@@ -1,0 +1,20 @@
+import type { Redis } from "ioredis";
+import { Blobs } from "./blobs.ts";
+import { Cache } from "./cache.ts";
+import { Leases } from "./leases.ts";
+import { Keyspace } from "./redis.ts";
+import { Sealer } from "./sealer.ts";
+
+export interface Store {
+  keyspace: Keyspace;
+  blobs: Blobs;
+  leases: Leases;
+  cache: Cache;
+}
+
+export function createStore(redis: Redis, prefix: string, encryptionKeys: readonly string[] = []): Store {
+  const keyspace = new Keyspace(redis, prefix);
+  const blobs = new Blobs(keyspace, new Sealer(encryptionKeys));
+  const leases = new Leases(keyspace);
+  return { keyspace, blobs, leases, cache: new Cache(keyspace, blobs, leases) };
+}
