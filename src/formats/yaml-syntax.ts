@@ -1,0 +1,41 @@
+import { Composer, type CST, type ErrorCode, Lexer, type ParsedNode, Parser } from "yaml";
+import { maxDepth, nestedTooDeep, YamlFault } from "./yaml-fault.ts";
+
+/** The library's own messages quote the source, so they are never passed on. */
+const reasons: Partial<Record<ErrorCode, string>> = {
+  BAD_DQ_ESCAPE: "a backslash in double quotes starts no known escape. Double it, or use single quotes.",
+  BAD_INDENT: "the indentation is wrong, or a bracket is not closed.",
+  BAD_SCALAR_START: "a value starts with a reserved character. Put it in quotes.",
+  BLOCK_AS_IMPLICIT_KEY: 'the next line is indented too far, or a value that holds ": " needs quotes.',
+  BLOCK_IN_FLOW: "a comma is missing between brackets, or a value there needs quotes.",
+  MISSING_CHAR: "a closing quote or bracket, a colon, a comma or a dash is missing.",
+  MULTILINE_IMPLICIT_KEY: "a key lacks its colon, or the space after it.",
+  TAB_AS_INDENT: "a tab is used for indentation. Use spaces.",
+};
+
+/** The syntax tree of one document, with every scalar still text. */
+export function parseSyntax(text: string): ParsedNode | null {
+  const composer = new Composer({ schema: "failsafe", resolveKnownTags: false, uniqueKeys: false });
+  const [document, ...more] = composer.compose(tokens(text));
+  // go-yaml takes a comment straight after a quote or a bracket.
+  const error = document?.errors.find(({ message }) => !message.startsWith("Comments must be separated"));
+  if (error) {
+    const reason = reasons[error.code] ?? "check the indentation and the quoting here.";
+    throw new YamlFault(`invalid YAML: ${reason}`, error.pos[0]);
+  }
+  const stray = more.find(({ contents }) => contents && contents.range[1] > contents.range[0]);
+  if (stray) {
+    throw new YamlFault('kubectl would ignore all that follows "...". Use "---" there.', stray.range[0]);
+  }
+  return document?.contents ?? null;
+}
+
+function* tokens(text: string): Generator<CST.Token> {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    // The stack also holds the document and the scalar being read.
+    if (parser.stack.length > maxDepth + 2) throw nestedTooDeep(parser.offset);
+  }
+  yield* parser.end();
+}
