@@ -1,0 +1,82 @@
+import type { Place } from "./place.ts";
+import type { AppSetting, TargetSetting } from "./schema/app.ts";
+import { describeUnknown } from "./schema/fields.ts";
+import type { InstallOptions, InstallOverride } from "./schema/install.ts";
+import { buildSource, overrideSource } from "./sources.ts";
+import type { InstallKind, InstallSpec, RecipeOf } from "./spec.ts";
+
+type Options = Partial<InstallOptions>;
+
+/** Each kind's recipe, from the app's options with a target's laid over them. */
+const recipes: { [K in InstallKind]: (options: Options[K], override: Options[K]) => RecipeOf<K> } = {
+  manifests: (options, override) => ({ kind: "manifests", paths: ["."], ...options, ...override }),
+  kustomize: (options, override) => ({
+    kind: "kustomize",
+    paths: ["."],
+    buildArgs: [],
+    ...options,
+    ...override,
+  }),
+};
+const kinds = Object.keys(recipes).filter((key): key is InstallKind => key in recipes);
+
+export interface Layer<Setting> {
+  setting: Setting;
+  place: Place;
+}
+
+export function buildInstalls(
+  name: string,
+  app: Layer<AppSetting>,
+  target: Layer<TargetSetting>,
+): InstallSpec[] {
+  const overrides = new Map(Object.entries(target.setting.installs ?? {}));
+  const installs = (app.setting.installs ?? [{}]).map((setting, index) => {
+    const installName = setting.name ?? name;
+    return buildInstall(
+      installName,
+      { setting, place: app.place.at("installs", index) },
+      { setting: overrides.get(installName) ?? {}, place: target.place.at("installs", installName) },
+    );
+  });
+  const names = installs.map((install) => install.name);
+  for (const [index, installName] of names.entries()) {
+    if (names.indexOf(installName) === index) continue;
+    app.place
+      .at("installs", index)
+      .report(`another install is named "${installName}". Give each its own name.`);
+  }
+  for (const key of overrides.keys()) {
+    if (!names.includes(key)) target.place.at("installs").report(describeUnknown("install", key, names), key);
+  }
+  return installs;
+}
+
+function buildInstall(
+  name: string,
+  base: Layer<InstallOverride>,
+  override: Layer<InstallOverride>,
+): InstallSpec {
+  const baseKind = kindOf(base);
+  const kind = kindOf(override) ?? baseKind;
+  const source = overrideSource(base.setting.source, override.setting.source);
+  const namespace = override.setting.namespace ?? base.setting.namespace;
+  return {
+    name,
+    ...(source && {
+      source: buildSource(source, (override.setting.source ? override : base).place.at("source")),
+    }),
+    ...(namespace && { namespace }),
+    ...(kind && { recipe: buildRecipe(kind, base.setting, override.setting) }),
+  };
+}
+
+function buildRecipe<K extends InstallKind>(kind: K, base: Options, override: Options): RecipeOf<K> {
+  return recipes[kind](base[kind], override[kind]);
+}
+
+function kindOf({ setting, place }: Layer<InstallOverride>): InstallKind | undefined {
+  const named = kinds.filter((kind) => setting[kind] !== undefined);
+  if (named.length > 1) place.report(`has both ${named.join(" and ")}. Make an install for each.`);
+  return named[0];
+}

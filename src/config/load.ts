@@ -1,0 +1,94 @@
+import { existsSync } from "node:fs";
+import { isAbsolute, relative, resolve } from "node:path";
+import { glob, isDynamicPattern } from "tinyglobby";
+import { z } from "zod";
+import { UsageError } from "../model/errors.ts";
+import { buildApp } from "./apps.ts";
+import type { Config } from "./config.ts";
+import type { Layer } from "./installs.ts";
+import { type ConfigFile, describeProblems, Place, type Problem } from "./place.ts";
+import { readConfigFile } from "./read-file.ts";
+import { checkReferences } from "./references.ts";
+import { AppSetting } from "./schema/app.ts";
+import { IncludedFile, MainFile } from "./schema/file.ts";
+import { Include } from "./schema/settings.ts";
+import { buildSettings } from "./settings.ts";
+import type { AppSpec } from "./spec.ts";
+
+/** The file that `loadConfig` reads: the one given, else `$TOWLINE_CONFIG`, else `./towline.yaml` if it exists. */
+export function findConfigFile(file: string | undefined): string | undefined {
+  return file ?? (process.env.TOWLINE_CONFIG || ["towline.yaml", "towline.yml"].find(existsSync));
+}
+
+/** With no file, the defaults. Throws one `UsageError` that lists every problem. */
+export async function loadConfig(file: string | undefined): Promise<Config> {
+  const name = findConfigFile(file);
+  if (name === undefined) return parseConfig({}, process.cwd());
+  const problems: Problem[] = [];
+  const main = await readConfigFile(name, problems);
+  if (!main) throw new UsageError(describeProblems(problems));
+  const included: ConfigFile[] = [];
+  for (const path of await includedPaths(main)) {
+    const read = await readConfigFile(isAbsolute(name) ? path : relative(".", path), problems);
+    if (read) included.push(read);
+  }
+  return assemble(main, included, problems);
+}
+
+/** The config that a file in `directory` with this content would give. It does not follow `include`. */
+export function parseConfig(value: unknown, directory: string): Config {
+  return assemble({ name: "config", directory, value, lineOf: () => undefined }, [], []);
+}
+
+/** A pattern may match nothing, but a plain path must exist. */
+async function includedPaths({ name, directory, value }: ConfigFile): Promise<string[]> {
+  const patterns = Include.safeParse(entriesOf(value).include).data ?? [];
+  const globs = patterns.filter((pattern) => isDynamicPattern(pattern));
+  const matched = await glob(globs, { cwd: directory, expandDirectories: false });
+  const plain = patterns.filter((pattern) => !globs.includes(pattern));
+  const paths = new Set([...plain, ...matched.sort()].map((path) => resolve(directory, path)));
+  paths.delete(resolve(name));
+  return [...paths];
+}
+
+function assemble(main: ConfigFile, included: ConfigFile[], problems: Problem[]): Config {
+  const root = new Place(main, problems);
+  const settings = root.parse(MainFile, withoutEmptySections(main.value));
+  for (const file of included)
+    new Place(file, problems).parse(IncludedFile, withoutEmptySections(file.value));
+  const written = collectApps([main, ...included], problems);
+  checkReferences(written, Object.keys(entriesOf(entriesOf(main.value).clusters)));
+  const apps = new Map<string, AppSpec[]>();
+  for (const [name, { setting, place }] of written) {
+    const app = place.parse(AppSetting, setting);
+    if (app) apps.set(name, buildApp(name, app, place));
+  }
+  if (!settings || problems.length > 0) throw new UsageError(describeProblems(problems));
+  return { ...buildSettings(settings, root), apps };
+}
+
+function collectApps(files: readonly ConfigFile[], problems: Problem[]): Map<string, Layer<unknown>> {
+  const apps = new Map<string, Layer<unknown>>();
+  for (const file of files) {
+    for (const [name, setting] of Object.entries(entriesOf(entriesOf(file.value).apps))) {
+      const place = new Place(file, problems, ["apps", name]);
+      const first = apps.get(name);
+      if (first) place.report(`this app is already defined at ${first.place.describe()}.`);
+      else apps.set(name, { setting, place });
+    }
+  }
+  return apps;
+}
+
+const AnyMap = z.record(z.string(), z.unknown());
+
+function entriesOf(value: unknown): Record<string, unknown> {
+  return AnyMap.safeParse(value).data ?? {};
+}
+
+/** A file or a section with all its entries commented out is as good as absent. */
+function withoutEmptySections(value: unknown): unknown {
+  const sections = AnyMap.safeParse(value ?? {}).data;
+  if (!sections) return value;
+  return Object.fromEntries(Object.entries(sections).map(([key, section]) => [key, section ?? undefined]));
+}

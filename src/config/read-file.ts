@@ -1,0 +1,115 @@
+import { isUtf8 } from "node:buffer";
+import { readFile } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseAllDocuments,
+  visit,
+} from "yaml";
+import { messageOf } from "../model/errors.ts";
+import type { JsonPath } from "../model/json.ts";
+import type { ConfigFile, Problem } from "./place.ts";
+
+interface Mistake {
+  offset: number;
+  message: string;
+}
+
+/** High enough for thousands of apps that share an anchor, and far below what an alias bomb expands to. */
+const maxAliasCount = 100_000;
+const quoteHint = "If it is a value, put it in quotes.";
+
+/** Reads one YAML or JSON file, or notes why it cannot. */
+export async function readConfigFile(name: string, problems: Problem[]): Promise<ConfigFile | undefined> {
+  try {
+    const bytes = await readFile(name);
+    if (!isUtf8(bytes)) throw new Error("it is not UTF-8 text. Save it as UTF-8");
+    return parseConfigFile(name, new TextDecoder().decode(bytes), problems);
+  } catch (error) {
+    const reason = messageOf(error).replace(/^E[A-Z]+: ([^,]+),.*/s, "$1");
+    problems.push({ file: name, line: undefined, message: `cannot be read: ${reason}.` });
+    return undefined;
+  }
+}
+
+function parseConfigFile(name: string, text: string, problems: Problem[]): ConfigFile | undefined {
+  const lineCounter = new LineCounter();
+  const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
+  const all = parseAllDocuments(text, {
+    lineCounter,
+    // A pretty error quotes its line, which may hold a secret.
+    prettyErrors: false,
+    merge: true,
+    stringKeys: true,
+    intAsBigInt: true,
+  });
+  const [document, second] = all.filter(({ contents }) => !isScalar(contents) || contents.value !== null);
+  const mistakes = all.flatMap(mistakesIn);
+  if (second) {
+    const message = "a second YAML document begins here. A config file holds one; use include for more.";
+    mistakes.push({ offset: second.range[0], message });
+  }
+  problems.push(...mistakes.map(({ offset, message }) => ({ file: name, line: lineAt(offset), message })));
+  if (mistakes.length > 0) return undefined;
+  return {
+    name,
+    directory: dirname(resolve(name)),
+    value: document?.toJS({ maxAliasCount, reviver: narrowInteger }),
+    lineOf: (path) => document && lineAt(offsetOf(document, path)),
+  };
+}
+
+function narrowInteger(_key: unknown, value: unknown): unknown {
+  return typeof value === "bigint" && Number.isSafeInteger(Number(value)) ? Number(value) : value;
+}
+
+function mistakesIn(document: Document.Parsed): Mistake[] {
+  // After the first, the parser mostly describes its own confusion.
+  const [error] = [...document.errors, ...document.warnings];
+  if (error?.code === "DUPLICATE_KEY") {
+    const duplicates = document.errors.filter(({ code }) => code === "DUPLICATE_KEY");
+    return duplicates.map(({ pos }) => ({ offset: pos[0], message: "this key is already in its map." }));
+  }
+  if (error?.code === "TAG_RESOLVE_FAILED") {
+    return [{ offset: error.pos[0], message: `"!" begins a YAML tag that is not known. ${quoteHint}` }];
+  }
+  // What follows a colon in the parser's message is the file's own text.
+  if (error) return [{ offset: error.pos[0], message: `invalid YAML: ${error.message.split(/\b: /)[0]}.` }];
+  return danglingAliases(document);
+}
+
+function danglingAliases(document: Document.Parsed): Mistake[] {
+  const anchors = new Set<string | undefined>();
+  const mistakes: Mistake[] = [];
+  visit(document, {
+    Node(_key, node) {
+      if (!isAlias(node)) anchors.add(node.anchor);
+      else if (!anchors.has(node.source)) {
+        const message = `"*" begins a YAML alias that has no anchor. ${quoteHint}`;
+        mistakes.push({ offset: node.range?.[0] ?? 0, message });
+      }
+    },
+  });
+  return mistakes;
+}
+
+/** Where the key or item at `path` is written or, failing that, the nearest thing that holds it. */
+function offsetOf(document: Document.Parsed, path: JsonPath): number {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range[0] ?? 0;
+  for (const step of path) {
+    if (isAlias(node)) node = node.resolve(document);
+    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.value === step) : undefined;
+    const written = isSeq(node) ? node.items[Number(step)] : pair?.key;
+    if (!isNode(written)) break;
+    offset = written.range?.[0] ?? offset;
+    node = pair ? pair.value : written;
+  }
+  return offset;
+}

@@ -1,0 +1,65 @@
+import { z } from "zod";
+import { Duration, section, Text } from "./fields.ts";
+import { FixedImageSetting, ImageRuleSetting } from "./images.ts";
+import { InstallOverride, InstallSetting } from "./install.ts";
+import { AppName, LabelKey, LabelValue, Namespace, PlaceName } from "./names.ts";
+import { SourceSetting } from "./source.ts";
+
+const Ignore = section({
+  group: z.string().optional(),
+  kind: Text.optional(),
+  namespace: Text.optional(),
+  name: Text.optional(),
+  paths: z
+    .array(z.string().regex(/^(?:\/(?:[^~/]|~[01])*)+$/, "must be a JSON pointer, such as /spec/replicas."))
+    .min(1, "must list at least one path."),
+});
+
+/** What an app says and a target may override. */
+const sharedShape = {
+  source: SourceSetting.optional(),
+  namespace: Namespace.optional().describe("For objects that name none. It is created if missing."),
+  labels: z.record(LabelKey, LabelValue).optional().describe("Added to objects and pod templates."),
+  wait: z
+    .union([z.boolean(), section({ timeout: Duration.optional() })], "must be false or {timeout: 5m}.")
+    .optional()
+    .describe("How long to wait for readiness."),
+  prune: z.boolean().optional().describe("Whether objects that leave the app are deleted."),
+  rollback: z.enum(["manual", "onFailure"]).optional(),
+  ignore: z.array(Ignore).optional().describe("Fields that are set at creation and then left alone."),
+  dependsOn: z.array(Text).optional().describe("Apps that must succeed on the same cluster first."),
+  images: z.array(ImageRuleSetting).optional().describe("Images whose tags come from their registry."),
+  fixedImages: z.array(FixedImageSetting).optional(),
+};
+
+export const TargetSetting = section({
+  cluster: Text.optional().describe("By default the app's, else the one named like the target."),
+  ...sharedShape,
+  installs: z
+    .record(AppName, InstallOverride, {
+      error: ({ code }) =>
+        code === "invalid_type"
+          ? "must be a map by install name in a target, such as {web: {…}}."
+          : undefined,
+    })
+    .optional(),
+});
+export type TargetSetting = z.infer<typeof TargetSetting>;
+
+export const AppSetting = section({
+  ...sharedShape,
+  installs: z
+    .array(InstallSetting)
+    .min(1, "must list at least one install, or be left out.")
+    .optional()
+    .describe("By default one, detected from the files at source.path."),
+  cluster: z
+    .union(
+      [Text, z.array(Text).min(1, "must list at least one cluster.")],
+      "must be a cluster's name or a list of names.",
+    )
+    .optional()
+    .describe("Makes one target for each cluster, named after it."),
+  targets: z.record(PlaceName, TargetSetting).optional().describe("The places where the app runs."),
+});
+export type AppSetting = z.infer<typeof AppSetting>;

@@ -1,0 +1,23 @@
+import validRange from "semver/ranges/valid.js";
+import { z } from "zod";
+import { section, Text } from "./fields.ts";
+
+export const ImageRuleSetting = section({
+  image: Text.refine(
+    (image) => !/[\s@]|:[^/]*$|:\/\//.test(image),
+    "must name a repository, such as registry.example.com/acme/web, with no scheme, tag or digest.",
+  ),
+  filter: Text.optional().describe("Which tags count: semver(), prefix(…), number() or regex(…)."),
+  range: Text.refine((range) => validRange(range) !== null, 'is not a version range, such as "^1.2".')
+    .optional()
+    .describe("An npm-style version range."),
+  pinDigest: z.boolean().default(false).describe("Writes name:tag@digest."),
+});
+
+export const FixedImageSetting = section({
+  image: Text,
+  resultImage: Text,
+  namespace: Text.optional(),
+  deployment: Text.optional().describe("Kind/name."),
+  container: Text.optional(),
+});

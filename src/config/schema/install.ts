@@ -1,0 +1,29 @@
+import { z } from "zod";
+import { section, Text } from "./fields.ts";
+import { AppName, Namespace } from "./names.ts";
+import { RelativePath, SourceSetting } from "./source.ts";
+
+const Paths = z.array(RelativePath).min(1, "must list at least one path.").optional();
+
+/** The options of each kind of install. All are optional, because a target may override just one. */
+const kinds = {
+  manifests: section({ paths: Paths.describe("Files or directories of YAML and JSON.") }),
+  kustomize: section({
+    paths: Paths.describe("Directories with a kustomization, built in order."),
+    buildArgs: z.array(Text).optional().describe("More arguments for kustomize build."),
+  }),
+};
+export type InstallOptions = { [K in keyof typeof kinds]: z.infer<(typeof kinds)[K]> };
+
+export const InstallOverride = section({
+  source: SourceSetting.optional().describe("By default the app's."),
+  namespace: Namespace.optional().describe("By default the app's."),
+  ...z.object(kinds).partial().shape,
+});
+export type InstallOverride = z.infer<typeof InstallOverride>;
+
+export const InstallSetting = section({
+  name: AppName.optional().describe("By default the app's."),
+  ...InstallOverride.shape,
+});
+export type InstallSetting = z.infer<typeof InstallSetting>;

@@ -1,0 +1,72 @@
+import { z } from "zod";
+import { Count, Duration, SecretSetting, section, Text } from "./fields.ts";
+import { PlaceName } from "./names.ts";
+
+const Pool = section({
+  concurrency: Count.optional().describe("Jobs at once, in each process."),
+  attempts: Count.optional().describe("How often a stage is tried when its errors are transient."),
+  backoff: Duration.optional().describe("The first wait between attempts. It doubles each time."),
+}).optional();
+
+const Cluster = section({
+  kubeconfig: Text.optional().describe("By default the one that kubectl would use."),
+  context: Text.optional().describe("By default the kubeconfig's current context."),
+  concurrency: Count.optional().describe("Stages that may talk to it at once, over all workers."),
+});
+
+const RegistryHost = z
+  .string()
+  .regex(/^[^\s/]+$/, "must be a host, such as registry.example.com:5000, with no scheme or path.");
+
+const Registry = section({
+  username: Text.optional(),
+  password: SecretSetting.optional(),
+  ca: Text.optional().describe("A PEM file with the registry's certificate authority."),
+  insecure: z.boolean().optional().describe("Allows plain HTTP."),
+  concurrency: Count.optional().describe("Requests at once, over all workers."),
+});
+
+const Repository = section({
+  username: Text.optional(),
+  password: SecretSetting.optional(),
+  sshKey: SecretSetting.optional().describe("A private key. Usually {file: PATH}."),
+  knownHosts: SecretSetting.optional().describe("Lines of a known_hosts file. Usually {file: PATH}."),
+  ca: Text.optional().describe("A PEM file with the server's certificate authority."),
+});
+
+const Readiness = section({
+  group: z.string().describe('The API group; "" is the core group.'),
+  kind: Text,
+  path: Text.describe("The field that tells, such as status.state."),
+  ready: z.array(z.string()).min(1, "must list at least one value."),
+  failed: z.array(z.string()).optional(),
+});
+
+export const Include = z.array(Text).optional().describe("Files with more apps. Globs work.");
+
+/** The keys of the main file, other than `apps` and `include`. */
+export const settingsShape = {
+  redis: section({
+    url: SecretSetting.optional().describe("Without it, each command starts an embedded Redis."),
+    prefix: z
+      .string()
+      .regex(/^[\w.{}:-]+$/, 'may hold only letters, digits and "_.-:{}".')
+      .optional()
+      .describe("Begins every key in Redis."),
+  }).optional(),
+  encryptionKey: z
+    .union(
+      [SecretSetting, z.array(SecretSetting).min(1, "must list at least one key.")],
+      "must be a string in quotes, {env: NAME}, {file: PATH} or a list of those.",
+    )
+    .optional()
+    .describe("Encrypts what is stored in Redis. In a list, the newest comes first."),
+  pools: section({ fetch: Pool, render: Pool, resolve: Pool, apply: Pool }).optional(),
+  history: section({ keep: Count.optional().describe("Deploys kept for each lane.") }).optional(),
+  tagCache: section({ ttl: Duration.optional().describe("How long a list of tags is reused.") }).optional(),
+  clusters: z.record(PlaceName, Cluster).optional(),
+  registries: z.record(RegistryHost, Registry).optional().describe("Image registries, by host."),
+  repositories: z.record(Text, Repository).optional().describe("Git credentials, by URL prefix."),
+  readiness: z.array(Readiness).optional().describe("When custom resources count as ready."),
+};
+export type Settings = z.infer<z.ZodObject<typeof settingsShape>>;

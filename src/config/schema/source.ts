@@ -1,0 +1,21 @@
+import { posix } from "node:path";
+import type { z } from "zod";
+import { section, Text } from "./fields.ts";
+
+export const RelativePath = Text.refine(
+  (path) => !posix.isAbsolute(path),
+  "must be relative to the source, not absolute.",
+);
+
+const NotAnOption = Text.regex(/^(?!-)/, 'must not begin with "-".');
+
+/** Every key is optional, because a target may override just one. */
+export const SourceSetting = section({
+  git: NotAnOption.optional().describe("Any URL that git takes, or the path of a repository."),
+  dir: Text.optional().describe("A local directory."),
+  ref: NotAnOption.optional().describe("A branch, tag or commit. By default the remote's HEAD."),
+  path: RelativePath.refine((path) => !/^\.\.(?:\/|$)/.test(posix.normalize(path)), "leaves the source.")
+    .optional()
+    .describe("The directory in the source that installs' paths start from."),
+});
+export type SourceSetting = z.infer<typeof SourceSetting>;

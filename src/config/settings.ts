@@ -1,0 +1,75 @@
+import { availableParallelism } from "node:os";
+import type { StageName } from "../model/deploy.ts";
+import type { Config, PoolConfig } from "./config.ts";
+import type { Place } from "./place.ts";
+import type { SecretSetting } from "./schema/fields.ts";
+import type { Settings } from "./schema/settings.ts";
+import { Secret, type SecretReference } from "./secret.ts";
+
+export const defaultClusterConcurrency = 32;
+
+/** All of a config but its apps, with defaults filled in and paths made absolute. */
+export function buildSettings(settings: Settings, place: Place): Omit<Config, "apps"> {
+  const secrets: Secret[] = [];
+  const secret = (setting: SecretSetting): Secret => {
+    const made = new Secret(referenceOf(setting, place));
+    secrets.push(made);
+    return made;
+  };
+  const optionalSecret = (setting?: SecretSetting): Secret | undefined =>
+    setting === undefined ? undefined : secret(setting);
+  const path = (setting?: string): string | undefined => setting && place.absolute(setting);
+  const pool = (stage: StageName, concurrency: number): PoolConfig => {
+    const setting = settings.pools?.[stage];
+    return {
+      concurrency: setting?.concurrency ?? concurrency,
+      attempts: setting?.attempts ?? 5,
+      backoffMs: setting?.backoff ?? 1000,
+    };
+  };
+  return {
+    redis: { url: optionalSecret(settings.redis?.url), prefix: settings.redis?.prefix ?? "towline" },
+    encryptionKeys: [settings.encryptionKey ?? []].flat().map(secret),
+    pools: {
+      fetch: pool("fetch", 8),
+      // Rendering is bound by the processor; the others mostly wait for the network.
+      render: pool("render", Math.max(2, availableParallelism())),
+      resolve: pool("resolve", 16),
+      apply: pool("apply", 16),
+    },
+    history: { keep: settings.history?.keep ?? 20 },
+    tagCache: { ttlMs: settings.tagCache?.ttl ?? 5 * 60_000 },
+    clusters: mapOf(settings.clusters, (cluster) => ({
+      kubeconfig: path(cluster.kubeconfig),
+      context: cluster.context,
+      concurrency: cluster.concurrency ?? defaultClusterConcurrency,
+    })),
+    registries: mapOf(settings.registries, (registry) => ({
+      ...registry,
+      password: optionalSecret(registry.password),
+      ca: path(registry.ca),
+      insecure: registry.insecure ?? false,
+    })),
+    repositories: mapOf(settings.repositories, (repository) => ({
+      username: repository.username,
+      password: optionalSecret(repository.password),
+      sshKey: optionalSecret(repository.sshKey),
+      knownHosts: optionalSecret(repository.knownHosts),
+      ca: path(repository.ca),
+    })),
+    readiness: (settings.readiness ?? []).map((rule) => ({ ...rule, failed: rule.failed ?? [] })),
+    secrets,
+  };
+}
+
+function referenceOf(setting: SecretSetting, place: Place): SecretReference {
+  if (typeof setting === "string") return setting;
+  return setting.env ? { env: setting.env } : { file: place.absolute(setting.file ?? "") };
+}
+
+function mapOf<From, To>(
+  record: Record<string, From> | undefined,
+  build: (from: From) => To,
+): Map<string, To> {
+  return new Map(Object.entries(record ?? {}).map(([key, value]) => [key, build(value)]));
+}
