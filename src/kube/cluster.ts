@@ -1,0 +1,262 @@
+import type { ClusterFacts } from "../model/cluster-facts.ts";
+import { describeIdentity, splitApiVersion } from "../model/identity.ts";
+import { type JsonMap, mapsAt, stringAt } from "../model/json.ts";
+import type { Access } from "./access.ts";
+import {
+  type ApiRequest,
+  type CallOptions,
+  Connection,
+  type ConnectionOptions,
+  type Reply,
+} from "./connection.ts";
+import { Discovery, type Resource } from "./discovery.ts";
+import { isKindNotServed, isNotFound, kindNotServed, limitNameOf } from "./errors.ts";
+import { readMany } from "./read-many.ts";
+import {
+  acceptHeader,
+  collectionPath,
+  encodeBody,
+  type ObjectRef,
+  objectPath,
+  objectRef,
+  refOf,
+  withType,
+} from "./wire.ts";
+
+export interface ReadOptions extends CallOptions {
+  /** The reply holds only `apiVersion`, `kind` and `metadata`, with its `managedFields`. */
+  metadataOnly?: boolean | undefined;
+}
+
+export interface Collection {
+  apiVersion: string;
+  kind: string;
+  /** Absent: all namespaces. */
+  namespace?: string | undefined;
+}
+
+export interface ListOptions extends ReadOptions {
+  labelSelector?: string | undefined;
+  fieldSelector?: string | undefined;
+  /** At most this many objects. */
+  limit?: number | undefined;
+}
+
+export interface WriteOptions extends ReadOptions {
+  /** The field manager. */
+  manager: string;
+  dryRun?: boolean | undefined;
+}
+
+export interface DeleteOptions extends CallOptions {
+  preconditions?: { uid?: string | undefined; resourceVersion?: string | undefined } | undefined;
+  /** `Background` unless given: the server's default would orphan a Job's pods. */
+  propagationPolicy?: "Background" | "Foreground" | "Orphan" | undefined;
+  dryRun?: boolean | undefined;
+}
+
+export interface LogOptions extends CallOptions {
+  container?: string | undefined;
+  tailLines?: number | undefined;
+  /** The log of the container's run before this one. */
+  previous?: boolean | undefined;
+}
+
+type Call = Omit<ApiRequest, "path" | "subject">;
+
+const pageSize = 500;
+const maxLogBytes = 256 * 1024;
+
+/** One cluster's API. Bodies are plain JSON, sent and returned field for field. */
+export class Cluster {
+  /** For objects that name none: the kubeconfig's, else `default`. */
+  readonly namespace: string;
+  /** The name of its limit, which all workers share. */
+  readonly limitName: string;
+  readonly #connection: Connection;
+  readonly #discovery: Discovery;
+
+  constructor(
+    readonly name: string,
+    access: Access,
+    options?: ConnectionOptions,
+  ) {
+    this.namespace = access.namespace;
+    this.limitName = limitNameOf(name);
+    this.#connection = new Connection(name, access, options);
+    this.#discovery = new Discovery(this.#connection);
+  }
+
+  /** As of this call. It is the same object for as long as nothing changes. */
+  facts(signal?: AbortSignal): Promise<ClusterFacts> {
+    return this.#discovery.facts(signal);
+  }
+
+  /** Undefined if the cluster does not serve the kind in that version. */
+  resource(apiVersion: string, kind: string, signal?: AbortSignal): Promise<Resource | undefined> {
+    return this.#discovery.find({ ...splitApiVersion(apiVersion), kind }, signal);
+  }
+
+  preferredResource(group: string, kind: string, signal?: AbortSignal): Promise<Resource | undefined> {
+    return this.#discovery.find({ group, kind }, signal);
+  }
+
+  /** Undefined if it is absent. If its version is not served, it is read in the preferred one. */
+  async get(ref: ObjectRef, options: ReadOptions = {}): Promise<JsonMap | undefined> {
+    const call: Call = { ...options, method: "GET", headers: { accept: acceptHeader(options.metadataOnly) } };
+    try {
+      return (await this.#inAnyVersion(ref, options, (served) => this.#callObject(served, call))).body;
+    } catch (error) {
+      if (isNotFound(error)) return undefined;
+      throw error;
+    }
+  }
+
+  /** The live objects by `identityKey`, read consistently. An absent one has no entry. */
+  readMany(refs: readonly ObjectRef[], options: ReadOptions = {}): Promise<Map<string, JsonMap>> {
+    return readMany(this, refs, options);
+  }
+
+  async list(collection: Collection, options: ListOptions = {}): Promise<JsonMap[]> {
+    const { limit = Infinity } = options;
+    const items: JsonMap[] = [];
+    let next: string | undefined;
+    do {
+      const size = Math.min(pageSize, limit - items.length);
+      const page = await this.listPage(collection, { ...options, limit: size }, next);
+      for (const item of page.items) items.push(item);
+      next = page.next;
+    } while (next && items.length < limit);
+    return items;
+  }
+
+  async listPage(
+    { apiVersion, kind, namespace = "" }: Collection,
+    options: ListOptions,
+    from?: string,
+  ): Promise<{ items: JsonMap[]; next: string | undefined }> {
+    const { labelSelector, fieldSelector, limit, metadataOnly } = options;
+    const { reply, resource } = await this.#call(
+      objectRef(apiVersion, kind, namespace, "*"),
+      (resource) => collectionPath(resource, namespace),
+      {
+        ...options,
+        method: "GET",
+        query: { labelSelector, fieldSelector, limit, continue: from },
+        headers: { accept: acceptHeader(metadataOnly, "List") },
+      },
+    );
+    const page = this.#connection.bodyOf(reply);
+    const items = mapsAt(page, ["items"]).map((item) => withType(item, resource));
+    return { items, next: stringAt(page, ["metadata", "continue"]) || undefined };
+  }
+
+  /** Server-side apply, forcing the fields given. A `uid` or `resourceVersion` in the body is a precondition. */
+  apply(body: JsonMap, options: WriteOptions): Promise<{ body: JsonMap; created: boolean }> {
+    const call = writeCall("application/apply-patch+yaml", body, options);
+    return this.#callObject(refOf(body), { ...call, query: { ...call.query, force: "true" } });
+  }
+
+  /** Fails with a conflict if the object exists. Takes `generateName`. */
+  async create(body: JsonMap, options: WriteOptions): Promise<JsonMap> {
+    const ref = refOf(body);
+    const { reply, resource } = await this.#call(
+      ref,
+      (resource) => collectionPath(resource, ref.identity.namespace || this.namespace),
+      { ...writeCall("application/json", body, options), method: "POST", once: true },
+    );
+    return withType(this.#connection.bodyOf(reply), resource);
+  }
+
+  /** A map is a merge patch, and a list a JSON patch. */
+  async patch(ref: ObjectRef, patch: JsonMap | JsonMap[], options: WriteOptions): Promise<JsonMap> {
+    const once = Array.isArray(patch);
+    const call = writeCall(`application/${once ? "json" : "merge"}-patch+json`, patch, options);
+    return (await this.#callObject(ref, { ...call, once })).body;
+  }
+
+  /** False if it was already absent. Finalizers may keep it for a while. */
+  async delete(ref: ObjectRef, options: DeleteOptions = {}): Promise<boolean> {
+    const { preconditions, propagationPolicy = "Background", dryRun } = options;
+    const body = JSON.stringify({ preconditions, propagationPolicy, dryRun: dryRun ? ["All"] : undefined });
+    const call: Call = {
+      ...options,
+      method: "DELETE",
+      headers: { "content-type": "application/json" },
+      body,
+    };
+    try {
+      await this.#inAnyVersion(ref, options, (served) => this.#callObject(served, call));
+      return true;
+    } catch (error) {
+      if (isNotFound(error)) return false;
+      throw error;
+    }
+  }
+
+  async logs(namespace: string, pod: string, options: LogOptions = {}): Promise<string> {
+    const { container, tailLines, previous } = options;
+    const ref = objectRef("v1", "Pod", namespace, pod);
+    const query = { container, tailLines, previous: previous ? "true" : undefined, limitBytes: maxLogBytes };
+    const path = (resource: Resource): string => `${objectPath(resource, ref.identity)}/log`;
+    return (await this.#call(ref, path, { ...options, method: "GET", query })).reply.text;
+  }
+
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+
+  /** An object outlives the version that it was written in. */
+  async #inAnyVersion<T>(
+    ref: ObjectRef,
+    { signal }: CallOptions,
+    act: (ref: ObjectRef) => Promise<T>,
+  ): Promise<T> {
+    try {
+      return await act(ref);
+    } catch (error) {
+      const { group, kind } = ref.identity;
+      const other = isKindNotServed(error) ? await this.preferredResource(group, kind, signal) : undefined;
+      if (!other) throw error;
+      return act({ identity: ref.identity, apiVersion: other.apiVersion });
+    }
+  }
+
+  async #callObject(ref: ObjectRef, call: Call): Promise<{ body: JsonMap; created: boolean }> {
+    const identity = { ...ref.identity, namespace: ref.identity.namespace || this.namespace };
+    const { reply, resource } = await this.#call(ref, (resource) => objectPath(resource, identity), call);
+    return { body: withType(this.#connection.bodyOf(reply), resource), created: reply.status === 201 };
+  }
+
+  async #call(
+    { apiVersion, identity }: ObjectRef,
+    pathIn: (resource: Resource) => string,
+    call: Call,
+  ): Promise<{ reply: Reply; resource: Resource }> {
+    const subject = describeIdentity(identity);
+    const notServed = (): Error => kindNotServed({ cluster: this.name, subject }, apiVersion, identity.kind);
+    const resource = await this.resource(apiVersion, identity.kind, call.signal);
+    if (!resource) throw notServed();
+    try {
+      return { reply: await this.#connection.send({ ...call, path: pathIn(resource), subject }), resource };
+    } catch (error) {
+      if (!isKindNotServed(error)) throw error;
+      this.#discovery.doubt();
+      throw notServed();
+    }
+  }
+}
+
+function writeCall(contentType: string, body: JsonMap | JsonMap[], options: WriteOptions): Call {
+  return {
+    ...options,
+    method: "PATCH",
+    query: {
+      fieldManager: options.manager,
+      fieldValidation: "Strict",
+      dryRun: options.dryRun ? "All" : undefined,
+    },
+    headers: { "content-type": contentType, accept: acceptHeader(options.metadataOnly) },
+    body: encodeBody(body),
+  };
+}

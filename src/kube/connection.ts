@@ -1,0 +1,203 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { gunzip } from "node:zlib";
+import pLimit from "p-limit";
+import type { Dispatcher } from "undici";
+import { TransientError } from "../model/errors.ts";
+import { isMap, type JsonMap, parseJson } from "../model/json.ts";
+import { abortable } from "./abortable.ts";
+import type { Access } from "./access.ts";
+import { type Credential, Credentials, impersonationHeaders } from "./credentials.ts";
+import { codeOf, errorForReply, errorForSilence } from "./errors.ts";
+import { isLoopback } from "./proxy.ts";
+
+export interface CallOptions {
+  signal?: AbortSignal | undefined;
+  /** Gets each `Warning` of the server: a deprecated API, a policy that only warns. */
+  onWarning?: ((warning: string) => void) | undefined;
+}
+
+export interface ApiRequest extends CallOptions {
+  method: "GET" | "POST" | "PATCH" | "DELETE";
+  path: string;
+  /** How an error names what was asked for. */
+  subject: string;
+  query?: Record<string, string | number | undefined>;
+  headers?: Record<string, string | undefined>;
+  body?: string;
+  /** Sending it twice could do the work twice. */
+  once?: boolean;
+  timeoutMs?: number;
+}
+
+export interface Reply {
+  status: number;
+  headers: Dispatcher.ResponseData["headers"];
+  text: string;
+}
+
+export interface ConnectionOptions {
+  /** Replaces the time limit of each request. */
+  timeoutMs?: number;
+}
+
+const userAgent = "towline/0.1";
+const parallelRequests = 32;
+const readTimeoutMs = 30_000;
+/** A write may pass admission webhooks of 30 s each; the server itself gives up after a minute. */
+const writeTimeoutMs = 65_000;
+/** A longer wait is better spent in the queue, where it holds no slot. */
+const longestRetryAfterMs = 1_000;
+const throttledRetries = 2;
+const droppedConnection = /^(UND_ERR_SOCKET|ECONNRESET|EPIPE)$/;
+
+/** Authenticated requests to one API server. A reply that is no success is thrown as an error. */
+export class Connection {
+  readonly #access: Access;
+  readonly #server: URL;
+  readonly #options: ConnectionOptions;
+  readonly #credentials: Credentials;
+  readonly #limit = pLimit(parallelRequests);
+  readonly #closing = new AbortController();
+  #pool: { cert: string | undefined; dispatcher: Dispatcher } | undefined;
+
+  constructor(
+    readonly cluster: string,
+    access: Access,
+    options: ConnectionOptions = {},
+  ) {
+    this.#access = access;
+    this.#server = new URL(access.server);
+    this.#options = options;
+    this.#credentials = new Credentials(cluster, access, this.#closing.signal);
+  }
+
+  async send(request: ApiRequest): Promise<Reply> {
+    const { signal } = request;
+    let renewed = false;
+    let throttled = 0;
+    for (;;) {
+      signal?.throwIfAborted();
+      const credential = await abortable(this.#credentials.current(), signal);
+      const reply = await abortable(
+        this.#limit(() => this.#exchange(request, credential)),
+        signal,
+      );
+      const retryAfterMs = Number(reply.headers["retry-after"]) * 1000;
+      if (reply.status === 401 && !renewed) {
+        renewed = true;
+        this.#credentials.refused(credential);
+      } else if (
+        reply.status === 429 &&
+        retryAfterMs <= longestRetryAfterMs &&
+        throttled++ < throttledRetries
+      ) {
+        await abortable(sleep(retryAfterMs), signal);
+      } else {
+        for (const warning of warningsOf(reply)) request.onWarning?.(warning);
+        if (reply.status < 300 || reply.status === 304) return reply;
+        const asked = { cluster: this.cluster, subject: request.subject };
+        throw errorForReply(asked, reply.status, reply.text, retryAfterMs || undefined);
+      }
+    }
+  }
+
+  bodyOf({ text }: Reply): JsonMap {
+    try {
+      const body = parseJson(text);
+      if (isMap(body)) return body;
+    } catch {
+      // The parser's message would quote the reply, which may hold a Secret.
+    }
+    throw new TransientError(
+      `Cluster ${this.cluster} at ${this.#access.server} answered with no JSON object.`,
+    );
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await this.#pool?.dispatcher.destroy();
+  }
+
+  async #exchange(request: ApiRequest, credential: Credential): Promise<Reply> {
+    request.signal?.throwIfAborted();
+    const usualMs = request.method === "GET" ? readTimeoutMs : writeTimeoutMs;
+    const timeoutMs = this.#options.timeoutMs ?? request.timeoutMs ?? usualMs;
+    const deadline = new AbortController();
+    const timer = setTimeout(() => {
+      deadline.abort(Object.assign(new Error(`no answer in ${timeoutMs / 1000}s`), { code: "ETIMEDOUT" }));
+    }, timeoutMs);
+    const signal = request.signal ? AbortSignal.any([request.signal, deadline.signal]) : deadline.signal;
+    try {
+      const attempts = this.#transmit(request, credential, signal).catch((error: unknown) => {
+        // The server may close a kept-alive connection just as it is reused.
+        if (request.once || !droppedConnection.test(codeOf(error))) throw error;
+        return this.#transmit(request, credential, signal);
+      });
+      // undici notices an abort only once it is connected.
+      return await abortable(attempts, deadline.signal);
+    } catch (error) {
+      request.signal?.throwIfAborted();
+      throw errorForSilence(this.cluster, this.#access.server, error);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async #transmit(request: ApiRequest, credential: Credential, signal: AbortSignal): Promise<Reply> {
+    const { cluster, user } = this.#access;
+    const local = isLoopback(this.#server);
+    const dispatcher = await this.#dispatcherFor(credential);
+    const { statusCode, headers, body } = await dispatcher.request({
+      origin: this.#server.origin,
+      path: this.#server.pathname.replace(/\/$/, "") + request.path + queryString(request),
+      method: request.method,
+      body: request.body,
+      signal,
+      headers: {
+        "user-agent": userAgent,
+        accept: "application/json",
+        "accept-encoding": local || cluster["disable-compression"] ? undefined : "gzip",
+        // Like kubectl, never send a credential over a network in the clear.
+        authorization: local || this.#server.protocol === "https:" ? credential.authorization : undefined,
+        ...impersonationHeaders(user),
+        ...request.headers,
+      },
+    });
+    const zipped = headers["content-encoding"] === "gzip";
+    const text = zipped ? String(await promisify(gunzip)(await body.arrayBuffer())) : await body.text();
+    return { status: statusCode, headers, text };
+  }
+
+  /** A new client certificate needs new connections. The old ones finish their requests and time out. */
+  async #dispatcherFor({ cert, key }: Credential): Promise<Dispatcher> {
+    // undici is slow to load, and many commands never reach a cluster.
+    const { createDispatcher } = await import("./dispatcher.ts");
+    this.#closing.signal.throwIfAborted();
+    if (!this.#pool || this.#pool.cert !== cert) {
+      const { ca, proxy, cluster } = this.#access;
+      const checks = {
+        servername: cluster["tls-server-name"],
+        rejectUnauthorized: !cluster["insecure-skip-tls-verify"],
+      };
+      const dispatcher = createDispatcher(this.#server.origin, proxy, { ca, cert, key, ...checks });
+      this.#pool = { cert, dispatcher };
+    }
+    return this.#pool.dispatcher;
+  }
+}
+
+function queryString({ query = {} }: ApiRequest): string {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined);
+  const pairs = given.map(([name, value]) => `${name}=${encodeURIComponent(String(value))}`);
+  return pairs.length > 0 ? `?${pairs.join("&")}` : "";
+}
+
+function warningsOf({ headers }: Reply): string[] {
+  const quoted = [headers.warning ?? []]
+    .flat()
+    .join(",")
+    .matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g);
+  // Header bytes arrive as Latin-1, and the server writes UTF-8.
+  return [...quoted].map(([, text = ""]) => Buffer.from(text.replace(/\\(.)/g, "$1"), "latin1").toString());
+}

@@ -1,0 +1,178 @@
+import type { ClusterFacts } from "../model/cluster-facts.ts";
+import { PermanentError } from "../model/errors.ts";
+import { splitApiVersion } from "../model/identity.ts";
+import { type JsonMap, mapsAt, stringAt, valueAt } from "../model/json.ts";
+import type { ServedKind } from "../model/object.ts";
+import { abortable } from "./abortable.ts";
+import type { Connection } from "./connection.ts";
+
+/** A kind at one version, and where the API serves it. */
+export interface Resource extends ServedKind {
+  apiVersion: string;
+  plural: string;
+}
+
+interface Listing {
+  etag: string | undefined;
+  /** Within a group, the preferred version comes first. */
+  resources: Resource[];
+}
+
+interface Catalog {
+  core: Listing;
+  groups: Listing;
+  facts: ClusterFacts;
+  /** The versions of each group and kind, preferred first. */
+  versions: Map<string, Resource[]>;
+}
+
+const accept = ["v2", "v2beta1"]
+  .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`)
+  .concat("application/json")
+  .join(",");
+const subject = "API discovery";
+/** An old server passes the question on to each APIService, and one that is down never answers. */
+const apiServiceTimeoutMs = 5_000;
+
+/** What a cluster serves. */
+export class Discovery {
+  readonly #connection: Connection;
+  #catalog: Catalog | undefined;
+  #doubted = false;
+  #running: Promise<unknown> = Promise.resolve();
+  #queued: Promise<Catalog> | undefined;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+  }
+
+  async facts(signal?: AbortSignal): Promise<ClusterFacts> {
+    return (await this.#refresh(signal)).facts;
+  }
+
+  /** Without a version, the preferred one. A miss is checked with the server. */
+  async find(
+    { group, kind, version }: { group: string; kind: string; version?: string },
+    signal?: AbortSignal,
+  ): Promise<Resource | undefined> {
+    const pick = (catalog: Catalog | undefined): Resource | undefined =>
+      catalog?.versions.get(`${group}/${kind}`)?.find((each) => (version ?? each.version) === each.version);
+    return (this.#doubted ? undefined : pick(this.#catalog)) ?? pick(await this.#refresh(signal));
+  }
+
+  /** Makes the next lookup ask the server, which has just denied serving something that it once listed. */
+  doubt(): void {
+    this.#doubted = true;
+  }
+
+  /** Callers share a request, though never one that began before they asked: it could miss their CRD. */
+  #refresh(signal: AbortSignal | undefined): Promise<Catalog> {
+    if (!this.#queued) {
+      const load = (): Promise<Catalog> => {
+        this.#queued = undefined;
+        return this.#load();
+      };
+      const queued = this.#running.then(load);
+      this.#queued = queued;
+      this.#running = queued.catch(() => undefined);
+    }
+    return abortable(this.#queued, signal);
+  }
+
+  async #load(): Promise<Catalog> {
+    const known = this.#catalog;
+    const [version, core, groups] = await Promise.all([
+      this.#version(),
+      this.#list("/api", known?.core),
+      this.#list("/apis", known?.groups),
+    ]);
+    const same = known?.core === core && known.groups === groups && known.facts.version === version;
+    this.#catalog = same ? known : catalogOf(version, core, groups);
+    this.#doubted = false;
+    return this.#catalog;
+  }
+
+  async #version(): Promise<string> {
+    const version = stringAt(await this.#get("/version"), ["gitVersion"]);
+    if (version) return version;
+    const { cluster } = this.#connection;
+    throw new PermanentError(`The server of cluster ${cluster} is not a Kubernetes API. Check its URL.`);
+  }
+
+  async #list(path: string, known: Listing | undefined): Promise<Listing> {
+    const headers = { accept, "if-none-match": known?.etag };
+    const reply = await this.#connection.send({ method: "GET", path, subject, headers });
+    if (known && reply.status === 304) return known;
+    const body = this.#connection.bodyOf(reply);
+    if (body.kind === "APIGroupDiscoveryList") {
+      return { etag: reply.headers.etag?.toString(), resources: aggregatedResources(body) };
+    }
+    const apiVersions = path === "/api" ? ["v1"] : legacyApiVersions(body);
+    const lists = await Promise.all(apiVersions.map((apiVersion) => this.#listLegacy(apiVersion, known)));
+    return { etag: undefined, resources: lists.flat() };
+  }
+
+  async #listLegacy(apiVersion: string, known: Listing | undefined): Promise<Resource[]> {
+    // Only a group with a domain of its own, or under k8s.io, can be an APIService.
+    const optional = splitApiVersion(apiVersion).group.includes(".");
+    try {
+      const body = await this.#get(apiPath(apiVersion), optional ? apiServiceTimeoutMs : undefined);
+      return mapsAt(body, ["resources"])
+        .flatMap((entry) => resourceOf(apiVersion, entry.kind, entry.name, entry.namespaced === true))
+        .filter(({ plural }) => !plural.includes("/"));
+    } catch (error) {
+      if (!optional) throw error;
+      return known?.resources.filter((resource) => resource.apiVersion === apiVersion) ?? [];
+    }
+  }
+
+  async #get(path: string, timeoutMs?: number): Promise<JsonMap> {
+    return this.#connection.bodyOf(await this.#connection.send({ method: "GET", path, subject, timeoutMs }));
+  }
+}
+
+export function apiPath(apiVersion: string): string {
+  return `${apiVersion.includes("/") ? "/apis" : "/api"}/${apiVersion}`;
+}
+
+function resourceOf(apiVersion: string, kind: unknown, plural: unknown, namespaced: boolean): Resource[] {
+  if (typeof kind !== "string" || kind === "" || typeof plural !== "string") return [];
+  return [{ ...splitApiVersion(apiVersion), apiVersion, kind, plural, namespaced }];
+}
+
+function aggregatedResources(body: JsonMap): Resource[] {
+  return mapsAt(body, ["items"]).flatMap((group) =>
+    mapsAt(group, ["versions"]).flatMap((version) => {
+      const apiVersion = [stringAt(group, ["metadata", "name"]), version.version].filter(Boolean).join("/");
+      return mapsAt(version, ["resources"]).flatMap((entry) =>
+        resourceOf(
+          apiVersion,
+          valueAt(entry, ["responseKind", "kind"]),
+          entry.resource,
+          entry.scope === "Namespaced",
+        ),
+      );
+    }),
+  );
+}
+
+function legacyApiVersions(body: JsonMap): string[] {
+  const versions = mapsAt(body, ["groups"]).flatMap((group) => [
+    group.preferredVersion,
+    ...mapsAt(group, ["versions"]),
+  ]);
+  return [...new Set(versions.flatMap((version) => stringAt(version, ["groupVersion"]) ?? []))];
+}
+
+function catalogOf(version: string, core: Listing, groups: Listing): Catalog {
+  const versions = new Map<string, Resource[]>();
+  const kinds = new Map<string, ServedKind>();
+  for (const resource of [...core.resources, ...groups.resources]) {
+    const { group, version, kind, namespaced } = resource;
+    versions.set(`${group}/${kind}`, [...(versions.get(`${group}/${kind}`) ?? []), resource]);
+    kinds.set(`${group} ${version} ${kind}`, { group, version, kind, namespaced });
+  }
+  // Facts are part of cache keys, so their order must not depend on the server's.
+  const sorted = [...kinds].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, kind]) => kind);
+  return { core, groups, versions, facts: { version, kinds: sorted } };
+}
