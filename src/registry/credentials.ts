@@ -1,0 +1,133 @@
+import { readFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { execa } from "execa";
+import { LRUCache } from "lru-cache";
+import { z } from "zod";
+import type { RegistryConfig } from "../config/config.ts";
+import { PermanentError, TransientError } from "../model/errors.ts";
+import { dockerHub, normalizeHost } from "../model/image-reference.ts";
+import { readJson } from "./reply.ts";
+
+export interface Credential {
+  /** `<token>`, as in Docker, when the secret is an OAuth refresh token. */
+  username: string;
+  secret: string;
+  /** Where it came from, for messages. */
+  origin: string;
+  /** Equal for credentials that see the same tags. */
+  identity: string[];
+}
+
+export const refreshTokenUser = "<token>";
+
+const DockerConfig = z.object({
+  auths: z
+    .record(
+      z.string(),
+      z
+        .object({ auth: z.string(), username: z.string(), password: z.string(), identitytoken: z.string() })
+        .partial(),
+    )
+    .nullish(),
+  credsStore: z.string().nullish(),
+  credHelpers: z.record(z.string(), z.string()).nullish(),
+});
+type DockerConfig = z.infer<typeof DockerConfig>;
+
+const HelperReply = z.object({ Username: z.string(), Secret: z.string() });
+const helperTimeoutMs = 30_000;
+
+/** Finds a registry's credential: in Towline's config, else where Docker would. */
+export class Credentials {
+  /** A helper may call its cloud and take a second. What it gives lasts far longer than this. */
+  readonly #fromHelpers = new LRUCache<string, { found?: Credential }, () => Promise<Credential | undefined>>(
+    {
+      max: 100,
+      ttl: 60_000,
+      fetchMethod: async (_key, _stale, { context: ask }) => ({ found: await ask() }),
+    },
+  );
+
+  constructor(private readonly env: NodeJS.ProcessEnv) {}
+
+  async find(host: string, configured: RegistryConfig | undefined): Promise<Credential | undefined> {
+    if (configured?.password) {
+      return stored(
+        configured.username ?? "",
+        configured.password.reveal(),
+        `registries.${host} in the config`,
+      );
+    }
+    const file = join(this.env.DOCKER_CONFIG || join(homedir(), ".docker"), "config.json");
+    const docker = await readDockerConfig(file);
+    const helper = entryFor(host, docker.credHelpers) ?? docker.credsStore;
+    if (helper) {
+      const context = (): Promise<Credential | undefined> => askHelper(helper, host, this.env);
+      const { found } = await this.#fromHelpers.forceFetch(`${helper} ${host}`, { context });
+      if (found) return found;
+    }
+    const { auth, username, password, identitytoken } = entryFor(host, docker.auths) ?? {};
+    if (identitytoken) return stored(refreshTokenUser, identitytoken, file);
+    const [user = "", ...secret] = Buffer.from(auth ?? "", "base64")
+      .toString()
+      .split(":");
+    if (secret.length > 0) return stored(user, secret.join(":"), file);
+    return password ? stored(username ?? "", password, file) : undefined;
+  }
+}
+
+function stored(username: string, secret: string, origin: string): Credential {
+  return { username, secret, origin, identity: [username, secret] };
+}
+
+/** Docker's keys are hosts, or URLs such as `https://index.docker.io/v1/`. */
+function entryFor<T>(host: string, entries: Record<string, T> | null | undefined): T | undefined {
+  const hostOf = (key: string): string => normalizeHost(key.replace(/^https?:\/\//, "").replace(/\/.*/, ""));
+  const matching = Object.entries(entries ?? {}).filter(([key]) => hostOf(key) === host);
+  return (matching.find(([key]) => key === host) ?? matching[0])?.[1];
+}
+
+async function readDockerConfig(file: string): Promise<DockerConfig> {
+  const bytes = await readFile(file).catch((error: NodeJS.ErrnoException) => {
+    if (error.code === "ENOENT" || error.code === "ENOTDIR") return Buffer.alloc(0);
+    throw new PermanentError(`Docker's config cannot be read: ${error.message}`);
+  });
+  const config = bytes.toString().trim() === "" ? {} : readJson(bytes, DockerConfig);
+  if (!config) throw new PermanentError(`${file} is not a valid Docker config. Mend it, or log in again.`);
+  return config;
+}
+
+async function askHelper(
+  helper: string,
+  host: string,
+  env: NodeJS.ProcessEnv,
+): Promise<Credential | undefined> {
+  const program = `docker-credential-${helper}`;
+  const input = host === dockerHub ? "https://index.docker.io/v1/" : host;
+  const options = {
+    input,
+    env,
+    extendEnv: false,
+    reject: false,
+    timeout: helperTimeoutMs,
+    maxBuffer: 2 ** 20,
+  };
+  const { failed, code, timedOut, stdout, stderr } = await execa(program, ["get"], options);
+  if (code === "ENOENT") {
+    throw new PermanentError(`Docker's config names ${program} for ${host}, but it is not on the PATH.`);
+  }
+  if (timedOut) throw new TransientError(`${program} did not answer within ${helperTimeoutMs / 1000} s.`);
+  if (failed && stdout.includes("credentials not found")) return undefined;
+  if (failed) throw new TransientError(`${program} failed for ${host}: ${(stderr || stdout).slice(0, 300)}`);
+  const reply = readJson(Buffer.from(stdout), HelperReply);
+  if (!reply) throw new PermanentError(`${program} gave no Username and Secret for ${host}.`);
+  if (!reply.Secret) return undefined;
+  // Cloud helpers mint a new secret for each call, so the secret would keep workers from sharing a cache.
+  return {
+    username: reply.Username,
+    secret: reply.Secret,
+    origin: program,
+    identity: [program, reply.Username],
+  };
+}
