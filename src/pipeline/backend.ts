@@ -1,0 +1,29 @@
+import type { Redis } from "ioredis";
+import type { Config } from "../config/config.ts";
+import { createStore, type Store } from "../store/store.ts";
+import { Lanes } from "./lanes.ts";
+import { Queues } from "./queues.ts";
+import { Records } from "./records.ts";
+import { Signals } from "./signals.ts";
+
+/** All that the pipeline keeps in Redis, over one connection. */
+export interface Backend {
+  store: Store;
+  queues: Queues;
+  lanes: Lanes;
+  records: Records;
+  signals: Signals;
+}
+
+export function createBackend(redis: Redis, subscriber: Redis, config: Config, queuesName: string): Backend {
+  const keys = config.encryptionKeys.map((key) => key.reveal());
+  const store = createStore(redis, config.redis.prefix, keys);
+  const queues = new Queues(store.keyspace, queuesName);
+  return {
+    store,
+    queues,
+    lanes: new Lanes(store, queues),
+    records: new Records(store),
+    signals: new Signals(store.keyspace, subscriber),
+  };
+}

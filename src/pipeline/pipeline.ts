@@ -1,0 +1,131 @@
+import { randomUUID } from "node:crypto";
+import type { Redis } from "ioredis";
+import type { Logger } from "pino";
+import type { Config } from "../config/config.ts";
+import { isFinal, type StageName, type Trigger } from "../model/deploy.ts";
+import { attachEmbeddedRedis } from "../programs/embedded-redis.ts";
+import type { Programs } from "../programs/programs.ts";
+import { type Backend, createBackend } from "./backend.ts";
+import type { Client } from "./client.ts";
+import { RedisServer } from "./connection.ts";
+import type { Pools } from "./pools.ts";
+import { sharedQueues } from "./queues.ts";
+import { cancelDeploy, RedisClient } from "./redis-client.ts";
+import { inspectRedis, type RedisReport } from "./redis-report.ts";
+import { disownQueues, ownQueues } from "./sweeper.ts";
+
+export interface PipelineOptions {
+  config: Config;
+  programs: Programs;
+  logger: Logger;
+  /** Where the embedded Redis keeps its data. */
+  stateDirectory: string;
+  cacheDirectory: string;
+  /** `own`: only this process runs what it submits, and cancels what is left when it closes. */
+  queues: "shared" | "own";
+}
+
+/** Under Kubernetes' default of 30 s between SIGTERM and SIGKILL. */
+const defaultGraceMs = 25_000;
+
+/** Connects to `redis.url` or, without one, to the embedded Redis. Nothing after this tells them apart. */
+export async function openPipeline(options: PipelineOptions): Promise<Pipeline> {
+  const { config, programs, stateDirectory, logger } = options;
+  const url = config.redis.url?.reveal();
+  const address = url ? { url } : await attachEmbeddedRedis(programs, stateDirectory);
+  const server = new RedisServer(address, logger);
+  const disconnect = async (): Promise<void> => {
+    server.disconnect();
+    if ("release" in address) await address.release();
+  };
+  try {
+    const [redis, subscriber] = await Promise.all([server.connectImpatiently(), server.connectPatiently()]);
+    const queues = options.queues === "own" ? randomUUID() : sharedQueues;
+    const backend = createBackend(redis, subscriber, config, queues);
+    if (options.queues === "own") await ownQueues(backend);
+    return new Pipeline(options, { server, subscriber, backend, disconnect });
+  } catch (error) {
+    await disconnect();
+    throw error;
+  }
+}
+
+interface Link {
+  server: RedisServer;
+  subscriber: Redis;
+  /** For requests. The pools have their own, on a connection that outwaits an outage. */
+  backend: Backend;
+  disconnect(): Promise<void>;
+}
+
+/** One process's part in the pipeline: its clients and its pools. */
+export class Pipeline {
+  readonly #submitted = new Set<string>();
+  #pools: Promise<Pools> | undefined;
+  #closed: Promise<void> | undefined;
+
+  constructor(
+    private readonly options: PipelineOptions,
+    private readonly link: Link,
+  ) {}
+
+  /** `trigger` is recorded on each deploy that the client submits. */
+  client(trigger: Trigger): Client {
+    const { server, backend } = this.link;
+    return new RedisClient(backend, {
+      config: () => this.options.config,
+      trigger,
+      explain: (error) => server.explain(error, backend.store.keyspace.redis),
+      onSubmit: (id) => this.options.queues === "own" && this.#submitted.add(id),
+    });
+  }
+
+  async startPool(
+    stage: StageName,
+    { concurrency }: { concurrency?: number | undefined } = {},
+  ): Promise<void> {
+    this.#pools ??= this.#createPools();
+    await (await this.#pools).start(stage, concurrency);
+  }
+
+  inspectRedis(): Promise<RedisReport> {
+    return inspectRedis(this.link.backend.store.keyspace.redis);
+  }
+
+  /** Running stages get `graceMs` to finish, and otherwise go back to their queue. */
+  close({ graceMs = defaultGraceMs } = {}): Promise<void> {
+    this.#closed ??= this.#close(graceMs).finally(this.link.disconnect);
+    return this.#closed;
+  }
+
+  async #createPools(): Promise<Pools> {
+    const { server, subscriber, backend } = this.link;
+    const [{ Pools }, redis] = await Promise.all([import("./pools.ts"), server.connectPatiently()]);
+    const config = (): Config => this.options.config;
+    return new Pools(createBackend(redis, subscriber, config(), backend.queues.name), {
+      ...this.options,
+      config,
+    });
+  }
+
+  async #close(graceMs: number): Promise<void> {
+    const { backend } = this.link;
+    const own = this.options.queues === "own";
+    // What cannot be tidied now, with Redis away, the next command's sweeper tidies.
+    if (own) await this.#cancelUnfinished().catch(() => {});
+    await this.#pools?.then(
+      (pools) => pools.close(own ? 0 : graceMs),
+      () => {},
+    );
+    await backend.queues.close();
+    if (own) await disownQueues(backend, backend.queues.name).catch(() => {});
+  }
+
+  async #cancelUnfinished(): Promise<void> {
+    const { backend } = this.link;
+    // Newest first, so that cancelling one does not start the one queued behind it.
+    const records = await backend.records.findAll([...this.#submitted].reverse());
+    const unfinished = records.filter(({ state }) => !isFinal(state));
+    await Promise.all(unfinished.map(({ id }) => cancelDeploy(backend, id, "The command was stopped.")));
+  }
+}

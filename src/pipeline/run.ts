@@ -1,0 +1,179 @@
+import { hostname } from "node:os";
+import { isDeepStrictEqual } from "node:util";
+import type { Logger } from "pino";
+import { z } from "zod";
+import type { Config } from "../config/config.ts";
+import { readableSecrets } from "../config/secret.ts";
+import type { AppSpec } from "../config/spec.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import type { LogLine, StageName } from "../model/deploy.ts";
+import { Busy, PermanentError } from "../model/errors.ts";
+import { SeenImage } from "../model/images.ts";
+import { SecretMask } from "../model/secret-mask.ts";
+import type { DeployTerms, LaneMemory, Progress, StageContext } from "../stages/stage.ts";
+import type { Lease } from "../store/leases.ts";
+import type { Store } from "../store/store.ts";
+import type { Claim, Lanes, Step } from "./lanes.ts";
+import type { Fields } from "./record.ts";
+import type { Records } from "./records.ts";
+
+export interface RunParts {
+  store: Store;
+  lanes: Lanes;
+  records: Records;
+  logger: Logger;
+  config(): Config;
+  openCluster(name: string, config: Config): Promise<Cluster>;
+}
+
+const maxWarnings = 100;
+const maxLineLength = 16_000;
+
+/** One run of one stage: what it holds, and what it has to report. */
+export class Run {
+  readonly config: Config;
+  readonly secrets: SecretMask;
+  readonly #began = performance.now();
+  readonly #logger: Logger;
+  readonly #leases = new Map<string, Promise<Lease>>();
+  readonly #warnings: Set<string>;
+  #progress: Progress = {};
+
+  constructor(
+    private readonly parts: RunParts,
+    readonly claim: Claim,
+    readonly stage: StageName,
+    readonly signal: AbortSignal,
+  ) {
+    const { id, terms, warnings } = claim.record;
+    this.config = parts.config();
+    this.secrets = new SecretMask(readableSecrets(this.config.secrets));
+    this.#logger = parts.logger.child({ deploy: id, app: terms.app, target: terms.target, stage });
+    this.#warnings = new Set(warnings);
+  }
+
+  now(): number {
+    return this.claim.at + Math.floor(performance.now() - this.#began);
+  }
+
+  log(level: LogLine["level"], text: string): void {
+    const message = this.secrets.hide(text).slice(0, maxLineLength);
+    this.#logger[level](message);
+    if (level === "debug") return;
+    const line = { level, message, stage: this.stage, worker: `${hostname()}/${process.pid}` };
+    // Not awaited: it is sent ahead of the commit on the same connection, and a lost line stops nothing.
+    this.parts.records.appendLog(this.claim.record.id, line).catch(() => {});
+  }
+
+  /** What the deploy has done to objects so far, in this run or an earlier one. */
+  get objects(): NonNullable<Progress["objects"]> {
+    return this.#progress.objects ?? this.claim.record.objects;
+  }
+
+  async context(spec: AppSpec): Promise<StageContext> {
+    const { lanes } = this.parts;
+    return {
+      deploy: await this.#terms(),
+      spec,
+      config: this.config,
+      lane: this.#memory(),
+      signal: this.signal,
+      secrets: this.secrets,
+      log: { debug: (text) => this.log("debug", text), info: (text) => this.log("info", text) },
+      warn: (text) => this.#warn(text),
+      report: (progress) => Object.assign(this.#progress, progress),
+      now: () => this.now(),
+      checkClaim: () => lanes.checkClaim(this.claim),
+      save: async (checkpoint) => {
+        await Promise.all([this.commit({ kind: "save" }, { checkpoint }), lanes.checkClaim(this.claim)]);
+      },
+      hold: (name, limit) => this.#hold(name, limit),
+      cluster: () => this.#cluster(spec.cluster),
+    };
+  }
+
+  /** Stores a step, with all that was reported. Gives whether the deploy goes on in this stage. */
+  commit(step: Step, fields: Fields): Promise<boolean> {
+    const { record } = this.claim;
+    const { objects, hooks, diffs } = this.#progress;
+    const news: Fields = {};
+    if (objects) {
+      const masked = objects.map((object) =>
+        object.message ? { ...object, message: this.secrets.hide(object.message) } : object,
+      );
+      if (!isDeepStrictEqual(masked, record.objects)) news.objects = masked;
+    }
+    if (hooks && !isDeepStrictEqual(hooks, record.hooks)) news.hooks = structuredClone(hooks);
+    if (this.#warnings.size > record.warnings.length) news.warnings = [...this.#warnings];
+    Object.assign(record, news);
+    if (diffs) news.diffs = diffs.map((entry) => ({ ...entry, diff: this.secrets.hide(entry.diff) }));
+    delete this.#progress.diffs;
+    return this.parts.lanes.commit(
+      this.claim,
+      { ...step, news: Object.keys(news).length > 0 },
+      { ...news, ...fields },
+    );
+  }
+
+  async releaseLeases(): Promise<void> {
+    for (const taken of await Promise.allSettled(this.#leases.values())) {
+      if (taken.status === "fulfilled") taken.value.release();
+    }
+    this.#leases.clear();
+  }
+
+  async #terms(): Promise<DeployTerms> {
+    const { record, lane } = this.claim;
+    const { kind, trigger, options, fleet, promotedImages } = record.terms;
+    return {
+      id: record.id,
+      kind,
+      trigger,
+      options,
+      fleet,
+      // An answer that is new enough for the request may still be older than what the lane has applied since.
+      requestedAt: Math.max(record.requestedAt, lane.resolvedAt ?? 0),
+      revisions: record.revisions,
+      promotedImages:
+        promotedImages && (await this.parts.store.blobs.getJson(promotedImages, z.array(SeenImage))),
+      updateRepositories: record.updates?.split("\n").filter(Boolean) ?? [],
+    };
+  }
+
+  #memory(): LaneMemory {
+    const { lanes, records } = this.parts;
+    const { lane } = this.claim.record;
+    return {
+      read: (name, schema) => records.note(lane, name, schema),
+      write: (name, value, keeps = []) => lanes.writeNote(this.claim, name, value, keeps),
+      suspension: async () => (await records.lane(lane)).suspension,
+      adoptSuspension: (suspension) => lanes.adoptSuspension(lane, suspension),
+    };
+  }
+
+  #warn(text: string): void {
+    const message = this.secrets.hide(text).slice(0, maxLineLength);
+    if (this.#warnings.has(message) || this.#warnings.size >= maxWarnings) return;
+    this.#warnings.add(message);
+    this.log("warn", message);
+  }
+
+  async #hold(name: string, limit: number): Promise<void> {
+    const take = async (): Promise<Lease> => {
+      const lease = await this.parts.store.leases.take(name, limit);
+      if (!lease) throw new Busy(`${name}, which is at its limit of ${limit}`);
+      return lease;
+    };
+    const lease = this.#leases.get(name) ?? take();
+    this.#leases.set(name, lease);
+    await lease;
+  }
+
+  async #cluster(name: string): Promise<Cluster> {
+    const settings = this.config.clusters.get(name);
+    if (!settings) throw new PermanentError(`This worker's config has no cluster ${JSON.stringify(name)}.`);
+    const cluster = await this.parts.openCluster(name, this.config);
+    await this.#hold(cluster.limitName, settings.concurrency);
+    return cluster;
+  }
+}
