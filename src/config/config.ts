@@ -45,7 +45,8 @@ export interface ReadinessRule {
 
 /** A loaded config: defaults filled in, paths absolute, durations in milliseconds. */
 export interface Config {
-  redis: { url?: Secret | undefined; prefix: string };
+  /** `lockMs`: how long a worker may be silent before its jobs go to another. */
+  redis: { url?: Secret | undefined; prefix: string; lockMs: number };
   /** Newest first. */
   encryptionKeys: Secret[];
   pools: Record<StageName, PoolConfig>;

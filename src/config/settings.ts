@@ -28,7 +28,11 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "a
     };
   };
   return {
-    redis: { url: optionalSecret(settings.redis?.url), prefix: settings.redis?.prefix ?? "towline" },
+    redis: {
+      url: optionalSecret(settings.redis?.url),
+      prefix: settings.redis?.prefix ?? "towline",
+      lockMs: settings.redis?.lockDuration ?? 15_000,
+    },
     encryptionKeys: [settings.encryptionKey ?? []].flat().map(secret),
     pools: {
       fetch: pool("fetch", 8),

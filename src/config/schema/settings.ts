@@ -53,6 +53,9 @@ export const settingsShape = {
       .regex(/^[\w.{}:-]+$/, 'may hold only letters, digits and "_.-:{}".')
       .optional()
       .describe("Begins every key in Redis."),
+    lockDuration: Duration.optional().describe(
+      "How long a worker may be silent before its jobs go to another.",
+    ),
   }).optional(),
   encryptionKey: z
     .union(
