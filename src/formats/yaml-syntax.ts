@@ -1,4 +1,5 @@
 import { Composer, type CST, type ErrorCode, Lexer, type ParsedNode, Parser } from "yaml";
+import { indentContinuations } from "./yaml-continuations.ts";
 import { maxDepth, nestedTooDeep, YamlFault } from "./yaml-fault.ts";
 
 /** The library's own messages quote the source, so they are never passed on. */
@@ -13,8 +14,23 @@ const reasons: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: "a tab is used for indentation. Use spaces.",
 };
 
-/** The syntax tree of one document, with every scalar still text. */
-export function parseSyntax(text: string): ParsedNode | null {
+/** The syntax tree of one document, with every scalar still text, and the text that its offsets refer to. */
+export function parseSyntax(text: string): { root: ParsedNode | null; text: string } {
+  try {
+    return { root: compose(text), text };
+  } catch (fault) {
+    const indented = indentContinuations(text);
+    if (indented === text) throw fault;
+    try {
+      return { root: compose(indented), text: indented };
+    } catch {
+      // More likely a quote was left open, which the first fault points at.
+      throw fault;
+    }
+  }
+}
+
+function compose(text: string): ParsedNode | null {
   const composer = new Composer({ schema: "failsafe", resolveKnownTags: false, uniqueKeys: false });
   const [document, ...more] = composer.compose(tokens(text));
   // go-yaml takes a comment straight after a quote or a bracket.
@@ -32,10 +48,18 @@ export function parseSyntax(text: string): ParsedNode | null {
 
 function* tokens(text: string): Generator<CST.Token> {
   const parser = new Parser();
+  const hasSeparators = /[\u2028\u2029]/.test(text);
   for (const lexeme of new Lexer().lex(text)) {
-    yield* parser.next(lexeme);
+    yield* parser.next(hasSeparators ? trimAtSeparators(lexeme, parser.stack.at(-1)) : lexeme);
     // The stack also holds the document and the scalar being read.
     if (parser.stack.length > maxDepth + 2) throw nestedTooDeep(parser.offset);
   }
   yield* parser.end();
+}
+
+/** go-yaml keeps Unicode's line and paragraph separators but reads them as breaks, so it indents after them. */
+function trimAtSeparators(lexeme: string, open: CST.Token | undefined): string {
+  if (open?.type !== "block-scalar") return lexeme.replace(/(?<![ \t])[ \t]*([\u2028\u2029])[ \t]*/g, "$1");
+  const indent = /^ +(?=\S)/m.exec(lexeme)?.[0].length ?? 0;
+  return lexeme.replace(new RegExp(`([\u2028\u2029]) {0,${indent}}`, "g"), "$1");
 }

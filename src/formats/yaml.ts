@@ -1,7 +1,9 @@
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { Document, Scalar, visit } from "yaml";
 import { PermanentError } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
 import { YamlFault } from "./yaml-fault.ts";
+import { leadingJson } from "./yaml-json.ts";
 import { resolvePlain } from "./yaml-scalars.ts";
 import { parseSyntax } from "./yaml-syntax.ts";
 import { ValueBuilder } from "./yaml-values.ts";
@@ -19,24 +21,66 @@ export function readYaml(bytes: Uint8Array, file: string): YamlDocument[] {
 
 /** `readYaml`, parsing each document only when it is asked for. */
 export function* yamlDocuments(bytes: Uint8Array, file: string): Generator<YamlDocument> {
+  const text = legacyHookDecode(bytes, "utf-8").replace(/\r\n?/g, "\n");
   const builder = new ValueBuilder();
-  const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
   let line = 1;
-  for (const section of text.split(/(?<=\n)(?=---)/)) {
+  let rest = text;
+  const located = (error: unknown, source: string): unknown =>
+    error instanceof YamlFault
+      ? new PermanentError(`${file}:${line + countBreaks(source, error.offset)}: ${error.message}`)
+      : error;
+
+  // Like kubectl, read JSON objects for as long as there are any, and what remains as YAML.
+  for (let json = leadingJson(rest); json; json = leadingJson(rest)) {
+    let value: Json;
     try {
-      const source = section.endsWith("\n") ? section : `${section}\n`;
-      const root = parseSyntax(source);
-      const value = builder.build(root);
-      if (root && value !== null)
-        yield { value, line: line + source.slice(0, root.range[0]).split("\n").length - 1 };
+      value = json.value ?? builder.build(parseSyntax(json.text).root);
     } catch (error) {
-      if (!(error instanceof YamlFault)) throw error;
-      throw new PermanentError(
-        `${file}:${line + section.slice(0, error.offset).split("\n").length - 1}: ${error.message}`,
-      );
+      throw located(error, json.text);
     }
-    line += section.split("\n").length - 1;
+    yield { value, line: line + countBreaks(rest, rest.indexOf("{")) };
+    line += countBreaks(rest, json.text.length);
+    rest = rest.slice(json.text.length);
   }
+
+  for (const section of rest.split(/(?<=\n)(?=---)/)) {
+    let source = section;
+    try {
+      const syntax = parseSyntax(asKubectlPassesIt(section));
+      source = syntax.text;
+      const value = builder.build(syntax.root);
+      if (value !== null) yield { value, line: line + countBreaks(source, syntax.root?.range[0] ?? 0) };
+    } catch (error) {
+      throw located(error, source);
+    }
+    line += countBreaks(section, section.length);
+  }
+}
+
+/** One document as go-yaml gets it from kubectl, which splits files by their lines alone. */
+function asKubectlPassesIt(section: string): string {
+  if (/^---(?![ \t]*(?:#|\n|$))/.test(section)) {
+    throw new YamlFault('only a comment may follow "---" on its line.', 0);
+  }
+  const control = section.search(/[^\t\n\x20-\x7e\x85\xa0-\ufffd]/);
+  if (control >= 0) {
+    throw new YamlFault(
+      "a control character is not allowed. Escape it in double quotes, or save as UTF-8.",
+      control,
+    );
+  }
+  // A byte-order mark is left at the top of each file that was joined into this one.
+  const text = section.replace(
+    /^---.*(\n?)\ufeff?/,
+    (start, end) => " ".repeat(start.length - end.length) + end,
+  );
+  return (text.endsWith("\n") ? text : `${text}\n`).replaceAll("\x85", "\n");
+}
+
+function countBreaks(text: string, end: number): number {
+  let count = 0;
+  for (let at = text.indexOf("\n"); at >= 0 && at < end; at = text.indexOf("\n", at + 1)) count++;
+  return count;
 }
 
 /** What YAML forbids raw, or reads as a line break or a byte-order mark, and JSON leaves unescaped. */

@@ -8,14 +8,17 @@ export type BlobId = z.infer<typeof BlobId>;
 
 export const Origin = z.object({
   install: z.string(),
-  /** Relative to the source's root. For a Kustomize build, its directory. */
+  /** Relative to the source's root. For a Kustomize build, its directory unless one file defines the object. */
   file: z.string(),
   line: z.number().optional(),
+  /** The Kustomize directory whose build took the object from `file`. */
+  builtIn: z.string().optional(),
 });
 export type Origin = z.infer<typeof Origin>;
 
-export function describeOrigin({ file, line }: Omit<Origin, "install">): string {
-  return line === undefined ? file : `${file}:${line}`;
+export function describeOrigin({ file, line, builtIn }: Omit<Origin, "install">): string {
+  const place = line === undefined ? file : `${file}:${line}`;
+  return builtIn === undefined ? place : `${place} (built in ${builtIn})`;
 }
 
 /** A string in a body that resolve may rewrite: a container's image, or text with a placeholder. */
