@@ -1,0 +1,197 @@
+import { isNode, LineCounter, parseAllDocuments } from "yaml";
+import { PermanentError } from "../model/errors.ts";
+import { isMap, type Json, type JsonPath, stringAt, valueAt } from "../model/json.ts";
+import { readYaml, writeYaml } from "./yaml.ts";
+
+export const kustomizationNames: readonly string[] = [
+  "kustomization.yaml",
+  "kustomization.yml",
+  "Kustomization",
+];
+
+/** What a reference may name. */
+export type Role =
+  | "file"
+  /** A generator's file, whose name becomes its key unless one is given. */
+  | "keyed"
+  /** A file of objects, or a directory with a kustomization. */
+  | "resource"
+  | "component"
+  /** As `resource`, but the objects configure plugins, and may name files in turn. */
+  | "plugin"
+  | "chart";
+
+export interface Reference {
+  role: Role;
+  /** The path or URL, without a generator's `key=`. */
+  target: string;
+  /** The document's index, then the way to the field. */
+  at: JsonPath;
+  /** Makes `Referrer.bytes` name `path` instead. */
+  redirect(path: string): void;
+}
+
+/** A file that names other files. */
+export interface Referrer {
+  references: Reference[];
+  /** The top-level keys of its first document, in lower case. */
+  keys: string[];
+  /** The file as it was, unless a reference was redirected. */
+  bytes(): Buffer;
+}
+
+/** By the path to the field, where `*` is each item of a list. A `patch` is a file or the patch itself. */
+type Fields = Record<string, Role | "patch">;
+
+const kustomizationFields: Fields = {
+  "resources.*": "resource",
+  "bases.*": "resource",
+  "components.*": "component",
+  "crds.*": "file",
+  "configurations.*": "file",
+  "openapi.path": "file",
+  "patches.*.path": "file",
+  "patchesjson6902.*.path": "file",
+  "patchesstrategicmerge.*": "patch",
+  "replacements.*.path": "file",
+  "configmapgenerator.*.files.*": "keyed",
+  "configmapgenerator.*.envs.*": "file",
+  "configmapgenerator.*.env": "file",
+  "secretgenerator.*.files.*": "keyed",
+  "secretgenerator.*.envs.*": "file",
+  "secretgenerator.*.env": "file",
+  "generators.*": "plugin",
+  "transformers.*": "plugin",
+  "validators.*": "plugin",
+  "helmcharts.*": "chart",
+  "helmchartinflationgenerator.*": "chart",
+};
+
+const generatorFields: Fields = { "files.*": "keyed", "envs.*": "file", env: "file" };
+
+const builtinFields = new Map<string, Fields>([
+  ["ConfigMapGenerator", generatorFields],
+  ["SecretGenerator", generatorFields],
+  ["PatchTransformer", { path: "file" }],
+  ["PatchJson6902Transformer", { path: "file" }],
+  ["PatchStrategicMergeTransformer", { "paths.*": "patch" }],
+  ["ReplacementTransformer", { "replacements.*.path": "file" }],
+  ["ValueAddTransformer", { targetfilepath: "file" }],
+  ["HelmChartInflationGenerator", { kind: "chart" }],
+]);
+
+export function readKustomization(bytes: Buffer, file: string): Referrer {
+  return readReferrer(bytes, file, (documents, changed) =>
+    fieldReferences(documents[0] ?? null, kustomizationFields, [0], changed),
+  );
+}
+
+/** Reads a file listed under `generators`, `transformers` or `validators`. */
+export function readPluginConfigs(bytes: Buffer, file: string): Referrer {
+  return readReferrer(bytes, file, (documents, changed) =>
+    documents.flatMap((document, index) => pluginReferences(document, [index], changed)),
+  );
+}
+
+/** The line of a reference, for a message. Within an alias or inline text, it is the line of that. */
+export function lineOf(bytes: Buffer, { at }: Reference): number {
+  const lineCounter = new LineCounter();
+  const documents = parseAllDocuments(bytes.toString(), { lineCounter });
+  const document = documents.filter((candidate) => candidate.contents?.toJSON() != null)[Number(at[0])];
+  const nodes = at.map((_, index) => document?.getIn(at.slice(1, index + 1), true));
+  return lineCounter.linePos(nodes.findLast(isNode)?.range?.[0] ?? 0).line;
+}
+
+function readReferrer(
+  bytes: Buffer,
+  file: string,
+  find: (documents: Json[], changed: () => void) => Reference[],
+): Referrer {
+  const documents = readYaml(bytes, file).map(({ value }) => value);
+  let untouched = true;
+  return {
+    references: find(documents, () => {
+      untouched = false;
+    }),
+    keys: isMap(documents[0]) ? Object.keys(documents[0]).map(foldCase) : [],
+    bytes: () => (untouched ? bytes : Buffer.from(writeDocuments(documents))),
+  };
+}
+
+function pluginReferences(config: Json, at: JsonPath, changed: () => void): Reference[] {
+  const kind = stringAt(config, ["kind"]) ?? "";
+  const items = Array.isArray(config) ? config : kind.endsWith("List") && valueAt(config, ["items"]);
+  if (Array.isArray(items)) {
+    return items.flatMap((item, index) => pluginReferences(item, [...at, "items", index], changed));
+  }
+  return fieldReferences(config, builtinFields.get(kind) ?? {}, at, changed);
+}
+
+function fieldReferences(root: Json, fields: Fields, at: JsonPath, changed: () => void): Reference[] {
+  return Object.entries(fields).flatMap(([path, role]) =>
+    slotsAt({ value: root, at, write: () => {} }, path.split(".")).flatMap((slot) =>
+      slotReferences(slot, role, (text) => {
+        slot.write(text);
+        changed();
+      }),
+    ),
+  );
+}
+
+function slotReferences(
+  { value, at }: Slot,
+  role: Role | "patch",
+  write: (text: string) => void,
+): Reference[] {
+  if (role === "chart") return [{ role, target: "", at, redirect: write }];
+  if (value === null || value === "" || typeof value === "object") return [];
+  const text = String(value);
+  const inline = role === "patch" || role === "plugin" ? inlineDocuments(text) : undefined;
+  if (inline && role === "plugin") {
+    return inline.flatMap((config) => pluginReferences(config, at, () => write(writeDocuments(inline))));
+  }
+  if (inline) return [];
+  if (role !== "keyed")
+    return [{ role: role === "patch" ? "file" : role, target: text, at, redirect: write }];
+  const target = text.slice(text.indexOf("=") + 1);
+  const key = text.includes("=") ? text.slice(0, text.indexOf("=")) : text.slice(text.lastIndexOf("/") + 1);
+  return [{ role, target, at, redirect: (path) => write(`${key}=${path}`) }];
+}
+
+/** The objects in a list item that holds YAML text instead of a path. */
+function inlineDocuments(text: string): Json[] | undefined {
+  if (!/\n|: |^[{[]/.test(text)) return undefined;
+  try {
+    const documents = readYaml(Buffer.from(text), "").map(({ value }) => value);
+    return documents.every((document) => typeof document === "object") ? documents : undefined;
+  } catch (error) {
+    if (error instanceof PermanentError) return undefined;
+    throw error;
+  }
+}
+
+interface Slot {
+  value: Json;
+  at: JsonPath;
+  write(text: string): void;
+}
+
+function slotsAt(slot: Slot, [step, ...rest]: string[]): Slot[] {
+  const { value: parent, at } = slot;
+  if (step === undefined) return [slot];
+  let children: [string | number, Json][] = [];
+  if (step === "*" && Array.isArray(parent)) children = [...parent.entries()];
+  else if (isMap(parent)) children = Object.entries(parent).filter(([key]) => foldCase(key) === step);
+  return children.flatMap(([key, value]) =>
+    slotsAt({ value, at: [...at, key], write: (text) => Object.assign(parent ?? {}, { [key]: text }) }, rest),
+  );
+}
+
+/** As Go's JSON decoder compares keys, for which "ſ" is an "s". */
+function foldCase(key: string): string {
+  return key.toUpperCase().toLowerCase();
+}
+
+function writeDocuments(documents: Json[]): string {
+  return documents.map(writeYaml).join("---\n");
+}

@@ -1,0 +1,59 @@
+import { posix } from "node:path";
+import type { InstallKind, Recipe, RecipeOf } from "../../../config/spec.ts";
+import { kustomizationNames } from "../../../formats/kustomization.ts";
+import { PermanentError } from "../../../model/errors.ts";
+import { join, type SourceTree } from "../source-tree.ts";
+import { kustomize } from "./kustomize.ts";
+import { manifests } from "./manifests.ts";
+import { type Closure, mustFind, type Walk } from "./pack.ts";
+
+const closures: { [K in InstallKind]: Closure<RecipeOf<K>> } = { manifests, kustomize };
+
+const kustomizeHere: Recipe = { kind: "kustomize", paths: ["."], buildArgs: [] };
+
+/** The files that tell what a directory holds, tried in order. A string names a kind that is not supported. */
+const signs: readonly [file: string, recipe: Recipe | string][] = [
+  ...kustomizationNames.map((name): [string, Recipe] => [name, kustomizeHere]),
+  ["Chart.yaml", "a Helm chart"],
+  ["metadata/annotations.yaml", "an OLM bundle"],
+];
+
+export interface Gathered {
+  recipe: Recipe;
+  /** The directory within the pack that the recipe's paths start from. */
+  path: string;
+}
+
+/** Fills `walk.pack` with all that an install reads. Here `walk.path` is the source's, and may name one file. */
+export async function gather(wanted: Recipe | undefined, walk: Walk): Promise<Gathered> {
+  const start = join(".", walk.path);
+  const isFile = (await mustFind(walk.tree, start)).node.kind === "file";
+  const path = isFile ? posix.dirname(start) : start;
+  const recipe = isFile
+    ? recipeForFile(posix.basename(start), wanted)
+    : (wanted ?? (await detect(walk.tree, path)));
+  return { recipe: await close(recipe.kind, recipe, { ...walk, path }), path };
+}
+
+function close<K extends InstallKind>(kind: K, recipe: RecipeOf<K>, walk: Walk): Promise<Recipe> {
+  return closures[kind](recipe, walk);
+}
+
+async function detect(tree: SourceTree, path: string): Promise<Recipe> {
+  for (const [file, recipe] of signs) {
+    if (await tree.find(join(path, file))) return supported(recipe, join(path, file));
+  }
+  return { kind: "manifests", paths: ["."] };
+}
+
+function recipeForFile(name: string, wanted: Recipe | undefined): Recipe {
+  const sign = signs.find(([file]) => file === name)?.[1];
+  const recipe = wanted ?? supported(sign ?? { kind: "manifests", paths: ["."] }, name);
+  if (recipe.kind !== "manifests") return recipe;
+  return { ...recipe, paths: recipe.paths.map((path) => (path === "." ? name : path)) };
+}
+
+function supported(recipe: Recipe | string, file: string): Recipe {
+  if (typeof recipe !== "string") return recipe;
+  throw new PermanentError(`${file} belongs to ${recipe}, and that kind of install is not supported.`);
+}

@@ -1,0 +1,43 @@
+import type { RecipeOf } from "../../../config/spec.ts";
+import { isManifestFile } from "../../../formats/manifest-files.ts";
+import { PermanentError } from "../../../model/errors.ts";
+import { type Found, join } from "../source-tree.ts";
+import { allInOrder, type Closure, mustFind, type Walk } from "./pack.ts";
+
+export const manifests: Closure<RecipeOf<"manifests">> = async (recipe, walk) => {
+  for (const path of recipe.paths.map((path) => join(walk.path, path))) {
+    await gather(walk, path, await mustFind(walk.tree, path), []);
+  }
+  return recipe;
+};
+
+async function gather(walk: Walk, path: string, found: Found, ancestors: readonly string[]): Promise<void> {
+  const { tree, pack } = walk;
+  const { node, realPath } = found;
+  if (node.kind === "file") {
+    await pack.copy(tree, { node, realPath }, path);
+    return;
+  }
+  if (ancestors.includes(realPath))
+    throw new PermanentError(`${path} is a link to a directory that holds it.`);
+  pack.countDirectory(path);
+  const entries = [...(await tree.list(found))]
+    .filter(([name, { kind }]) => !name.startsWith(".") && (kind !== "file" || isManifestFile(name)))
+    .map(([name]) => name);
+  const files: Promise<void>[] = [];
+  const directories: [string, Found][] = [];
+  const children = await allInOrder(entries.map((name) => findEntry(walk, join(realPath, name))));
+  for (const [index, name] of entries.entries()) {
+    const child = children[index];
+    if (child?.node.kind === "directory") directories.push([join(path, name), child]);
+    else if (child && isManifestFile(name)) files.push(gather(walk, join(path, name), child, []));
+  }
+  await allInOrder(files);
+  for (const [childPath, child] of directories)
+    await gather(walk, childPath, child, [...ancestors, realPath]);
+}
+
+/** A broken link is an error only if its name says that objects would be lost with it. */
+function findEntry({ tree }: Walk, path: string): Promise<Found | undefined> {
+  return isManifestFile(path) ? mustFind(tree, path) : tree.find(path);
+}

@@ -1,0 +1,33 @@
+import type { RepositoryConfig } from "../../config/config.ts";
+import { isUnderPrefix, type NetworkUrl } from "../../formats/git-url.ts";
+import type { StageContext } from "../stage.ts";
+
+export interface Credentials {
+  /** The value of an HTTP `Authorization` header. */
+  authorization: string | undefined;
+  sshKey: string | undefined;
+  knownHosts: string | undefined;
+  /** The path of a PEM file. */
+  ca: string | undefined;
+}
+
+/** From the entry of `repositories` with the longest prefix of `url`. A password in the URL itself wins. */
+export function credentialsFor(url: NetworkUrl, { config, secrets }: StageContext): Credentials {
+  const depth = (prefix: string): number => prefix.replace(/^\w+:\/\//, "").split(/[/:]+(?=.)/).length;
+  const entry: RepositoryConfig =
+    [...config.repositories]
+      .filter(([prefix]) => isUnderPrefix(url, prefix))
+      .sort(([a], [b]) => depth(b) - depth(a))[0]?.[1] ?? {};
+  if (url.protocol === "ssh") {
+    const sshKey = entry.sshKey?.reveal();
+    if (sshKey) secrets.add(sshKey);
+    return { authorization: undefined, sshKey, knownHosts: entry.knownHosts?.reveal(), ca: undefined };
+  }
+  const password = url.password || entry.password?.reveal();
+  // Hosts that take a token for a password still want some user's name.
+  const username = url.password ? url.username : (entry.username ?? (url.username || "git"));
+  const pair = password && `${username}:${password}`;
+  for (const secret of [password, pair]) if (secret) secrets.add(secret);
+  const authorization = pair && `Basic ${Buffer.from(pair).toString("base64")}`;
+  return { authorization, sshKey: undefined, knownHosts: undefined, ca: entry.ca };
+}

@@ -1,0 +1,107 @@
+import { readFile } from "node:fs/promises";
+import { STATUS_CODES } from "node:http";
+import { unescape as percentDecode } from "node:querystring";
+import type { Dispatcher } from "undici";
+import type { NetworkUrl } from "../../formats/git-url.ts";
+import { messageOf, PermanentError, TransientError } from "../../model/errors.ts";
+import { type Credentials, credentialsFor } from "./credentials.ts";
+import { tooLarge } from "./limits.ts";
+import { limitName, type Run } from "./run.ts";
+
+export const maxRedirects = 5;
+
+/** Gets a file over HTTP. Each address on the way gets its own credentials, and no other's. */
+export async function download(address: string, run: Run): Promise<Buffer> {
+  let url = URL.canParse(address) ? new URL(address) : undefined;
+  for (let hops = 0; url && hops <= maxRedirects; hops++) {
+    const answer = await get(url, credentialsFor(networkUrl(url), run.context), run);
+    if (Buffer.isBuffer(answer)) return answer;
+    url = answer;
+  }
+  const name = url
+    ? `${nameOf(new URL(address))} redirects more than ${maxRedirects} times`
+    : "A URL is malformed";
+  throw new PermanentError(`${name}. Correct it in the kustomization.`);
+}
+
+/** One request. Gives the body, or where it redirects to. */
+export async function get(url: URL, { authorization, ca }: Credentials, run: Run): Promise<Buffer | URL> {
+  const { context, limits } = run;
+  await run.hold(url.host);
+  // Loaded here because most deploys download nothing, and loading it takes longer than their whole fetch.
+  const { EnvHttpProxyAgent, request } = await import("undici");
+  const tls = { timeout: limits.silenceMs, ...(ca ? { ca: await readCa(ca) } : {}) };
+  const dispatcher = new EnvHttpProxyAgent({ connect: tls, requestTls: tls });
+  try {
+    const response = await request(url.origin + url.pathname + url.search, {
+      dispatcher,
+      headers: { "user-agent": "towline", ...(authorization ? { authorization } : {}) },
+      headersTimeout: limits.silenceMs,
+      bodyTimeout: limits.silenceMs,
+      signal: AbortSignal.any([context.signal, AbortSignal.timeout(limits.downloadMs)]),
+    });
+    return await readAnswer(url, response, limits.bytes);
+  } catch (error) {
+    context.signal.throwIfAborted();
+    if (error instanceof PermanentError || error instanceof TransientError) throw error;
+    const message = `Cannot download ${nameOf(url)}: ${messageOf(error)}.`;
+    if (/certificate/i.test(message)) {
+      throw new PermanentError(`${message} For a private authority, set "ca" under "repositories".`);
+    }
+    throw new TransientError(message, { pause: /timeout/i.test(message) ? limitName(url.host) : undefined });
+  } finally {
+    await dispatcher.destroy();
+  }
+}
+
+async function readAnswer(
+  url: URL,
+  response: Dispatcher.ResponseData,
+  maxBytes: number,
+): Promise<Buffer | URL> {
+  const { statusCode: status, headers, body } = response;
+  if (status === 200) {
+    const chunks: Buffer[] = [];
+    let length = 0;
+    for await (const chunk of body) {
+      length += chunk.length;
+      if (length > maxBytes) throw tooLarge(nameOf(url), maxBytes);
+      chunks.push(chunk);
+    }
+    return Buffer.concat(chunks);
+  }
+  await body.dump();
+  if (status >= 300 && status < 400 && typeof headers.location === "string") {
+    const next = new URL(headers.location, url);
+    if (next.protocol === "https:" || next.protocol === url.protocol) return next;
+    throw new PermanentError(`${nameOf(url)} redirects to ${nameOf(next)}, which is not HTTPS.`);
+  }
+  const message = `${nameOf(url)} answered ${status} ${STATUS_CODES[status] ?? ""}.`;
+  if (status === 429) {
+    const retryAfterMs = Number(headers["retry-after"]) * 1000 || undefined;
+    throw new TransientError(message, { pause: limitName(url.host), retryAfterMs });
+  }
+  throw status >= 500 || status === 408 ? new TransientError(message) : new PermanentError(message);
+}
+
+function readCa(file: string): Promise<Buffer> {
+  return readFile(file).catch((error: unknown) => {
+    throw new PermanentError(`Cannot read a "ca" of "repositories": ${messageOf(error)}`);
+  });
+}
+
+function networkUrl({ protocol, host, pathname, username, password }: URL): NetworkUrl {
+  return {
+    protocol: protocol === "http:" ? "http" : "https",
+    host,
+    path: pathname,
+    scp: false,
+    username: percentDecode(username),
+    password: percentDecode(password),
+  };
+}
+
+/** Without the query, which often holds a token. */
+function nameOf({ protocol, host, pathname }: URL): string {
+  return `${protocol}//${host}${pathname}`;
+}

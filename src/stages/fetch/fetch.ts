@@ -1,0 +1,145 @@
+import { LRUCache } from "lru-cache";
+import type { InstallSpec, Source } from "../../config/spec.ts";
+import { PermanentError } from "../../model/errors.ts";
+import type { BlobId } from "../../model/object.ts";
+import { putFiles } from "../../store/packs.ts";
+import type { Fetched, Snapshots } from "../outputs.ts";
+import { done, type Services, type Stage, type StageContext } from "../stage.ts";
+import { type Gathered, gather } from "./closures/closures.ts";
+import { Pack } from "./closures/pack.ts";
+import { Repositories } from "./git/repositories.ts";
+import { defaultLimits, type Limits } from "./limits.ts";
+import { Run } from "./run.ts";
+import { SourceTree } from "./source-tree.ts";
+import { type Access, type OpenSource, sourceKind } from "./sources.ts";
+
+interface Wanted {
+  install: InstallSpec;
+  source: Source;
+  pinned: string | undefined;
+}
+
+interface Packed extends Gathered {
+  files: BlobId;
+  dependencies: string[];
+}
+
+type PackCache = LRUCache<string, Packed>;
+
+interface PackedInstall {
+  install: InstallSpec;
+  opened: OpenSource;
+  packed: Packed;
+  cached: boolean;
+}
+
+interface Destination {
+  namespace: string;
+  facts: Promise<BlobId | undefined>;
+}
+
+export function fetchStage(services: Services, limits: Limits = defaultLimits): Stage<Snapshots, Fetched> {
+  const repositories = new Repositories(services);
+  const packs: PackCache = new LRUCache({
+    maxSize: 100_000,
+    sizeCalculation: ({ dependencies }) => dependencies.length + 10,
+  });
+
+  return async (snapshots, context) => {
+    const access: Access = { services, repositories, snapshots, run: new Run(context, limits) };
+    const wanted = wantedInstalls(context);
+    // The cluster's lease lasts until this run ends, so it is not taken before a first clone.
+    const near = wanted.every(({ source }) => sourceKind(source.kind).isNear(source, access));
+    const early = near ? await askCluster(context, services) : undefined;
+    const installs = await packInstalls(wanted, access, packs);
+    const { namespace, facts } = early ?? (await askCluster(context, services));
+
+    const leading = installs.find(({ install }) => !install.source) ?? installs[0];
+    if (!leading) throw new PermanentError(`The app ${context.spec.app} has no install.`);
+    const fetched: Fetched = {
+      revision: leading.opened.revision,
+      resolvedAt: Math.min(...installs.map(({ opened }) => opened.resolvedAt)),
+      namespace,
+      cluster: await facts,
+      installs: installs.map(({ install, opened, packed: { recipe, files, path } }) => ({
+        name: install.name,
+        namespace: install.namespace ?? namespace,
+        recipe,
+        files,
+        path,
+        revision: opened.revision,
+      })),
+    };
+    if (context.deploy.kind === "deps") {
+      fetched.dependencies = [...new Set(installs.flatMap(({ packed }) => packed.dependencies))].sort();
+    }
+    return done(fetched, { cached: installs.every(({ cached }) => cached) });
+  };
+}
+
+function wantedInstalls({ spec, deploy }: StageContext): Wanted[] {
+  const { ref } = deploy.options;
+  let own = spec.source;
+  if (ref !== undefined) {
+    if (own?.kind !== "git")
+      throw new PermanentError(`--ref needs a git source, and that of ${spec.app} is not.`);
+    own = { ...own, ref };
+  }
+  const revisions = new Map(Object.entries(deploy.revisions));
+  return spec.installs.map((install) => {
+    const source = install.source ?? own;
+    if (!source)
+      throw new PermanentError(`The install ${install.name} has no source, and neither has its app.`);
+    return { install, source, pinned: revisions.get(install.name) };
+  });
+}
+
+async function askCluster(context: StageContext, { blobs }: Services): Promise<Destination> {
+  const { spec, deploy, signal } = context;
+  if (deploy.options.offline || deploy.kind === "deps") {
+    return { namespace: spec.namespace ?? "default", facts: Promise.resolve(undefined) };
+  }
+  const cluster = await context.cluster();
+  const facts = cluster.facts(signal).then((facts) => blobs.putJson(facts));
+  // Nothing awaits it if a source fails first.
+  facts.catch(() => {});
+  return { namespace: spec.namespace ?? cluster.namespace, facts };
+}
+
+async function packInstalls(wanted: Wanted[], access: Access, packs: PackCache): Promise<PackedInstall[]> {
+  // Installs that follow one ref must get one commit.
+  const sources = new Map<string, OpenSource>();
+  const installs: PackedInstall[] = [];
+  for (const { install, source, pinned } of wanted) {
+    const key = JSON.stringify([{ ...source, path: undefined }, pinned]);
+    let opened = sources.get(key);
+    if (!opened) {
+      opened = await sourceKind(source.kind).open(source, pinned, access);
+      sources.set(key, opened);
+      access.run.context.log.info(`Fetched ${opened.description}`);
+    }
+    installs.push({ install, opened, ...(await packInstall(install, source, opened, access, packs)) });
+  }
+  return installs;
+}
+
+async function packInstall(
+  { recipe }: InstallSpec,
+  source: Source,
+  opened: OpenSource,
+  { services: { blobs }, run }: Access,
+  packs: PackCache,
+): Promise<{ packed: Packed; cached: boolean }> {
+  const key = JSON.stringify([source, opened.revision, recipe]);
+  const known = packs.get(key);
+  if (known && (await blobs.touch([known.files]))) return { packed: known, cached: true };
+
+  const tree = new SourceTree(opened.root);
+  const pack = new Pack(run.limits);
+  const remotes = run.context.deploy.kind === "deps" ? undefined : opened.remotes;
+  const gathered = await gather(recipe, { tree, path: source.path, pack, remotes });
+  const packed = { ...gathered, files: await putFiles(blobs, pack.files), dependencies: tree.dependencies() };
+  // What is remote can change while the source's revision stays.
+  if (remotes && pack.selfContained) packs.set(key, packed);
+  return { packed, cached: false };
+}

@@ -1,0 +1,70 @@
+import { PermanentError } from "../../../model/errors.ts";
+import type { DirectoryNode, TreeNode } from "../source-tree.ts";
+
+export interface TreeEntry {
+  name: string;
+  mode: string;
+  id: string;
+}
+
+/** How the objects of one commit are read. */
+export interface CommitObjects {
+  tree(id: string): Promise<readonly TreeEntry[]>;
+  /** Nothing if it is longer than `maxBytes`. */
+  blob(id: string, maxBytes: number): Promise<Buffer | undefined>;
+  submodule(path: string, commit: string): Promise<DirectoryNode>;
+}
+
+const maxLinkBytes = 4096;
+
+export function parseCommit(content: Buffer): { tree: string; subject: string } {
+  const text = content.toString();
+  return {
+    tree: /^tree (\w+)/.exec(text)?.[1] ?? "",
+    subject: (/\n\n(.*)/.exec(text)?.[1] ?? "").replace(/\p{Cc}/gu, " ").slice(0, 200),
+  };
+}
+
+/** Each entry is its mode, a space, its name, a zero byte and its id in binary. */
+export function parseTree(content: Buffer, idBytes: number): TreeEntry[] {
+  const entries: TreeEntry[] = [];
+  for (let at = 0; at < content.length; ) {
+    const space = content.indexOf(" ", at);
+    const idAt = content.indexOf(0, at) + 1;
+    const name = content.toString("utf8", space + 1, idAt - 1);
+    // Git makes no such tree, but passes on one that was made by hand.
+    if (idAt === 0 || /^\.{0,2}$|\//.test(name))
+      throw new PermanentError("The commit holds a malformed tree.");
+    entries.push({
+      name,
+      mode: content.toString("latin1", at, space),
+      id: content.toString("hex", idAt, idAt + idBytes),
+    });
+    at = idAt + idBytes;
+  }
+  return entries;
+}
+
+export function commitTree(objects: CommitObjects, id: string, prefix = ""): DirectoryNode {
+  return {
+    kind: "directory",
+    entries: async () =>
+      new Map((await objects.tree(id)).map((entry) => [entry.name, nodeOf(objects, entry, prefix)])),
+  };
+}
+
+function nodeOf(objects: CommitObjects, { name, mode, id }: TreeEntry, prefix: string): TreeNode {
+  switch (Number(mode)) {
+    case 40000:
+      return commitTree(objects, id, `${prefix}${name}/`);
+    case 120000:
+      return { kind: "link", target: async () => (await objects.blob(id, maxLinkBytes))?.toString() ?? "/" };
+    case 160000:
+      return {
+        kind: "directory",
+        entries: async () => (await objects.submodule(prefix + name, id)).entries(),
+      };
+    default:
+      return { kind: "file", read: (maxBytes) => objects.blob(id, maxBytes) };
+  }
+}

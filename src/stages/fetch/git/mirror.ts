@@ -1,0 +1,112 @@
+import { randomUUID } from "node:crypto";
+import pLimit from "p-limit";
+import { z } from "zod";
+import { formatGitUrl, type NetworkUrl } from "../../../formats/git-url.ts";
+import { sha256 } from "../../../model/digest.ts";
+import { messageOf, TransientError } from "../../../model/errors.ts";
+import type { Services } from "../../stage.ts";
+import type { Run } from "../run.ts";
+import { fetchError } from "./failures.ts";
+import type { MirrorDirectory } from "./mirror-directory.ts";
+import type { GitObject } from "./object-reader.ts";
+import { isCommitId, ObjectStore, type Repository } from "./repository.ts";
+import { transfer } from "./transport.ts";
+
+const Lookup = z.object({ commit: z.string().optional(), startedAt: z.number() });
+
+const everyRef = ["refs/heads/*", "refs/tags/*"];
+
+/** A repository on another machine, read through a mirror on this one. */
+export class Mirror implements Repository {
+  readonly #objects: ObjectStore;
+  readonly #inTurn = pLimit(1);
+
+  constructor(
+    private readonly services: Services,
+    private readonly url: NetworkUrl,
+    private readonly directory: MirrorDirectory,
+  ) {
+    this.#objects = new ObjectStore(services.programs, directory.path);
+  }
+
+  async resolve(ref: string, run: Run): Promise<string | undefined> {
+    if (isCommitId(ref)) return (await this.read(`${ref}^{commit}`, 0, ref, run))?.id;
+    const { context } = run;
+    const { value } = await this.services.cache.remember(
+      {
+        kind: "git-ref",
+        key: [formatGitUrl(this.url), ref],
+        schema: Lookup,
+        ttlMs: 3_600_000,
+        // A lookup that began before the request arrived may have missed the push that caused it.
+        usable: ({ startedAt }) => startedAt > context.deploy.requestedAt,
+      },
+      async () => {
+        const startedAt = context.now();
+        return { commit: await this.#lookUp(ref, run), startedAt };
+      },
+    );
+    return value.commit;
+  }
+
+  async read(name: string, maxBytes: number, commit: string, run: Run): Promise<GitObject | undefined> {
+    const read = (): Promise<GitObject | undefined> => this.#objects.read(name, maxBytes);
+    const fetchAndRead = async (): Promise<GitObject | undefined> => {
+      // Some servers give out a commit only as part of a branch or a tag.
+      if (!(await this.#fetch([commit], run))) await this.#fetch(everyRef, run);
+      return read();
+    };
+    const restore = async (): Promise<GitObject | undefined> => {
+      const object = (await read()) ?? (await fetchAndRead());
+      if (object || !(await this.#objects.commitOf(commit))) return object;
+      // A commit arrives with all its objects, so this one has been damaged since.
+      await this.#discard(run);
+      return fetchAndRead();
+    };
+    return (await read()) ?? this.#inTurn(restore);
+  }
+
+  async #lookUp(ref: string, run: Run): Promise<string | undefined> {
+    const [tip] = (await this.#fetch([ref], run)) ?? [];
+    if (tip) return (await this.read(`${tip}^{commit}`, 0, tip, run))?.id;
+    if (!/^[\da-f]{4,}$/i.test(ref)) return undefined;
+    // No server expands a short commit id.
+    await this.#fetch(everyRef, run);
+    return this.#objects.commitOf(ref);
+  }
+
+  /** Gives the ids that the refs point at, or nothing if the server lacks one. */
+  async #fetch(refs: readonly string[], run: Run, mayRebuild = true): Promise<string[] | undefined> {
+    const { directory, url } = this;
+    const { programs } = this.services;
+    const incoming = `refs/incoming/${randomUUID()}`;
+    const refspecs = refs.map((ref) => `${ref}:${incoming}/${ref.endsWith("*") ? ref : sha256(ref)}`);
+    await onDisk(directory.create());
+    const failed = await transfer({ programs, gitDirectory: directory.path, url, refspecs }, run);
+    this.#objects.reset();
+    if (failed?.failure === "no-such-ref") return undefined;
+    if (failed?.failure === "damaged" && mayRebuild) {
+      await this.#discard(run);
+      return this.#fetch(refs, run, false);
+    }
+    if (failed) throw fetchError(failed.failure, url, failed.stderr);
+    const tips = await onDisk(directory.adopt(incoming));
+    if (tips.length === 0 && refs !== everyRef)
+      throw new TransientError("The git mirror was replaced while in use.");
+    await onDisk(directory.tidy(programs, run.limits.gitFetchMs, run.context.signal));
+    return tips;
+  }
+
+  async #discard({ context }: Run): Promise<void> {
+    context.log.info(`The mirror of ${formatGitUrl(this.url)} is damaged. Fetching it anew.`);
+    await onDisk(this.directory.discard());
+    this.#objects.reset();
+  }
+}
+
+/** The disk may be full, or another process may have discarded the mirror. */
+function onDisk<T>(work: Promise<T>): Promise<T> {
+  return work.catch((cause: unknown) => {
+    throw new TransientError(`Cannot update the git mirror: ${messageOf(cause)}`, { cause });
+  });
+}

@@ -1,0 +1,159 @@
+import { join } from "node:path";
+import { LRUCache } from "lru-cache";
+import { z } from "zod";
+import {
+  checkRef,
+  formatGitUrl,
+  type GitUrl,
+  type NetworkUrl,
+  submoduleUrl,
+} from "../../../formats/git-url.ts";
+import { sha256 } from "../../../model/digest.ts";
+import { PermanentError } from "../../../model/errors.ts";
+import type { Services } from "../../stage.ts";
+import type { Run } from "../run.ts";
+import type { DirectoryNode } from "../source-tree.ts";
+import { type CommitObjects, commitTree, parseCommit, parseTree, type TreeEntry } from "./commit-tree.ts";
+import { findGitDirectory, LocalRepository } from "./local-repository.ts";
+import { Mirror } from "./mirror.ts";
+import { MirrorDirectory } from "./mirror-directory.ts";
+import { isCommitId, type Repository } from "./repository.ts";
+
+const Revision = z.object({ commit: z.string(), resolvedAt: z.number() });
+export type Revision = z.infer<typeof Revision>;
+
+export interface Checkout {
+  root: DirectoryNode;
+  subject: string;
+}
+
+/** Refuses a local repository that a remote one names, or any push could deploy this machine's repositories. */
+export function checkReach(from: GitUrl | undefined, to: GitUrl): void {
+  if (to.protocol !== "file" || !from || from.protocol === "file") return;
+  throw new PermanentError(
+    `${formatGitUrl(from)} refers to ${to.path}. A remote repository may not use one on the machine that fetches.`,
+  );
+}
+
+/** The git repositories that this process reads, and the objects that it read last. */
+export class Repositories {
+  readonly #repositories = new LRUCache<string, Repository>({ max: 1000 });
+  readonly #contents = new LRUCache<string, Buffer>({
+    maxSize: 32 * 2 ** 20,
+    sizeCalculation: ({ length }) => length + 256,
+  });
+  readonly #trees = new LRUCache<string, TreeEntry[]>({
+    maxSize: 100_000,
+    sizeCalculation: ({ length }) => length + 1,
+  });
+  /** The URL of each submodule by its path, by the id of a `.gitmodules`. */
+  readonly #submodules = new LRUCache<string, Map<string, string>>({ max: 1000 });
+
+  constructor(private readonly services: Services) {}
+
+  /** Whether opening it will take no first clone. */
+  isNear(url: GitUrl): boolean {
+    return url.protocol === "file" || this.#mirrorDirectory(url).exists();
+  }
+
+  /** The commit that `ref` names. The deploys of one fleet all get the first answer. */
+  async resolve(url: GitUrl, ref: string, run: Run): Promise<Revision> {
+    checkRef(ref);
+    const name = formatGitUrl(url);
+    const lookUp = async (): Promise<Revision> => {
+      const commit = await this.#repository(url).resolve(ref, run);
+      if (commit) return { commit, resolvedAt: run.context.now() };
+      throw new PermanentError(
+        ref === "HEAD"
+          ? `${name} has no default branch, or no commit on it. Set the source's ref.`
+          : `${name} has no branch, tag or commit ${JSON.stringify(ref)}.`,
+      );
+    };
+    const { fleet } = run.context.deploy;
+    if (fleet === undefined || isCommitId(ref)) return lookUp();
+    const entry = { kind: "fleet-revision", key: [fleet, name, ref], schema: Revision, ttlMs: 86_400_000 };
+    return (await this.services.cache.remember(entry, lookUp)).value;
+  }
+
+  async checkout(url: GitUrl, commit: string, run: Run): Promise<Checkout> {
+    const repository = this.#repository(url);
+    const read = async (id: string, maxBytes: number): Promise<Buffer | undefined> => {
+      const object = await repository.read(id, maxBytes, commit, run);
+      if (object) return object.content;
+      const what = id === commit ? "" : `the object ${id} of `;
+      throw new PermanentError(`${formatGitUrl(url)} lacks ${what}the commit ${commit}. Was it pushed?`);
+    };
+    const readWhole = async (id: string): Promise<Buffer> => {
+      const content = await read(id, maxMetadataBytes);
+      if (!content)
+        throw new PermanentError(`The object ${id} of ${formatGitUrl(url)} is too large to read.`);
+      return content;
+    };
+    const { tree, subject } = parseCommit(await readWhole(commit));
+    const objects: CommitObjects = {
+      tree: (id) => cached(this.#trees, id, async () => parseTree(await readWhole(id), id.length / 2)),
+      blob: async (id, maxBytes) => {
+        const content = this.#contents.get(id) ?? (await read(id, maxBytes));
+        if (content) this.#contents.set(id, content);
+        return content;
+      },
+      submodule: async (path, pinned) => {
+        const id = (await objects.tree(tree)).find(({ name }) => name === ".gitmodules")?.id;
+        const urls = id
+          ? await cached(this.#submodules, id, async () => this.#parse(await readWhole(id)))
+          : undefined;
+        const text = urls?.get(path);
+        if (!text)
+          throw new PermanentError(
+            `The submodule ${path} of ${formatGitUrl(url)} has no URL in .gitmodules.`,
+          );
+        const inner = submoduleUrl(url, text);
+        checkReach(url, inner);
+        return (await this.checkout(inner, pinned, run)).root;
+      },
+    };
+    return { root: commitTree(objects, tree), subject };
+  }
+
+  async #parse(gitmodules: Buffer): Promise<Map<string, string>> {
+    const args = ["config", "--file", "-", "--no-includes", "--null", "--list"];
+    const { stdout } = await this.services.programs.run("git", args, {
+      input: gitmodules,
+      timeoutMs: 30_000,
+      cwd: "/",
+    });
+    const pairs = [...stdout.toString().matchAll(/([^\0\n]+)\n([^\0]*)/g)];
+    const settings = new Map(pairs.map(([, key = "", value = ""]) => [key, value]));
+    const paths = [...settings].filter(([key]) => key.endsWith(".path"));
+    return new Map(paths.map(([key, path]) => [path, settings.get(key.replace(/path$/, "url")) ?? ""]));
+  }
+
+  #repository(url: GitUrl): Repository {
+    const key = url.protocol === "file" ? findGitDirectory(url.path) : JSON.stringify(url);
+    const repository =
+      this.#repositories.get(key) ??
+      (url.protocol === "file"
+        ? new LocalRepository(this.services.programs, key)
+        : new Mirror(this.services, url, this.#mirrorDirectory(url)));
+    this.#repositories.set(key, repository);
+    return repository;
+  }
+
+  #mirrorDirectory(url: NetworkUrl): MirrorDirectory {
+    return new MirrorDirectory(
+      join(this.services.cacheDirectory, "git", sha256(formatGitUrl(url)).slice(0, 32)),
+    );
+  }
+}
+
+const maxMetadataBytes = 64 * 2 ** 20;
+
+async function cached<V extends object>(
+  cache: LRUCache<string, V>,
+  id: string,
+  load: () => Promise<V>,
+): Promise<V> {
+  const value = cache.get(id) ?? (await load());
+  cache.set(id, value);
+  return value;
+}

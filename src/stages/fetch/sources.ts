@@ -1,0 +1,101 @@
+import type { Source } from "../../config/spec.ts";
+import { formatGitUrl, type GitUrl, parseGitUrl } from "../../formats/git-url.ts";
+import { sha256 } from "../../model/digest.ts";
+import { PermanentError } from "../../model/errors.ts";
+import { getFiles } from "../../store/packs.ts";
+import type { Snapshots } from "../outputs.ts";
+import type { Services } from "../stage.ts";
+import type { Remotes } from "./closures/pack.ts";
+import { download } from "./download.ts";
+import { checkReach, type Repositories } from "./git/repositories.ts";
+import { packedTree } from "./packed-tree.ts";
+import type { Run } from "./run.ts";
+import { type DirectoryNode, SourceTree } from "./source-tree.ts";
+
+/** What opening a source may use. */
+export interface Access {
+  services: Services;
+  repositories: Repositories;
+  snapshots: Snapshots;
+  run: Run;
+}
+
+export interface OpenSource {
+  root: DirectoryNode;
+  /** Fixes the whole content. */
+  revision: string;
+  resolvedAt: number;
+  /** For the log. */
+  description: string;
+  remotes: Remotes;
+}
+
+type SourceOf<K extends Source["kind"]> = Extract<Source, { kind: K }>;
+
+interface SourceKind<S> {
+  /** Whether opening it is sure to be quick. */
+  isNear(source: S, access: Access): boolean;
+  /** `pinned` is the revision of an earlier deploy, to be used in place of the newest. */
+  open(source: S, pinned: string | undefined, access: Access): Promise<OpenSource>;
+}
+
+const git: SourceKind<SourceOf<"git">> = {
+  isNear: ({ url }, { repositories }) => repositories.isNear(parseGitUrl(url)),
+  open: ({ url, ref }, pinned, access) => openGit(parseGitUrl(url), pinned ?? ref, access),
+};
+
+const dir: SourceKind<SourceOf<"dir">> = {
+  isNear: () => true,
+  async open({ dir }, pinned, access): Promise<OpenSource> {
+    const { blobs } = access.services;
+    const { context } = access.run;
+    const snapshot = access.snapshots[dir];
+    if (!snapshot)
+      throw new PermanentError(`The request holds no copy of the directory ${dir}. Deploy it again.`);
+    const revision = `sha256:${sha256(await blobs.get(snapshot))}`;
+    if (pinned !== undefined && pinned !== revision) {
+      context.warn(
+        `A directory keeps no history, so ${dir} is used as it is now, not as it was at ${pinned}.`,
+      );
+    }
+    return {
+      root: packedTree(await getFiles(blobs, snapshot)),
+      revision,
+      resolvedAt: context.now(),
+      description: `${dir} at ${revision.slice(0, 19)}`,
+      remotes: remotesOf(undefined, access),
+    };
+  },
+};
+
+const kinds: { [K in Source["kind"]]: SourceKind<SourceOf<K>> } = { git, dir };
+
+export function sourceKind<K extends Source["kind"]>(kind: K): SourceKind<SourceOf<K>> {
+  return kinds[kind];
+}
+
+async function openGit(url: GitUrl, ref: string | undefined, access: Access): Promise<OpenSource> {
+  const { repositories, run } = access;
+  const { commit, resolvedAt } = await repositories.resolve(url, ref ?? "HEAD", run);
+  const { root, subject } = await repositories.checkout(url, commit, run);
+  const description = `${formatGitUrl(url)} at ${commit.slice(0, 12)} (${subject})`;
+  return { root, revision: commit, resolvedAt, description, remotes: remotesOf(url, access) };
+}
+
+/** `from` is absent for a local directory. */
+function remotesOf(from: GitUrl | undefined, access: Access): Remotes {
+  return {
+    download: (url) => download(url, access.run),
+    async open(base): ReturnType<Remotes["open"]> {
+      const url = parseGitUrl(base.url);
+      checkReach(from, url);
+      const { root, revision, description, remotes } = await openGit(url, base.ref, access);
+      access.run.context.log.info(`Fetched the base ${description}`);
+      return {
+        tree: new SourceTree(root),
+        label: `${formatGitUrl(url)}@${revision.slice(0, 12)}//`,
+        remotes,
+      };
+    },
+  };
+}
