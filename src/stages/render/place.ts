@@ -1,0 +1,57 @@
+import type { z } from "zod";
+import { isBuiltinClusterScoped } from "../../formats/builtin-kinds.ts";
+import { PermanentError } from "../../model/errors.ts";
+import { describeIdentity, identityKey } from "../../model/identity.ts";
+import { describeOrigin, KubeObject, Origin, type ServedKind } from "../../model/object.ts";
+
+/** An object as the render cache has it: in no install, and in a namespace only if its body names one. */
+export const UnplacedObject = KubeObject.extend({ origin: Origin.omit({ install: true }) });
+export type UnplacedObject = z.infer<typeof UnplacedObject>;
+
+export interface RenderedInstall {
+  name: string;
+  namespace: string;
+  objects: readonly UnplacedObject[];
+}
+
+/** Gives each object its install and its final identity, and refuses two with the same one. */
+export function placeObjects(
+  installs: readonly RenderedInstall[],
+  served: readonly ServedKind[],
+): KubeObject[] {
+  const defined = installs.flatMap(({ objects }) => objects.flatMap(({ defines }) => defines ?? []));
+  const scopes = new Map(
+    [...served, ...defined].map(({ group, kind, namespaced }) => [`${group}/${kind}`, namespaced]),
+  );
+  const placed = installs.flatMap((install) =>
+    install.objects.map(({ identity, origin, ...fields }) => {
+      const namespaced =
+        scopes.get(`${identity.group}/${identity.kind}`) ?? !isBuiltinClusterScoped(identity);
+      return {
+        identity: { ...identity, namespace: namespaced ? identity.namespace || install.namespace : "" },
+        origin: { install: install.name, ...origin },
+        ...fields,
+      };
+    }),
+  );
+  refuseDuplicates(placed);
+  return placed;
+}
+
+function refuseDuplicates(objects: readonly KubeObject[]): void {
+  const origins = new Map<string, Origin>();
+  for (const { identity, origin, policy } of objects) {
+    if (policy.hook?.generated) continue;
+    const first = origins.get(identityKey(identity));
+    if (first) {
+      const [here, there] = [first, origin].map(
+        (each) =>
+          describeOrigin(each) + (first.install === origin.install ? "" : ` of install ${each.install}`),
+      );
+      throw new PermanentError(
+        `${describeIdentity(identity)} is defined twice: in ${here} and in ${there}. Remove or rename one of them.`,
+      );
+    }
+    origins.set(identityKey(identity), origin);
+  }
+}

@@ -1,0 +1,82 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { z } from "zod";
+import type { InstallKind } from "../../config/spec.ts";
+import { findImageSites } from "../../formats/image-sites.ts";
+import { definedKinds, readManifests } from "../../formats/manifest.ts";
+import { ClusterFacts } from "../../model/cluster-facts.ts";
+import type { JsonMap } from "../../model/json.ts";
+import type { Blobs } from "../../store/blobs.ts";
+import { getFiles, putBodies } from "../../store/packs.ts";
+import type { Fetched, Rendered } from "../outputs.ts";
+import { done, type Services, type Stage } from "../stage.ts";
+import { kustomize } from "./kustomize.ts";
+import { manifests } from "./manifests.ts";
+import { placeObjects, type RenderedInstall, UnplacedObject } from "./place.ts";
+import type { PreparedRender, Renderer, RenderRequest } from "./renderer.ts";
+
+const renderers: { [K in InstallKind]: Renderer<K> } = { manifests, kustomize };
+
+/** Raise it whenever the same files would give other objects, policies, origins or image sites. */
+const rendererVersion = 1;
+const cacheTtlMs = 7 * 86_400_000;
+const Index = z.array(UnplacedObject);
+
+export function renderStage(services: Services): Stage<Fetched, Rendered> {
+  return async (fetched, context) => {
+    const cluster = fetched.cluster && (await services.blobs.getJson(fetched.cluster, ClusterFacts));
+    const installs: RenderedInstall[] = [];
+    let cached = true;
+    for (const install of fetched.installs) {
+      const { name, namespace, recipe } = install;
+      const index = await renderInstall(recipe.kind, { install, recipe, cluster, services, context });
+      context.log.debug(`${name}: ${index.value.length} objects${index.cached ? ", from the cache" : ""}`);
+      installs.push({ name, namespace, objects: index.value });
+      cached &&= index.cached;
+    }
+    const rendered = {
+      namespace: fetched.namespace,
+      directories: Object.fromEntries(fetched.installs.map(({ name, path }) => [name, path])),
+      objects: placeObjects(installs, cluster?.kinds ?? []),
+    };
+    return done(rendered, { cached });
+  };
+}
+
+async function renderInstall<K extends InstallKind>(
+  kind: K,
+  request: RenderRequest<K>,
+): Promise<{ value: UnplacedObject[]; cached: boolean }> {
+  const { install, services, context } = request;
+  const { blobs, cache } = services;
+  const render = await renderers[kind](request);
+  return cache.remember(
+    {
+      kind: "render",
+      key: [rendererVersion, install.files, install.recipe, install.path, render.key],
+      schema: Index,
+      ttlMs: cacheTtlMs,
+      usable: (objects) => blobs.touch(objects.map(({ body }) => body)),
+    },
+    async () => storeObjects(blobs, render.documents(await getFiles(blobs, install.files)), context.signal),
+  );
+}
+
+async function storeObjects(
+  blobs: Blobs,
+  documents: ReturnType<PreparedRender["documents"]>,
+  signal: AbortSignal,
+): Promise<UnplacedObject[]> {
+  const items: [Omit<UnplacedObject, "digest" | "body">, JsonMap][] = [];
+  for await (const document of documents) {
+    for (const manifest of readManifests(document)) {
+      const { body, ...fields } = manifest;
+      const defines = definedKinds(manifest);
+      items.push([{ ...fields, images: findImageSites(body), ...(defines && { defines }) }, body]);
+    }
+    // Lets the worker renew its locks, and hear of a cancel, during a long render.
+    await nextTurn();
+    signal.throwIfAborted();
+  }
+  // In the schema's order of keys, so that a fresh render is stored byte for byte like a cached one.
+  return Index.parse(await putBodies(blobs, items));
+}

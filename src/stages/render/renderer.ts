@@ -1,0 +1,29 @@
+import type { InstallKind, RecipeOf } from "../../config/spec.ts";
+import type { SourceDocument } from "../../formats/manifest.ts";
+import type { ClusterFacts } from "../../model/cluster-facts.ts";
+import type { FileSet } from "../../model/file-set.ts";
+import type { FetchedInstall } from "../outputs.ts";
+import type { Services, StageContext } from "../stage.ts";
+
+/** One install, and all that its renderer may read. */
+export interface RenderRequest<K extends InstallKind> {
+  install: FetchedInstall;
+  recipe: RecipeOf<K>;
+  /** Absent offline. */
+  cluster: ClusterFacts | undefined;
+  services: Services;
+  context: StageContext;
+}
+
+export interface PreparedRender {
+  /**
+   * What the documents depend on besides the install's files, recipe and path: a program's version, and
+   * the namespace, values or cluster facts if they are read. Installs that agree on it share one render.
+   */
+  key: unknown;
+  /** Called only on a cache miss. Documents are taken one at a time, so it should parse them lazily. */
+  documents(files: FileSet): Iterable<SourceDocument> | AsyncIterable<SourceDocument>;
+}
+
+/** Runs on a cache hit too, so it does no more than find the key. */
+export type Renderer<K extends InstallKind> = (request: RenderRequest<K>) => Promise<PreparedRender>;
