@@ -1,7 +1,7 @@
-import { parse } from "yaml";
 import { z } from "zod";
-import { messageOf, UsageError } from "../model/errors.ts";
+import { PermanentError, UsageError } from "../model/errors.ts";
 import { BuildArtifact, FixedImage } from "../model/images.ts";
+import { readYaml, type YamlDocument } from "./yaml.ts";
 
 /** A colon before digits and a slash is a registry's port. */
 const scopeSeparator = /:(?!\d+\/)/;
@@ -15,41 +15,47 @@ export function parseFixedImage(text: string): FixedImage {
       `The fixed image "${text}" is not IMAGE[:NAMESPACE[:KIND/NAME[:CONTAINER]]]=RESULT, as in nginx=nginx:1.25.`,
     );
   }
-  const fixed = FixedImage.safeParse({
+  return {
     image,
     resultImage,
     ...(namespace && { namespace }),
     ...(deployment && { deployment }),
     ...(container && { container }),
-  });
-  if (!fixed.success) throw new UsageError(`The fixed image "${text}": ${firstIssue(fixed.error)}`);
-  return fixed.data;
+  };
 }
 
 /** Reads kluctl's fixed-images file, or an image report. */
 export function readFixedImages(bytes: Uint8Array, file: string): FixedImage[] {
   const schema = z.object({ images: z.array(FixedImage).nullable() });
-  return readFile(bytes, file, schema, "images: [{image: NAME, resultImage: IMAGE}]").images ?? [];
+  return readFile(bytes, file, schema, "images: [{image: NAME, resultImage: IMAGE}]").flatMap(
+    ({ images }) => images ?? [],
+  );
 }
 
 /** Reads what `skaffold build --file-output` writes. */
 export function readBuildArtifacts(bytes: Uint8Array, file: string): BuildArtifact[] {
   const schema = z.object({ builds: z.array(BuildArtifact).nullable() });
-  return readFile(bytes, file, schema, '{"builds": [{"imageName": NAME, "tag": IMAGE}]}').builds ?? [];
+  return readFile(bytes, file, schema, '{"builds": [{"imageName": NAME, "tag": IMAGE}]}').flatMap(
+    ({ builds }) => builds ?? [],
+  );
 }
 
-function readFile<T>(bytes: Uint8Array, file: string, schema: z.ZodType<T>, shape: string): T {
-  let content: unknown;
+function readFile<T>(bytes: Uint8Array, file: string, schema: z.ZodType<T>, shape: string): T[] {
+  const documents = readDocuments(bytes, file);
+  if (documents.length === 0) throw new UsageError(`${file} is empty. Expected ${shape}.`);
+  return documents.map(({ value }) => {
+    const parsed = schema.safeParse(value);
+    if (parsed.success) return parsed.data;
+    const [issue] = parsed.error.issues;
+    const parts = [file, z.core.toDotPath(issue?.path ?? []), issue?.message];
+    throw new UsageError(`${parts.filter(Boolean).join(": ")}. Expected ${shape}.`);
+  });
+}
+
+function readDocuments(bytes: Uint8Array, file: string): YamlDocument[] {
   try {
-    content = parse(new TextDecoder().decode(bytes));
+    return readYaml(bytes, file);
   } catch (error) {
-    throw new UsageError(`${file}: ${messageOf(error)}`);
+    throw error instanceof PermanentError ? new UsageError(error.message) : error;
   }
-  const parsed = schema.safeParse(content);
-  if (!parsed.success) throw new UsageError(`${file}: ${firstIssue(parsed.error)}. Expected ${shape}.`);
-  return parsed.data;
-}
-
-function firstIssue({ issues: [issue] }: z.ZodError): string {
-  return [z.core.toDotPath(issue?.path ?? []), issue?.message].filter(Boolean).join(": ");
 }

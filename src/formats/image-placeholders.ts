@@ -1,7 +1,7 @@
-import { parseDocument } from "yaml";
 import { z } from "zod";
 import { PermanentError } from "../model/errors.ts";
 import { placeholderMarker } from "./image-sites.ts";
+import { readYaml } from "./yaml.ts";
 
 const endMarker = "_end_get_imageXXXXX";
 const longestPayload = 4096;
@@ -35,11 +35,11 @@ export function findPlaceholders(text: string): Placeholder[] {
 function decode(base64: string): z.infer<typeof Payload> {
   if (base64.length > longestPayload) throw broken(`its payload is over ${longestPayload} characters long`);
   if (!z.base64().safeParse(base64).success) throw broken("its payload is not padded base64");
-  const document = parseDocument(Buffer.from(base64, "base64").toString());
-  const payload = document.errors.length === 0 ? Payload.safeParse(document.toJS()).data : undefined;
-  if (!payload)
+  try {
+    return Payload.parse(readYaml(Buffer.from(base64, "base64"), "payload")[0]?.value);
+  } catch {
     throw broken('its payload is not JSON such as {"image": "nginx", "latestVersion": "semver()"}');
-  return payload;
+  }
 }
 
 function broken(why: string): PermanentError {

@@ -52,7 +52,8 @@ export function parseRepository(name: string): Repository | undefined {
   const hasHost = rest.length > 0 && (/[.:A-Z]/.test(first) || first === "localhost");
   const host = hasHost ? normalizeHost(first) : dockerHub;
   const components = hasHost ? rest : [first, ...rest];
-  if (!hostPattern.test(host) || !components.every((part) => componentPattern.test(part))) return undefined;
+  if (!hostPattern.test(host) || !URL.canParse(`https://${host}`)) return undefined;
+  if (!components.every((part) => componentPattern.test(part))) return undefined;
   if (host === dockerHub && components.length === 1) components.unshift("library");
   const path = components.join("/");
   return { host, path, id: `${host}/${path}` };

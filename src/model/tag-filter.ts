@@ -64,6 +64,16 @@ export function parseTagFilter(text: string): TagFilter {
   }
 }
 
+/** What is wrong with a filter, if anything. */
+export function filterFault(text: string): string | undefined {
+  try {
+    build(parseCall(text));
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
 function build({ name, positional, named }: Call): TagFilter {
   const kind = Object.hasOwn(kinds, name) ? kinds[name] : undefined;
   if (!kind) {

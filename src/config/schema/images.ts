@@ -1,13 +1,20 @@
 import validRange from "semver/ranges/valid.js";
 import { z } from "zod";
+import { parseRepository } from "../../model/image-reference.ts";
+import { filterFault } from "../../model/tag-filter.ts";
 import { section, Text } from "./fields.ts";
 
 export const ImageRuleSetting = section({
   image: Text.refine(
-    (image) => !/[\s@]|:[^/]*$|:\/\//.test(image),
+    (image) => parseRepository(image) !== undefined,
     "must name a repository, such as registry.example.com/acme/web, with no scheme, tag or digest.",
   ),
-  filter: Text.optional().describe("Which tags count: semver(), prefix(…), number() or regex(…)."),
+  filter: Text.superRefine((filter, context) => {
+    const fault = filterFault(filter);
+    if (fault) context.addIssue(`is not a valid filter: ${fault}.`);
+  })
+    .optional()
+    .describe("Which tags count: semver(), prefix(…), number() or regex(…)."),
   range: Text.refine((range) => validRange(range) !== null, 'is not a version range, such as "^1.2".')
     .optional()
     .describe("An npm-style version range."),
