@@ -1,20 +1,57 @@
-import { parseImageReference } from "../../model/image-reference.ts";
+import { decodeInventory, inventoryIdentity, laneName } from "../../kube/inventory-format.ts";
+import type { ImageOverride } from "../../model/images.ts";
 import type { ImageSite } from "../../model/object.ts";
+import { Registries } from "../../registry/client.ts";
 import type { Rendered, Resolved } from "../outputs.ts";
-import { done, type Services, type Stage } from "../stage.ts";
+import { done, type Services, type Stage, type StageContext } from "../stage.ts";
+import { type Choice, chooseImages, updates, wantsFullReport } from "./choose.ts";
+import { readDeployed } from "./deployed.ts";
+import { findOccurrences, type Occurrence } from "./occurrences.ts";
+import { pinImages } from "./precedence.ts";
+import { reportImages } from "./report.ts";
 import { rewriteObjects } from "./rewrite.ts";
+import { TagCache } from "./tag-cache.ts";
 
 /** Decides every image and adds the configured labels. */
-export function resolveStage(services: Services): Stage<Rendered, Resolved> {
-  return async ({ namespace, objects }, { deploy: { options }, spec }) => {
-    const values = new Map<ImageSite, string>();
-    for (const site of objects.flatMap(({ images }) => images)) {
-      const reference = parseImageReference(site.value);
-      const build = options.builds?.findLast(({ imageName }) => imageName === reference?.name);
-      if (build && !reference?.digest) values.set(site, build.tag);
-    }
-    const labels = { ...spec.labels, ...options.labels };
-    const rewritten = await rewriteObjects(services, objects, values, labels);
-    return done({ namespace, objects: rewritten, images: [], overrides: [] });
+export function resolveStage(services: Services, registries = new Registries()): Stage<Rendered, Resolved> {
+  return async ({ namespace, directories, objects }, context) => {
+    const { deploy, spec } = context;
+    const occurrences = findOccurrences(objects, spec.images);
+    const kept = occurrences.length > 0 ? await readKeptOverrides(namespace, context) : [];
+    const { pins, overrides, warnings } = pinImages(occurrences, deploy, spec, kept);
+
+    const needsDeployed = (one: Occurrence): boolean =>
+      wantsFullReport(deploy) || (one.query !== undefined && !pins.has(one) && !updates(deploy, one.query));
+    const deployed = await readDeployed(occurrences.filter(needsDeployed), services.blobs, context);
+    const known = occurrences.map((one) => ({
+      occurrence: one,
+      pin: pins.get(one),
+      deployedImage: deployed.get(one),
+    }));
+    const choices = await chooseImages(known, new TagCache(services, registries, context), context);
+
+    const labels = { ...spec.labels, ...deploy.options.labels };
+    const rewritten = await rewriteObjects(services, objects, siteValues(choices), labels);
+    for (const warning of warnings) context.warn(warning);
+    return done({ namespace, objects: rewritten, images: reportImages(choices, directories), overrides });
   };
+}
+
+async function readKeptOverrides(namespace: string, context: StageContext): Promise<ImageOverride[]> {
+  const { offline, resetImages } = context.deploy.options;
+  if (offline || resetImages) return [];
+  const ref = { apiVersion: "v1", identity: inventoryIdentity(laneName(context.spec), namespace) };
+  const configMap = await (await context.cluster()).get(ref, { signal: context.signal });
+  return configMap ? decodeInventory(configMap).overrides : [];
+}
+
+function siteValues(choices: readonly Choice[]): Map<ImageSite, string> {
+  const values = new Map<ImageSite, string>();
+  // From the back, so that a replacement does not move the placeholders before it.
+  for (const { occurrence, resultImage } of choices.toReversed()) {
+    const { site, start, end } = occurrence;
+    const value = values.get(site) ?? site.value;
+    values.set(site, value.slice(0, start) + resultImage + value.slice(end));
+  }
+  return values;
 }
