@@ -1,0 +1,34 @@
+import type { Command } from "commander";
+import type { Terminal } from "./output/terminal.ts";
+
+interface Entry {
+  summary: string;
+  /** Only the command that runs is loaded, so `--help` pays for none of them. */
+  load(): Promise<{ define(command: Command, terminal: Terminal): void }>;
+}
+
+/** Every command, under its heading in `--help`. */
+export const commands: Record<string, Record<string, Entry>> = {
+  "Deploy:": {
+    deploy: { summary: "Deploy apps and follow their progress", load: () => import("./deploy.ts") },
+    diff: { summary: "Show what a deploy would change", load: () => import("./diff.ts") },
+    render: { summary: "Print an app's final objects", load: () => import("./render.ts") },
+    images: { summary: "Report an app's images, and why each was chosen", load: () => import("./images.ts") },
+    deps: { summary: "List the source files that an app depends on", load: () => import("./deps.ts") },
+    delete: { summary: "Remove an app's objects from its cluster", load: () => import("./delete.ts") },
+  },
+  "Operate:": {
+    status: { summary: "Show the state of apps, or of one deploy", load: () => import("./status.ts") },
+    history: { summary: "List an app's deploys, newest first", load: () => import("./history.ts") },
+    logs: { summary: "Print a deploy's log from every worker", load: () => import("./logs.ts") },
+    cancel: { summary: "Stop an unfinished deploy", load: () => import("./cancel.ts") },
+    retry: { summary: "Run a lane's newest deploy again", load: () => import("./retry.ts") },
+    rollback: { summary: "Restore an earlier deploy, and suspend", load: () => import("./rollback.ts") },
+    suspend: { summary: "Refuse an app's deploys until it is resumed", load: () => import("./suspend.ts") },
+    resume: { summary: "End an app's suspension", load: () => import("./resume.ts") },
+  },
+  "Set up:": {
+    check: { summary: "Check config, programs, Redis and clusters", load: () => import("./check.ts") },
+    worker: { summary: "Run one stage's pool", load: () => import("./worker.ts") },
+  },
+};

@@ -1,0 +1,38 @@
+import type { Command } from "commander";
+import { type AppFlags, addAppFlags } from "./flags.ts";
+import { runDeploys, submitting } from "./follow.ts";
+import { examples } from "./help.ts";
+import type { Terminal } from "./output/terminal.ts";
+import { selectApps } from "./selection.ts";
+import { withSession } from "./session.ts";
+
+export function define(command: Command, terminal: Terminal): void {
+  command
+    .description(
+      "List the source files that an app depends on, at any of its targets, relative to the source's root.",
+    )
+    .argument("<app>", "an app from the config, or a name for the app in --from");
+  addAppFlags(command);
+  examples(command, {
+    "towline deps shop -t staging": "list the files behind one target",
+    "towline deps shop --from . --path overlays/prod": "list what an overlay reads",
+  });
+  command.action((name: string, flags: AppFlags) =>
+    withSession(command, terminal, async (session) => {
+      const selections = await selectApps(session, [name], { ...flags, offline: true });
+      const deploys = await runDeploys(
+        session,
+        selections.map((selection) =>
+          submitting({ ...selection, kind: "deps", ref: flags.ref, offline: true }),
+        ),
+      );
+      if (deploys.some(({ state }) => state !== "succeeded")) {
+        return terminal.result({ deploys, error: deploys.find(({ error }) => error)?.error });
+      }
+      const client = await session.client();
+      const lists = await Promise.all(deploys.map(({ id }) => client.dependencies(id)));
+      const files = [...new Set(lists.flat())].sort();
+      terminal.result({ files }, files);
+    }),
+  );
+}

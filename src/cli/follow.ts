@@ -1,0 +1,139 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Deploy, type DeployKind, isFinal, type StageName } from "../model/deploy.ts";
+import { messageOf } from "../model/errors.ts";
+import type { Client, DeployRequest } from "../pipeline/client.ts";
+import { Interrupted, statusOfDeploys } from "./exit-status.ts";
+import { watchInterrupts } from "./interrupt.ts";
+import { laneOf, stagesOf } from "./output/deploys.ts";
+import { Progress } from "./output/progress.ts";
+import type { Session } from "./session.ts";
+
+/** Starts some deploys. */
+export type Submission = (client: Client) => Promise<Deploy[]>;
+
+const poolCheckMs = 1000;
+/** Nobody else wants their result, so they end with the command that waits for it. */
+const readingKinds: ReadonlySet<DeployKind> = new Set(["diff", "render", "images", "deps", "drift"]);
+
+export function submitting(request: DeployRequest): Submission {
+  return (client) => client.submit(request);
+}
+
+/**
+ * Submits in order, follows the deploys to their end, tells why any failed, and sets the exit status.
+ * A submission that is refused does not hold back the others.
+ */
+export async function runDeploys(
+  session: Session,
+  submissions: readonly Submission[],
+  { detach = false } = {},
+): Promise<Deploy[]> {
+  const { terminal } = session;
+  const client = await session.client();
+  await session.startOwnPools();
+  const interrupt = watchInterrupts();
+  const submitted: Deploy[] = [];
+  const refusals: unknown[] = [];
+  for (const submit of submissions) {
+    if (interrupt.aborted) break;
+    try {
+      submitted.push(...(await submit(client)));
+    } catch (error) {
+      refusals.push(error);
+    }
+  }
+  const deploys = detach ? submitted : await follow(session, client, submitted, interrupt);
+  if (!detach) terminal.status = statusOfDeploys(deploys);
+  for (const { error, ...deploy } of deploys) {
+    if (error) terminal.error(`${laneOf(deploy)}: ${error.message}`);
+  }
+  if (interrupt.aborted) refusals.push(interruption(deploys));
+  const distinct = [...new Map(refusals.map((error) => [messageOf(error), error])).values()];
+  if (deploys.length === 0 && distinct.length === 1) throw distinct[0];
+  for (const error of distinct) terminal.fail(error);
+  return deploys;
+}
+
+/** Runs a deploy that only reads. If it does not succeed, that is the command's result. */
+export async function runForResult(session: Session, request: DeployRequest): Promise<Deploy | undefined> {
+  const deploys = await runDeploys(session, [submitting(request)]);
+  const [deploy] = deploys;
+  if (deploy?.state === "succeeded") return deploy;
+  session.terminal.result({ deploys, ...(deploy?.error && { error: deploy.error }) });
+  return undefined;
+}
+
+async function follow(
+  session: Session,
+  client: Client,
+  submitted: Deploy[],
+  interrupt: AbortSignal,
+): Promise<Deploy[]> {
+  const latest = new Map(submitted.map((deploy) => [deploy.id, deploy]));
+  const progress = new Progress(session.terminal, submitted, {
+    quiet: submitted.every(({ kind }) => readingKinds.has(kind)),
+  });
+  const update = (deploy: Deploy): void => {
+    latest.set(deploy.id, deploy);
+    progress.update(deploy);
+  };
+  const ended = new AbortController();
+  const signal = AbortSignal.any([interrupt, ended.signal]);
+  setMaxListeners(0, signal);
+  const followOne = async ({ id }: Deploy): Promise<void> => {
+    for await (const event of client.events(id, { signal })) {
+      if (event.type === "deploy") update(event.deploy);
+      else if (session.verbose) progress.log(id, event.line);
+    }
+  };
+  if (!session.embedded) void watchPools(session, client, latest, signal);
+  try {
+    await Promise.all(submitted.map(followOne));
+  } catch (error) {
+    if (!interrupt.aborted) throw error;
+  } finally {
+    ended.abort();
+    progress.stop();
+  }
+  const abandoned = [...latest.values()].filter(
+    ({ state, kind }) => !isFinal(state) && (session.embedded || readingKinds.has(kind)),
+  );
+  for (const deploy of await Promise.all(abandoned.map(({ id }) => client.cancel(id))))
+    latest.set(deploy.id, deploy);
+  return [...latest.values()];
+}
+
+function interruption(deploys: readonly Deploy[]): Interrupted {
+  const going = deploys.filter(({ state }) => !isFinal(state)).map(({ id }) => id);
+  if (going.length === 0) return new Interrupted("Interrupted.");
+  const [subject, object] = going.length === 1 ? ["The deploy goes", "it"] : ["The deploys go", "them"];
+  return new Interrupted(
+    `Interrupted. ${subject} on. To stop ${object}, run: towline cancel ${going.join(" ")}`,
+  );
+}
+
+/** Says so, once each time, when a pool that an unfinished deploy still needs has no worker. */
+async function watchPools(
+  session: Session,
+  client: Client,
+  latest: Map<string, Deploy>,
+  signal: AbortSignal,
+): Promise<void> {
+  let told: StageName[] = [];
+  while (await sleep(poolCheckMs, true, { signal }).catch(() => false)) {
+    // Following the deploys tells of an unreachable Redis.
+    const pools = await client.pools().catch(() => undefined);
+    if (!pools || signal.aborted) continue;
+    const needed = [...latest.values()]
+      .filter(({ state }) => !isFinal(state))
+      .flatMap((deploy) => stagesOf(deploy).filter((stage) => !deploy.stages[stage]?.finishedAt));
+    const empty = pools
+      .filter(({ stage, workers }) => workers === 0 && needed.includes(stage))
+      .map(({ stage }) => stage);
+    for (const stage of empty.filter((stage) => !told.includes(stage))) {
+      session.terminal.warn(`The ${stage} pool has no worker. Start one with "towline worker ${stage}".`);
+    }
+    told = empty;
+  }
+}

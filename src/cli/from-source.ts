@@ -1,0 +1,41 @@
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { parseConfig } from "../config/load.ts";
+import { AppName } from "../config/schema/names.ts";
+import { SourceSetting } from "../config/schema/source.ts";
+import { isGitUrl } from "../config/sources.ts";
+import type { AppSpec } from "../config/spec.ts";
+import { UsageError } from "../model/errors.ts";
+import { type AppFlags, checked } from "./flags.ts";
+
+/** The specs that a config would give for an app with only this source and namespace. */
+export function specsFromSource(name: string, from: string, { path, ref, namespace }: AppFlags): AppSpec[] {
+  const source = { [kindOf(from, ref)]: from, ...(path && { path }) };
+  const [issue] = SourceSetting.safeParse(source).error?.issues ?? [];
+  if (issue) throw new UsageError(`${issue.path[0] === "path" ? "--path" : "--from"} ${issue.message}`);
+  return specsOf(name, { source, namespace });
+}
+
+/** For commands that work from the inventory and the lane's history, and so need no source. */
+export function specsWithoutSource(name: string, namespace: string | undefined): AppSpec[] {
+  const specs = specsOf(name, { source: { dir: "." }, namespace });
+  return specs.map((spec) => ({ ...spec, source: undefined, installs: [] }));
+}
+
+function specsOf(name: string, app: object): AppSpec[] {
+  return parseConfig({ apps: { [checked(AppName, name)]: app } }, process.cwd()).apps.get(name) ?? [];
+}
+
+/** A local repository is read as it lies on disk, unless it is bare or a ref is asked for. */
+function kindOf(from: string, ref: string | undefined): "git" | "dir" {
+  if (!existsSync(from)) {
+    if (from.startsWith("oci://")) throw new UsageError("--from takes a directory or a git URL, not oci://.");
+    if (isGitUrl(from)) return "git";
+    throw new UsageError(
+      `--from ${from}: there is no such directory. A git URL needs its scheme, such as https://.`,
+    );
+  }
+  if (!statSync(from).isDirectory()) throw new UsageError(`--from ${from} is a file. Give its directory.`);
+  const isBare = ["HEAD", "objects", "refs"].every((entry) => existsSync(join(from, entry)));
+  return isBare || ref !== undefined ? "git" : "dir";
+}

@@ -1,0 +1,31 @@
+import type { Command } from "commander";
+import { addTargetFlag, positiveInteger } from "./flags.ts";
+import { examples } from "./help.ts";
+import { atTargets, knownLanes } from "./known-lanes.ts";
+import { historyLines } from "./output/status.ts";
+import type { Terminal } from "./output/terminal.ts";
+import { unknownApp } from "./selection.ts";
+import { withSession } from "./session.ts";
+
+export function define(command: Command, terminal: Terminal): void {
+  command.argument("<app>");
+  addTargetFlag(command);
+  command.option("--limit <count>", "at most this many deploys", positiveInteger, 100);
+  examples(command, { "towline history shop -t production": "find a deploy for rollback --to" });
+  command.action((app: string, { target, limit }: { target?: string[]; limit: number }) =>
+    withSession(command, terminal, async (session) => {
+      const client = await session.client();
+      const lanes = await knownLanes(session, app);
+      if (lanes.length === 0) throw unknownApp(session, app, "No deploy has that app either.");
+      const pages = await Promise.all(
+        atTargets(lanes, target).map(({ target }) => client.list({ app, target, limit })),
+      );
+      const deploys = pages
+        .flat()
+        .sort((a, b) => Date.parse(b.createdAt) - Date.parse(a.createdAt))
+        .slice(0, limit);
+      if (deploys.length === 0) terminal.note(`${app} has no deploys yet.`);
+      terminal.result({ deploys }, deploys.length > 0 ? historyLines(deploys, Date.now()) : []);
+    }),
+  );
+}

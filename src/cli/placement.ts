@@ -1,0 +1,66 @@
+import { resolve } from "node:path";
+import { describeUnknown } from "../config/schema/fields.ts";
+import type { AppSpec } from "../config/spec.ts";
+import { UsageError } from "../model/errors.ts";
+import type { KubeconfigFlags, PlaceFlags } from "./flags.ts";
+import type { Session } from "./session.ts";
+
+/** No configured cluster can have a colon in its name, so a context never stands in for one. */
+const contextPrefix = "context:";
+
+/** Gives a spec with an implicit target its cluster: `--cluster`, else the kubeconfig's context. */
+export async function place(session: Session, spec: AppSpec, flags: PlaceFlags): Promise<AppSpec> {
+  if (!spec.implicitTarget) {
+    applyKubeconfigFlags(session, spec.cluster, flags);
+    return spec;
+  }
+  if (flags.cluster !== undefined) {
+    const known = [...session.configuredClusters];
+    if (!known.includes(flags.cluster)) {
+      throw new UsageError(`--cluster: ${describeUnknown("cluster", flags.cluster, known)}`);
+    }
+    applyKubeconfigFlags(session, flags.cluster, flags);
+    return { ...spec, target: flags.cluster, cluster: flags.cluster, implicitTarget: false };
+  }
+  if (!session.embedded) {
+    throw new UsageError(
+      `${spec.app} names no cluster, and workers elsewhere cannot use your kubeconfig. Give --cluster, or set "cluster" for the app in the config.`,
+    );
+  }
+  const kubeconfig = flags.kubeconfig && resolve(flags.kubeconfig);
+  const { currentContext } = await import("../kube/kubeconfig.ts");
+  const context = flags.context ?? (await currentContext(kubeconfig));
+  const cluster = session.configuredClusters.has(context) ? contextPrefix + context : context;
+  session.setCluster(cluster, { kubeconfig, context });
+  return { ...spec, target: context, cluster };
+}
+
+/** Makes the cluster of an earlier deploy reachable. One that the config lacks was a kubeconfig context. */
+export function reachAgain(session: Session, cluster: string, flags: KubeconfigFlags): void {
+  if (session.configuredClusters.has(cluster) || !session.embedded) {
+    applyKubeconfigFlags(session, cluster, flags);
+    return;
+  }
+  const context = cluster.startsWith(contextPrefix) ? cluster.slice(contextPrefix.length) : cluster;
+  session.setCluster(cluster, { kubeconfig: flags.kubeconfig && resolve(flags.kubeconfig), context });
+}
+
+/** The flags fill in what a configured cluster leaves open. They never send its apps elsewhere. */
+function applyKubeconfigFlags(session: Session, name: string, flags: KubeconfigFlags): void {
+  const given = { kubeconfig: flags.kubeconfig && resolve(flags.kubeconfig), context: flags.context };
+  for (const key of ["kubeconfig", "context"] as const) {
+    if (given[key] === undefined) continue;
+    if (!session.embedded) {
+      throw new UsageError(
+        `--${key} works only with embedded Redis. Workers reach clusters by their own config.`,
+      );
+    }
+    const configured = session.config.clusters.get(name)?.[key];
+    if (configured !== undefined && configured !== given[key]) {
+      throw new UsageError(
+        `--${key} contradicts the config, where cluster ${name} has the ${key} ${configured}.`,
+      );
+    }
+    session.setCluster(name, { [key]: given[key] });
+  }
+}

@@ -1,0 +1,114 @@
+import { userInfo } from "node:os";
+import type { Command } from "commander";
+import { type Logger, pino } from "pino";
+import type { ClusterConfig, Config } from "../config/config.ts";
+import { findConfigFile, loadConfig } from "../config/load.ts";
+import { readableSecrets } from "../config/secret.ts";
+import { defaultClusterConcurrency } from "../config/settings.ts";
+import { StageName } from "../model/deploy.ts";
+import type { Client } from "../pipeline/client.ts";
+import type { Pipeline } from "../pipeline/pipeline.ts";
+import { cacheDirectory, stateDirectory, toolDirectories } from "../programs/directories.ts";
+import { Programs } from "../programs/programs.ts";
+import type { Terminal } from "./output/terminal.ts";
+
+interface GlobalFlags {
+  config?: string;
+  verbose?: boolean;
+}
+
+/** One command's config and its way to the pipeline, which is opened only when asked for. */
+export class Session {
+  readonly config: Config;
+  readonly configFile: string | undefined;
+  readonly verbose: boolean;
+  /** No `redis.url`: this process starts Redis and runs the pools. */
+  readonly embedded: boolean;
+  readonly configuredClusters: ReadonlySet<string>;
+  readonly programs = new Programs(toolDirectories());
+  readonly #clusters: Map<string, ClusterConfig>;
+  #pipeline: Promise<Pipeline> | undefined;
+  #client: Promise<Client> | undefined;
+  #pools: Promise<unknown> | undefined;
+
+  constructor(
+    readonly terminal: Terminal,
+    config: Config,
+    flags: GlobalFlags,
+  ) {
+    this.configuredClusters = new Set(config.clusters.keys());
+    this.#clusters = new Map(config.clusters);
+    this.config = { ...config, clusters: this.#clusters };
+    this.configFile = findConfigFile(flags.config);
+    this.verbose = flags.verbose ?? false;
+    this.embedded = config.redis.url === undefined;
+    for (const secret of readableSecrets(config.secrets)) terminal.secrets.add(secret);
+  }
+
+  /** Tells this process's own pools how to reach a cluster. */
+  setCluster(name: string, access: Pick<ClusterConfig, "kubeconfig" | "context">): void {
+    this.#clusters.set(name, {
+      concurrency: defaultClusterConcurrency,
+      ...this.#clusters.get(name),
+      ...access,
+    });
+  }
+
+  /** The one place where commands get their client. */
+  client(): Promise<Client> {
+    this.#client ??= this.pipeline().then((pipeline) => pipeline.client({ kind: "cli", by: userName() }));
+    return this.#client;
+  }
+
+  /** Makes sure that what this command submits is worked on. With a shared Redis, that is up to the workers. */
+  async startOwnPools(): Promise<void> {
+    if (!this.embedded) return;
+    const pipeline = await this.pipeline();
+    this.#pools ??= Promise.all(StageName.options.map((stage) => pipeline.startPool(stage)));
+    await this.#pools;
+  }
+
+  /** A worker passes its logger, and takes its jobs from the shared queues. */
+  pipeline(worker?: { logger: Logger }): Promise<Pipeline> {
+    this.#pipeline ??= import("../pipeline/pipeline.ts").then(({ openPipeline }) =>
+      openPipeline({
+        config: this.config,
+        programs: this.programs,
+        logger: worker?.logger ?? pino({ enabled: false }),
+        stateDirectory: stateDirectory(),
+        cacheDirectory: cacheDirectory(),
+        queues: this.embedded && !worker ? "own" : "shared",
+      }),
+    );
+    return this.#pipeline;
+  }
+
+  async close(): Promise<void> {
+    // A pipeline that failed to open has told the command so already.
+    const pipeline = await this.#pipeline?.catch(() => undefined);
+    await pipeline?.close();
+  }
+}
+
+export async function withSession(
+  command: Command,
+  terminal: Terminal,
+  work: (session: Session) => Promise<void>,
+): Promise<void> {
+  const flags = command.optsWithGlobals<GlobalFlags>();
+  const session = new Session(terminal, await loadConfig(flags.config), flags);
+  try {
+    await work(session);
+  } finally {
+    await session.close();
+  }
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run under an id that has no account.
+    return `uid ${process.getuid?.()}`;
+  }
+}

@@ -1,0 +1,66 @@
+import type { Command } from "commander";
+import type { Deploy, LaneStatus } from "../model/deploy.ts";
+import { UsageError } from "../model/errors.ts";
+import { addKubeconfigFlags, addTargetFlag, type KubeconfigFlags } from "./flags.ts";
+import { runDeploys, submitting } from "./follow.ts";
+import { examples } from "./help.ts";
+import { atTargets, knownLanes, orAbsent } from "./known-lanes.ts";
+import { deployLines, driftLines, laneLines } from "./output/status.ts";
+import type { Terminal } from "./output/terminal.ts";
+import { reachAgain } from "./placement.ts";
+import { unknownApp } from "./selection.ts";
+import type { Session } from "./session.ts";
+import { withSession } from "./session.ts";
+
+interface Flags extends KubeconfigFlags {
+  target?: string[];
+  drift?: boolean;
+  correct?: boolean;
+}
+
+export function define(command: Command, terminal: Terminal): void {
+  command.argument("[app|id]", "an app or a deploy; by default, all apps");
+  addTargetFlag(command);
+  command
+    .option("--drift", "also compare the cluster with what was last deployed")
+    .option("--correct", "with --drift, put back what differs");
+  addKubeconfigFlags(command);
+  examples(command, {
+    "towline status": "see every app at every target",
+    "towline status shop --drift": "find out whether someone has edited the cluster by hand",
+    "towline status ID": "see one deploy's stages and objects",
+  });
+  command.action((name: string | undefined, flags: Flags) =>
+    withSession(command, terminal, async (session) => {
+      if (flags.correct && !flags.drift) throw new UsageError("--correct goes with --drift.");
+      const known = await knownLanes(session, name);
+      if (name !== undefined && known.length === 0) return showDeploy(session, name, flags);
+      const lanes = atTargets(known, flags.target);
+      if (lanes.length === 0) terminal.note("No app is in the config, and none has been deployed.");
+      else terminal.print(laneLines(lanes, Date.now()));
+      const checks = flags.drift ? await checkDrift(session, lanes, flags) : [];
+      const deploys = [...checks, ...lanes.flatMap(({ latest }) => latest ?? [])];
+      deploys.sort((a, b) => Date.parse(b.createdAt) - Date.parse(a.createdAt));
+      terminal.result({ deploys, lanes }, checks.length > 0 ? ["", ...checks.flatMap(driftLines)] : []);
+    }),
+  );
+}
+
+async function showDeploy(session: Session, id: string, flags: Flags): Promise<void> {
+  const deploy = await orAbsent((await session.client()).get(id));
+  if (!deploy) throw unknownApp(session, id, "No deploy has that id either.");
+  if (flags.drift)
+    throw new UsageError(`--drift checks an app, not a deploy. Run "towline status ${deploy.app} --drift".`);
+  const lanes = (await knownLanes(session, deploy.app)).filter(({ target }) => target === deploy.target);
+  session.terminal.result({ deploys: [deploy], lanes }, deployLines(deploy, Date.now()));
+}
+
+function checkDrift(session: Session, lanes: readonly LaneStatus[], flags: Flags): Promise<Deploy[]> {
+  const deployed = lanes.flatMap(({ latest, applied }) => (latest && applied ? [latest] : []));
+  for (const { cluster } of deployed) reachAgain(session, cluster, flags);
+  const kind = flags.correct ? "correct" : "drift";
+  return runDeploys(
+    session,
+    deployed.map(({ app, target }) => submitting({ app, target, kind })),
+  );
+}

@@ -1,0 +1,32 @@
+import type { Command } from "commander";
+import { addPlaceFlags, type PlaceFlags, text } from "./flags.ts";
+import { submitting } from "./follow.ts";
+import { examples } from "./help.ts";
+import type { Terminal } from "./output/terminal.ts";
+import { addDetachFlag, type DetachFlags, runAndReport } from "./report.ts";
+import { selectLanes } from "./selection.ts";
+import { withSession } from "./session.ts";
+
+interface Flags extends PlaceFlags, DetachFlags {
+  reason?: string;
+}
+
+export function define(command: Command, terminal: Terminal): void {
+  command.description("Refuse an app's deploys and drift corrections until it is resumed.").argument("<app>");
+  addPlaceFlags(command);
+  command.optionsGroup("How:").option("--reason <text>", "shown to whoever is refused", text);
+  addDetachFlag(command);
+  examples(command, {
+    'towline suspend shop -t production --reason "database migration"': "hold one target as it is",
+  });
+  command.action((app: string, flags: Flags) =>
+    withSession(command, terminal, async (session) => {
+      const selection = await selectLanes(session, app, flags);
+      await runAndReport(
+        session,
+        [submitting({ ...selection, kind: "suspend", reason: flags.reason })],
+        flags,
+      );
+    }),
+  );
+}

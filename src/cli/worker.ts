@@ -1,0 +1,51 @@
+import { once } from "node:events";
+import type { Command } from "commander";
+import { Argument, Option } from "commander";
+import { destination, pino } from "pino";
+import { StageName } from "../model/deploy.ts";
+import { positiveInteger } from "./flags.ts";
+import { examples } from "./help.ts";
+import { watchInterrupts } from "./interrupt.ts";
+import type { Terminal } from "./output/terminal.ts";
+import { withSession } from "./session.ts";
+
+interface Flags {
+  concurrency?: number;
+  logLevel: string;
+}
+
+export function define(command: Command, terminal: Terminal): void {
+  command
+    .description(
+      "Run one stage's pool until SIGTERM or Ctrl-C, which lets running jobs finish. It logs JSON to standard error.",
+    )
+    .addArgument(new Argument("<stage>").choices(StageName.options))
+    .option("--concurrency <count>", "jobs at once (default: pools.STAGE.concurrency)", positiveInteger)
+    .addOption(
+      new Option("--log-level <level>", "the least that is logged")
+        .choices(["debug", "info", "warn", "error"])
+        .default("info")
+        .env("TOWLINE_LOG_LEVEL"),
+    );
+  examples(command, { "towline worker render --concurrency 4": "add four render slots on this machine" });
+  command.action((stage: StageName, { concurrency, logLevel }: Flags) =>
+    withSession(command, terminal, async (session) => {
+      const logger = pino({ level: logLevel }, destination({ dest: process.stderr.fd, sync: true }));
+      if (session.embedded) {
+        logger.warn(
+          "The config has no redis.url. Commands then run their own pools, and send this worker nothing.",
+        );
+      }
+      const stop = watchInterrupts();
+      const pipeline = await session.pipeline({ logger });
+      await pipeline.startPool(stage, { concurrency });
+      logger.info(
+        { stage, concurrency: concurrency ?? session.config.pools[stage].concurrency },
+        "Worker ready",
+      );
+      if (!stop.aborted) await once(stop, "abort");
+      logger.info({ stage }, "Stopping once running jobs have finished");
+      terminal.result({ stage, state: "stopped" });
+    }),
+  );
+}
