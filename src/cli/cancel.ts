@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { ExitStatus } from "./exit-status.ts";
 import { examples } from "./help.ts";
 import { outcomeLine } from "./output/deploys.ts";
 import type { Terminal } from "./output/terminal.ts";
@@ -15,10 +14,6 @@ export function define(command: Command, terminal: Terminal): void {
       const client = await session.client();
       const results = await Promise.allSettled(ids.map((id) => client.cancel(id)));
       const deploys = results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
-      for (const { id, state } of deploys.filter(({ state }) => state !== "cancelled")) {
-        terminal.error(`Deploy ${id} was not cancelled: it had already ended as ${state}.`);
-        terminal.status = ExitStatus.failed;
-      }
       for (const result of results) if (result.status === "rejected") terminal.fail(result.reason);
       terminal.result({ deploys }, deploys.map(outcomeLine));
     }),

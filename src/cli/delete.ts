@@ -8,7 +8,7 @@ import { examples } from "./help.ts";
 import type { Terminal } from "./output/terminal.ts";
 import { printable } from "./output/text.ts";
 import { addDetachFlag, type DetachFlags, runAndReport } from "./report.ts";
-import { requireDeliberate, selectLanes } from "./selection.ts";
+import { requireDeliberate, selectLanes } from "./select-lanes.ts";
 import { withSession } from "./session.ts";
 
 interface Flags extends PlaceFlags, DetachFlags {

@@ -3,7 +3,7 @@ import { type AppFlags, addAppFlags } from "./flags.ts";
 import { runDeploys, submitting } from "./follow.ts";
 import { examples } from "./help.ts";
 import type { Terminal } from "./output/terminal.ts";
-import { selectApps } from "./selection.ts";
+import { selectApps } from "./select-apps.ts";
 import { withSession } from "./session.ts";
 
 export function define(command: Command, terminal: Terminal): void {

@@ -6,7 +6,7 @@ import { examples } from "./help.ts";
 import { isChange } from "./output/deploys.ts";
 import { diffLines, diffMarkdown, withDiffs } from "./output/diffs.ts";
 import type { Terminal } from "./output/terminal.ts";
-import { selectApps } from "./selection.ts";
+import { selectApps } from "./select-apps.ts";
 import { withSession } from "./session.ts";
 
 interface Flags extends AppFlags, ContentFlags {

@@ -90,8 +90,6 @@ async function follow(
   if (!session.embedded) void watchPools(session, client, latest, signal);
   try {
     await Promise.all(submitted.map(followOne));
-  } catch (error) {
-    if (!interrupt.aborted) throw error;
   } finally {
     ended.abort();
     progress.stop();
@@ -99,8 +97,9 @@ async function follow(
   const abandoned = [...latest.values()].filter(
     ({ state, kind }) => !isFinal(state) && (session.embedded || readingKinds.has(kind)),
   );
-  for (const deploy of await Promise.all(abandoned.map(({ id }) => client.cancel(id))))
-    latest.set(deploy.id, deploy);
+  // Newest first, so that cancelling one does not start one that waits for it. Any may just have ended.
+  const stopped = abandoned.reverse().map(({ id }) => client.cancel(id).catch(() => client.get(id)));
+  for (const deploy of await Promise.all(stopped)) latest.set(deploy.id, deploy);
   return [...latest.values()];
 }
 

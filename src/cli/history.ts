@@ -16,7 +16,7 @@ export function define(command: Command, terminal: Terminal): void {
     withSession(command, terminal, async (session) => {
       const client = await session.client();
       const lanes = await knownLanes(session, app);
-      if (lanes.length === 0) throw unknownApp(session, app, "No deploy has that app either.");
+      if (!lanes) throw unknownApp(session, app, "No deploy has that app either.");
       const pages = await Promise.all(
         atTargets(lanes, target).map(({ target }) => client.list({ app, target, limit })),
       );

@@ -6,7 +6,7 @@ import { type AppFlags, addAppFlags, addContentFlags, type ContentFlags, content
 import { runForResult } from "./follow.ts";
 import { examples } from "./help.ts";
 import type { Terminal } from "./output/terminal.ts";
-import { selectOneLane } from "./selection.ts";
+import { selectOneLane } from "./select-apps.ts";
 import { withSession } from "./session.ts";
 
 interface Flags extends AppFlags, ContentFlags {

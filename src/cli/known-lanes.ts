@@ -2,14 +2,12 @@ import type { LaneStatus } from "../model/deploy.ts";
 import { NotFoundError } from "../model/errors.ts";
 import type { Session } from "./session.ts";
 
-/** Lanes that are in the config or have history; none for an unknown app. */
-export async function knownLanes(session: Session, app: string | undefined): Promise<LaneStatus[]> {
-  const lanes = await orAbsent((await session.client()).lanes(app));
-  const deployed = new Set(lanes?.filter(({ latest }) => latest).map((lane) => lane.app));
-  // The config's stand-in for "the current context" says nothing once the app has run in a real one.
-  const isStandIn = ({ app, latest }: LaneStatus): boolean =>
-    !latest && deployed.has(app) && session.config.apps.get(app)?.[0]?.implicitTarget === true;
-  return (lanes ?? []).filter((lane) => !isStandIn(lane));
+/** Lanes that are in the config or have history. Absent for an app that is in neither. */
+export async function knownLanes(
+  session: Session,
+  app: string | undefined,
+): Promise<LaneStatus[] | undefined> {
+  return orAbsent((await session.client()).lanes(app));
 }
 
 /** Narrows lanes to `--target`, and refuses a name that none of them has. */

@@ -19,15 +19,12 @@ export function define(command: Command, terminal: Terminal): void {
       const logs: LogLine[] = [];
       terminal.result({ logs });
       const signal = watchInterrupts();
-      try {
-        for await (const event of client.events(id, { signal })) {
-          if (event.type !== "log") continue;
-          logs.push(event.line);
-          terminal.print([logLine(event.line)]);
-        }
-      } finally {
-        signal.throwIfAborted();
+      for await (const event of client.events(id, { signal })) {
+        if (event.type !== "log") continue;
+        logs.push(event.line);
+        terminal.print([logLine(event.line)]);
       }
+      signal.throwIfAborted();
     }),
   );
 }

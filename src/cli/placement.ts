@@ -27,21 +27,31 @@ export async function place(session: Session, spec: AppSpec, flags: PlaceFlags):
       `${spec.app} names no cluster, and workers elsewhere cannot use your kubeconfig. Give --cluster, or set "cluster" for the app in the config.`,
     );
   }
-  const kubeconfig = flags.kubeconfig && resolve(flags.kubeconfig);
-  const { currentContext } = await import("../kube/kubeconfig.ts");
-  const context = flags.context ?? (await currentContext(kubeconfig));
+  const context = await chosenContext(flags);
   const cluster = session.configuredClusters.has(context) ? contextPrefix + context : context;
-  session.setCluster(cluster, { kubeconfig, context });
+  session.setCluster(cluster, { kubeconfig: flags.kubeconfig && resolve(flags.kubeconfig), context });
   return { ...spec, target: context, cluster };
 }
 
-/** Makes the cluster of an earlier deploy reachable. One that the config lacks was a kubeconfig context. */
+export async function chosenContext({ kubeconfig, context }: KubeconfigFlags): Promise<string> {
+  return context ?? (await import("../kube/kubeconfig.ts")).currentContext(kubeconfig && resolve(kubeconfig));
+}
+
+/** Whether an earlier deploy's cluster stands for a kubeconfig context, since the config lacks it. */
+export function isContext(session: Session, cluster: string): boolean {
+  return session.embedded && !session.configuredClusters.has(cluster);
+}
+
+/** Makes the cluster of an earlier deploy reachable. */
 export function reachAgain(session: Session, cluster: string, flags: KubeconfigFlags): void {
-  if (session.configuredClusters.has(cluster) || !session.embedded) {
+  if (!isContext(session, cluster)) {
     applyKubeconfigFlags(session, cluster, flags);
     return;
   }
   const context = cluster.startsWith(contextPrefix) ? cluster.slice(contextPrefix.length) : cluster;
+  if (flags.context && flags.context !== context) {
+    throw new UsageError(`--context contradicts the deploy, which went to the context ${context}.`);
+  }
   session.setCluster(cluster, { kubeconfig: flags.kubeconfig && resolve(flags.kubeconfig), context });
 }
 

@@ -14,7 +14,7 @@ import { examples } from "./help.ts";
 import type { Terminal } from "./output/terminal.ts";
 import { count } from "./output/text.ts";
 import { writeWhole } from "./output/write-whole.ts";
-import { selectOneLane } from "./selection.ts";
+import { selectOneLane } from "./select-apps.ts";
 import { withSession } from "./session.ts";
 
 interface Flags extends AppFlags, ContentFlags {

@@ -4,7 +4,7 @@ import { submitting } from "./follow.ts";
 import { examples } from "./help.ts";
 import type { Terminal } from "./output/terminal.ts";
 import { addDetachFlag, type DetachFlags, runAndReport } from "./report.ts";
-import { requireDeliberate, selectLanes } from "./selection.ts";
+import { requireDeliberate, selectLanes } from "./select-lanes.ts";
 import { withSession } from "./session.ts";
 
 interface Flags extends PlaceFlags, DetachFlags {

@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { Command, CommanderError } from "commander";
 import { UsageError } from "../model/errors.ts";
+import { packageDirectory } from "../programs/directories.ts";
 import { commands } from "./commands.ts";
 import { ExitStatus } from "./exit-status.ts";
 import { examples } from "./help.ts";
@@ -61,6 +63,5 @@ function usageErrorOf({ code, message }: CommanderError): UsageError {
 }
 
 function ownVersion(): string {
-  // The path is from this file's place in dist/.
-  return JSON.parse(readFileSync(new URL("../../../package.json", import.meta.url), "utf8")).version;
+  return JSON.parse(readFileSync(join(packageDirectory(), "package.json"), "utf8")).version;
 }

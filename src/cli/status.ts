@@ -7,7 +7,7 @@ import { examples } from "./help.ts";
 import { atTargets, knownLanes, orAbsent } from "./known-lanes.ts";
 import { deployLines, driftLines, laneLines } from "./output/status.ts";
 import type { Terminal } from "./output/terminal.ts";
-import { reachAgain } from "./placement.ts";
+import { selectAgain } from "./select-lanes.ts";
 import { unknownApp } from "./selection.ts";
 import type { Session } from "./session.ts";
 import { withSession } from "./session.ts";
@@ -34,9 +34,10 @@ export function define(command: Command, terminal: Terminal): void {
     withSession(command, terminal, async (session) => {
       if (flags.correct && !flags.drift) throw new UsageError("--correct goes with --drift.");
       const known = await knownLanes(session, name);
-      if (name !== undefined && known.length === 0) return showDeploy(session, name, flags);
-      const lanes = atTargets(known, flags.target);
-      if (lanes.length === 0) terminal.note("No app is in the config, and none has been deployed.");
+      if (name !== undefined && !known) return showDeploy(session, name, flags);
+      const lanes = atTargets(known ?? [], flags.target);
+      if (lanes.length === 0)
+        terminal.note(`${name ?? "No app"} has ${name ? "not " : ""}been deployed yet.`);
       else terminal.print(laneLines(lanes, Date.now()));
       const checks = flags.drift ? await checkDrift(session, lanes, flags) : [];
       const deploys = [...checks, ...lanes.flatMap(({ latest }) => latest ?? [])];
@@ -51,16 +52,16 @@ async function showDeploy(session: Session, id: string, flags: Flags): Promise<v
   if (!deploy) throw unknownApp(session, id, "No deploy has that id either.");
   if (flags.drift)
     throw new UsageError(`--drift checks an app, not a deploy. Run "towline status ${deploy.app} --drift".`);
-  const lanes = (await knownLanes(session, deploy.app)).filter(({ target }) => target === deploy.target);
+  const lanes = (await knownLanes(session, deploy.app))?.filter(({ target }) => target === deploy.target);
   session.terminal.result({ deploys: [deploy], lanes }, deployLines(deploy, Date.now()));
 }
 
 function checkDrift(session: Session, lanes: readonly LaneStatus[], flags: Flags): Promise<Deploy[]> {
   const deployed = lanes.flatMap(({ latest, applied }) => (latest && applied ? [latest] : []));
-  for (const { cluster } of deployed) reachAgain(session, cluster, flags);
   const kind = flags.correct ? "correct" : "drift";
+  const selections = deployed.map((latest) => selectAgain(session, latest.app, [latest], flags));
   return runDeploys(
     session,
-    deployed.map(({ app, target }) => submitting({ app, target, kind })),
+    selections.map((selection) => submitting({ ...selection, kind })),
   );
 }
