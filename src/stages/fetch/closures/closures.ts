@@ -26,12 +26,13 @@ export interface Gathered {
 
 /** Fills `walk.pack` with all that an install reads. Here `walk.path` is the source's, and may name one file. */
 export async function gather(wanted: Recipe | undefined, walk: Walk): Promise<Gathered> {
+  const { tree } = walk;
   const start = join(".", walk.path);
-  const isFile = (await mustFind(walk.tree, start)).node.kind === "file";
-  const path = isFile ? posix.dirname(start) : start;
+  const isFile = (await mustFind(tree, start)).node.kind === "file";
+  const { realPath: path } = await mustFind(tree, isFile ? posix.dirname(start) : start);
   const recipe = isFile
     ? recipeForFile(posix.basename(start), wanted)
-    : (wanted ?? (await detect(walk.tree, path)));
+    : (wanted ?? (await detect(tree, path)));
   return { recipe: await close(recipe.kind, recipe, { ...walk, path }), path };
 }
 

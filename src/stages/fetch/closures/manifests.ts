@@ -1,4 +1,5 @@
 import type { RecipeOf } from "../../../config/spec.ts";
+import { kustomizationNames } from "../../../formats/kustomization.ts";
 import { isManifestFile } from "../../../formats/manifest-files.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { type Found, join } from "../source-tree.ts";
@@ -24,6 +25,13 @@ async function gather(walk: Walk, path: string, found: Found, ancestors: readonl
   const entries = [...(await tree.list(found))]
     .filter(([name, { kind }]) => !name.startsWith(".") && (kind !== "file" || isManifestFile(name)))
     .map(([name]) => name);
+  const foreign = entries.find((name) => name === "Chart.yaml" || kustomizationNames.includes(name));
+  if (foreign) {
+    throw new PermanentError(
+      `${join(path, foreign)} is not a manifest, but lies among manifests. ` +
+        "Point the source's path at its directory, or list the manifests to deploy.",
+    );
+  }
   const files: Promise<void>[] = [];
   const directories: [string, Found][] = [];
   const children = await allInOrder(entries.map((name) => findEntry(walk, join(realPath, name))));

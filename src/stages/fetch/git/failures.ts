@@ -35,7 +35,7 @@ const signs: readonly [Failure, RegExp][] = [
   ["unsupported", /mismatched algorithms|transport '.*' not allowed|strange (?:host|path)name/],
   [
     "damaged",
-    /^(?:fatal|error): (?:not a git repo|bad (?:object|config|tree)|.*(?:corrupt|packfile|object file))/im,
+    /^(?:fatal|error): (?:not a git repo|bad (?:object|config|tree)|.*(?:is corrupt|packfile \S|object file))/im,
   ],
   [
     "damaged",
