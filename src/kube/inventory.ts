@@ -76,6 +76,6 @@ export async function listInventories(
   return (await cluster.list(collection, { labelSelector, signal })).map(storedInventory);
 }
 
-export function storedInventory(configMap: JsonMap): StoredInventory {
+function storedInventory(configMap: JsonMap): StoredInventory {
   return { inventory: decodeInventory(configMap), namespace: refOf(configMap).identity.namespace, configMap };
 }

@@ -1,0 +1,91 @@
+import { laneName } from "../../kube/inventory-format.ts";
+import type { DeployKind } from "../../model/deploy.ts";
+import { PermanentError } from "../../model/errors.ts";
+import { BodyReader } from "../../store/packs.ts";
+import type { Resolved } from "../outputs.ts";
+import { type Done, done, type Services, type Stage, type Wait } from "../stage.ts";
+import { carryOut } from "./carry-out.ts";
+import { Checkpoint, type Course } from "./checkpoint.ts";
+import { Fence } from "./fence.ts";
+import { copySuspension, locateInventory } from "./lane-inventory.ts";
+import { recall } from "./memory.ts";
+import { preview } from "./preview.ts";
+import { Run } from "./run.ts";
+import { type Scope, survey, surveyRemoval } from "./survey.ts";
+
+type Procedure = (run: Run, checkpoint: Checkpoint | undefined) => Promise<Done<null> | Wait<Checkpoint>>;
+
+const procedures: Record<DeployKind, Procedure | undefined> = {
+  deploy: converge({ rendered: true, whole: true, heedsSuspension: true }),
+  rollback: converge({ rendered: false, whole: true, heedsSuspension: false }),
+  correct: converge({ rendered: false, whole: false, heedsSuspension: true }),
+  diff: compare({ rendered: true, whole: true }),
+  drift: compare({ rendered: false, whole: false }),
+  delete: follow(surveyRemoval),
+  suspend: recordSuspension,
+  resume: recordSuspension,
+  render: undefined,
+  images: undefined,
+  deps: undefined,
+};
+
+export function applyStage({ blobs }: Services): Stage<Resolved | undefined, null> {
+  return async (input, context, stored) => {
+    const { deploy, lane, spec } = context;
+    const procedure = procedures[deploy.kind];
+    if (!procedure) throw new Error(`A deploy of kind ${deploy.kind} has nothing to apply.`);
+    const checkpoint = Checkpoint.nullish().parse(stored) ?? undefined;
+    const [cluster, recollection, fence] = await Promise.all([
+      context.cluster(),
+      recall(lane),
+      Fence.load(context),
+    ]);
+
+    // For a delete, the input is an earlier deploy's and says less than the request does.
+    const named = deploy.kind === "delete" ? spec.namespace : undefined;
+    const namespace = named ?? input?.namespace ?? spec.namespace ?? cluster.namespace;
+    const address = checkpoint?.address ?? { ...laneName(spec), namespace, leaving: [] };
+    const run = new Run(
+      { context, cluster, input, fence, bodies: new BodyReader(blobs), ...recollection },
+      address,
+    );
+    try {
+      return await procedure(run, checkpoint);
+    } finally {
+      context.report(run.outcomes.progress);
+    }
+  };
+}
+
+function converge(scope: Omit<Scope, "preview">): Procedure {
+  return follow(async (run) => (await survey(run, { ...scope, preview: false })).course);
+}
+
+/** Carries out a plan: the checkpoint's, else a new one. */
+function follow(plan: (run: Run) => Promise<Course>): Procedure {
+  return async (run, checkpoint) => {
+    const conclude = (): Promise<unknown> => Promise.all([run.remember(), run.fence.withdraw()]);
+    try {
+      const result = await carryOut(run, checkpoint ? run.resume(checkpoint) : await plan(run));
+      await conclude();
+      return result;
+    } catch (error) {
+      // After any other error a request may still be under way, so the fence has to stay.
+      if (error instanceof PermanentError) await conclude();
+      throw error;
+    }
+  };
+}
+
+function compare(scope: Pick<Scope, "rendered" | "whole">): Procedure {
+  return async (run) => {
+    await preview(run, await survey(run, { ...scope, preview: true, heedsSuspension: false }));
+    return done(null);
+  };
+}
+
+async function recordSuspension(run: Run): Promise<Done<null>> {
+  await locateInventory(run);
+  await copySuspension(run);
+  return done(null);
+}

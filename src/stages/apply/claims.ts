@@ -1,0 +1,40 @@
+import type { Inventory } from "../../kube/inventory-format.ts";
+import type { ObjectRef } from "../../kube/wire.ts";
+import { identityKey } from "../../model/identity.ts";
+import type { JsonMap } from "../../model/json.ts";
+import type { KubeObject } from "../../model/object.ts";
+import { isShared } from "./kinds.ts";
+import { appliedBy } from "./managed-fields.ts";
+import { describeOwner, ownerOf } from "./ownership.ts";
+import { refusal } from "./refusals.ts";
+import type { Run } from "./run.ts";
+
+/** Whether the live object bears this lane's signature, from this namespace or one that it has left. */
+export function isOurs(run: Run, ref: ObjectRef, live: JsonMap, inventory: Inventory | undefined): boolean {
+  if (isShared(ref.identity)) return appliedBy(live, run.manager(ref)).length > 0;
+  const owner = ownerOf(live);
+  if (owner === run.owner) return true;
+  return owner !== undefined && !!inventory?.formerOwners.includes(owner) && isListed(ref, inventory);
+}
+
+function isListed({ identity }: ObjectRef, { objects, strays }: Inventory): boolean {
+  return identityKey(identity) in objects || identityKey(identity) in strays;
+}
+
+/** The refusal to write an object that is another lane's. */
+export function trespass(
+  run: Run,
+  object: KubeObject,
+  live: JsonMap | undefined,
+  inventory: Inventory | undefined,
+): Error | undefined {
+  const owner = live && !isShared(object.identity) && ownerOf(live);
+  if (!owner || run.context.deploy.options.takeOwnership || isOurs(run, object, live, inventory))
+    return undefined;
+  // Hooks are not listed, so after a move only the signature tells.
+  if (object.policy.hook && inventory?.formerOwners.includes(owner)) return undefined;
+  return refusal(
+    object,
+    `it belongs to ${describeOwner(owner)}. Deploy with --take-ownership to take it over.`,
+  );
+}

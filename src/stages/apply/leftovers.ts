@@ -1,0 +1,99 @@
+import { isForbidden } from "../../kube/errors.ts";
+import { listInventories } from "../../kube/inventory.ts";
+import { type Inventory, inventoryIdentity, parseIdentityKey } from "../../kube/inventory-format.ts";
+import type { ObjectRef } from "../../kube/wire.ts";
+import { describeIdentity, type Identity, identityKey } from "../../model/identity.ts";
+import { type JsonMap, stringAt } from "../../model/json.ts";
+import { isOurs } from "./claims.ts";
+import { holdsData, isNamespace, isShared } from "./kinds.ts";
+import { describeOwner, ownerName, ownerOf, sharersOf } from "./ownership.ts";
+import type { Run } from "./run.ts";
+
+export interface Standing {
+  key: string;
+  ref: ObjectRef;
+  /** Its metadata. */
+  live: JsonMap;
+}
+
+/** Those of the keys whose objects are in the cluster now. */
+export async function standing(run: Run, keys: readonly string[]): Promise<Standing[]> {
+  const { cluster, signal } = run;
+  const served = keys.map(parseIdentityKey).map(async (identity): Promise<ObjectRef[]> => {
+    const resource = await cluster.preferredResource(identity.group, identity.kind, signal);
+    return resource ? [{ identity, apiVersion: resource.apiVersion }] : [];
+  });
+  const refs = (await Promise.all(served)).flat();
+  const found = await cluster.readMany(refs, { metadataOnly: true, signal });
+  return refs.flatMap((ref) => {
+    const key = identityKey(ref.identity);
+    const live = found.get(key);
+    return live ? [{ key, ref, live }] : [];
+  });
+}
+
+/** Why an object that has left the app stays in the cluster. `undefined` means that it is pruned. */
+export async function reasonToKeep(
+  run: Run,
+  { key, ref, live }: Standing,
+  inventory: Inventory | undefined,
+): Promise<string | undefined> {
+  if (!isOurs(run, ref, live, inventory)) {
+    const owner = ownerOf(live);
+    return owner ? `it now belongs to ${describeOwner(owner)}` : "it is no longer this app's";
+  }
+  const protection = protectionOf(ref.identity, live, inventory?.objects[key]?.keep === true);
+  if (protection || !isShared(ref.identity)) return protection;
+  const sharers = sharersOf(live, run.address.app);
+  if (sharers.length > 0) return `the app ${sharers.join(" and ")} has it too`;
+  const dependant = await dependantOf(run, ref.identity);
+  return dependant && `${describeIdentity(dependant)} would be deleted with it`;
+}
+
+/** The live annotations count as well as the deployed ones, so that an operator can save an object by hand. */
+function protectionOf(identity: Identity, live: JsonMap, deployedAsKept: boolean): string | undefined {
+  const annotation = (name: string): string | undefined =>
+    stringAt(live, ["metadata", "annotations", name])?.trim().toLowerCase();
+  if (annotation("helm.sh/resource-policy") === "keep")
+    return "it is annotated helm.sh/resource-policy: keep";
+  const argo = annotation("argocd.argoproj.io/sync-options") ?? "";
+  if (/(?:prune|delete)=(?:false|confirm)/.test(argo)) return "its argocd.argoproj.io/sync-options say so";
+  const prune = annotation("towline.dev/prune");
+  if (prune === "enabled") return undefined;
+  if (prune !== undefined) return `it is annotated towline.dev/prune: ${prune}`;
+  if (holdsData(identity)) return "it may hold data, and is not annotated towline.dev/prune: enabled";
+  return deployedAsKept ? "it was deployed to be kept" : undefined;
+}
+
+/** An object of this app or another that is to stay, and that deleting this Namespace or CRD would delete. */
+async function dependantOf(run: Run, shared: Identity): Promise<Identity | undefined> {
+  const { address, cluster, context, signal } = run;
+  const staying = [
+    ...run.objects.map(({ identity }) => identity),
+    ...run.outcomes.kept,
+    ...(context.deploy.kind === "delete" ? [] : [inventoryIdentity(address, address.namespace)]),
+    ...(await othersObjects(run)),
+  ];
+  const same = staying.find((identity) => identityKey(identity) === identityKey(shared));
+  if (same || isNamespace(shared)) return same ?? staying.find(({ namespace }) => namespace === shared.name);
+  for (const identity of staying.filter(({ group }) => shared.name.endsWith(`.${group}`))) {
+    const resource = await cluster.preferredResource(identity.group, identity.kind, signal);
+    if (shared.name === `${resource?.plural}.${identity.group}`) return identity;
+  }
+  return undefined;
+}
+
+async function othersObjects({ address, cluster, signal }: Run): Promise<Identity[]> {
+  const ours = [address.namespace, ...address.leaving].map((namespace) => ownerName(address, namespace));
+  try {
+    return (await listInventories(cluster, {}, signal))
+      .filter(({ inventory, namespace }) => !ours.includes(ownerName(inventory, namespace)))
+      .flatMap(({ inventory, namespace }) => [
+        ...Object.keys(inventory.objects).map(parseIdentityKey),
+        inventoryIdentity(inventory, namespace),
+      ]);
+  } catch (error) {
+    if (isForbidden(error)) return [];
+    throw error;
+  }
+}

@@ -1,0 +1,35 @@
+import { z } from "zod";
+import type { LaneMemory } from "../stage.ts";
+import { Fingerprint } from "./fingerprint.ts";
+
+/** What apply remembers of a lane in Redis. Without it a deploy is slower, and no less right. */
+export const Memory = z.object({
+  /** Where the inventory was last seen, which is how a move to another namespace is noticed. */
+  home: z.object({ namespace: z.string(), uid: z.string() }).optional(),
+  /** By identity key. */
+  fingerprints: z.record(z.string(), Fingerprint),
+  /** The content digest of the last deploy that finished. */
+  settled: z.string().optional(),
+  /** The hooks that a deploy has run since then, for a retry of the same content to skip. */
+  hooks: z.object({ content: z.string(), finished: z.array(z.string()) }).optional(),
+});
+export type Memory = z.infer<typeof Memory>;
+
+const note = "apply";
+
+export interface Recollection {
+  memory: Memory;
+  /** Stores the changes made to `memory`, if there are any. */
+  remember(): Promise<void>;
+}
+
+export async function recall(lane: LaneMemory): Promise<Recollection> {
+  const memory = (await lane.read(note, Memory)) ?? { fingerprints: {} };
+  let stored = JSON.stringify(memory);
+  async function remember(): Promise<void> {
+    const current = JSON.stringify(memory);
+    if (current !== stored) await lane.write(note, memory);
+    stored = current;
+  }
+  return { memory, remember };
+}
