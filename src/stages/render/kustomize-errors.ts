@@ -58,7 +58,7 @@ export function explainFailure(failure: KustomizeFailure, secrets: SecretMask): 
   const unreadable = findUnreadable(cause, where, files);
   if (unreadable) return secrets.hide(unreadable);
   // Masked before it is cut, or part of a value could be left.
-  const short = rewrites.reduce((text, [pattern, by]) => text.replace(pattern, by), secrets.hide(cause));
+  const short = secrets.hide(rewrites.reduce((text, [pattern, by]) => text.replace(pattern, by), cause));
   const what = short.length > maxLength ? `${short.slice(0, maxLength)}…` : short;
   return `Kustomize cannot build ${where}: ${what || "it ended without a message"}.`;
 }

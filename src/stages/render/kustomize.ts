@@ -1,5 +1,6 @@
 import { devNull } from "node:os";
 import { join, posix } from "node:path";
+import { kustomizationNames } from "../../formats/kustomization.ts";
 import type { SourceDocument } from "../../formats/manifest.ts";
 import { holdsSopsCiphertext, sopsRefusal } from "../../formats/sops.ts";
 import { yamlDocuments } from "../../formats/yaml.ts";
@@ -62,8 +63,7 @@ async function findBuilder(programs: Programs): Promise<Builder> {
 }
 
 function buildDirectory(files: FileSet, directory: string): string {
-  const names = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-  if (names.some((name) => files.has(posix.join(directory, name)))) return directory;
+  if (kustomizationNames.some((name) => files.has(posix.join(directory, name)))) return directory;
   throw new PermanentError(
     `"${directory}" is not a directory with a kustomization.yaml. Check the install's paths.`,
   );
