@@ -1,4 +1,5 @@
 import type { ClusterFacts } from "../model/cluster-facts.ts";
+import { TransientError } from "../model/errors.ts";
 import { describeIdentity, splitApiVersion } from "../model/identity.ts";
 import { type JsonMap, mapsAt, stringAt } from "../model/json.ts";
 import type { Access } from "./access.ts";
@@ -218,7 +219,12 @@ export class Cluster {
       const { group, kind } = ref.identity;
       const other = isKindNotServed(error) ? await this.preferredResource(group, kind, signal) : undefined;
       if (!other) throw error;
-      return act({ identity: ref.identity, apiVersion: other.apiVersion });
+      return act({ identity: ref.identity, apiVersion: other.apiVersion }).catch((again: unknown) => {
+        if (!isKindNotServed(again)) throw again;
+        // A gateway's 404, or a CRD that is just coming or going. Neither shows that the object is absent.
+        const subject = describeIdentity(ref.identity);
+        throw new TransientError(`${subject}: cluster ${this.name} lists this kind but answers 404 for it.`);
+      });
     }
   }
 

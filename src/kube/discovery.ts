@@ -5,6 +5,7 @@ import { type JsonMap, mapsAt, stringAt, valueAt } from "../model/json.ts";
 import type { ServedKind } from "../model/object.ts";
 import { abortable } from "./abortable.ts";
 import type { Connection } from "./connection.ts";
+import { isNotFound } from "./errors.ts";
 
 /** A kind at one version, and where the API serves it. */
 export interface Resource extends ServedKind {
@@ -85,7 +86,10 @@ export class Discovery {
       this.#version(),
       this.#list("/api", known?.core),
       this.#list("/apis", known?.groups),
-    ]);
+    ]).catch((error: unknown) => {
+      // Passed on, this 404 would read as an object that is absent.
+      throw isNotFound(error) ? this.#notKubernetes() : error;
+    });
     const same = known?.core === core && known.groups === groups && known.facts.version === version;
     this.#catalog = same ? known : catalogOf(version, core, groups);
     this.#doubted = false;
@@ -94,9 +98,13 @@ export class Discovery {
 
   async #version(): Promise<string> {
     const version = stringAt(await this.#get("/version"), ["gitVersion"]);
-    if (version) return version;
+    if (!version) throw this.#notKubernetes();
+    return version;
+  }
+
+  #notKubernetes(): Error {
     const { cluster } = this.#connection;
-    throw new PermanentError(`The server of cluster ${cluster} is not a Kubernetes API. Check its URL.`);
+    return new PermanentError(`The server of cluster ${cluster} is not a Kubernetes API. Check its URL.`);
   }
 
   async #list(path: string, known: Listing | undefined): Promise<Listing> {

@@ -84,7 +84,8 @@ export function isNamespaceTerminating(error: unknown): boolean {
 
 /** Also true for a moment after the kind's CRD was created. */
 export function isKindNotServed(error: unknown): boolean {
-  return hasStatus(error, 404) && !error.details.name;
+  if (!hasStatus(error, 404) || error.details.name) return false;
+  return error.reason !== "NotFound" || error.serverMessage.includes("could not find the requested resource");
 }
 
 /** The API has no code for an immutable field, only these words. */
@@ -107,7 +108,7 @@ export function isImmutableField(error: unknown): boolean {
 
 export function kindNotServed(asked: Asked, apiVersion: string, kind: string): ApiError {
   const message = `${kind} is not served in ${apiVersion}. Check the apiVersion, or install its CustomResourceDefinition`;
-  return new ApiError(asked, 404, { message, reason: "NotFound", details: {} });
+  return new ApiError(asked, 404, { message, reason: "KindNotServed", details: {} });
 }
 
 /** The server answers 500 to these, though the fault is the object's. */

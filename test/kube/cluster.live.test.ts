@@ -298,14 +298,15 @@ describe("reading in bulk", () => {
     crowded = await createNamespace();
   });
 
-  it("lists with selectors", async () => {
+  it("lists with selectors, and page by page", async () => {
     const cluster = await admin();
-    const labelled = names(80).map((name, index) =>
+    const labelled = names(510).map((name, index) =>
       configMap(crowded, name, {}, { labels: { odd: `${index % 2}` } }),
     );
     await Promise.all(labelled.map((body) => cluster.apply(body, { manager })));
     const collection = { apiVersion: "v1", kind: "ConfigMap", namespace: crowded };
-    expect(await cluster.list(collection, { labelSelector: "odd in (1)" })).toHaveLength(40);
+    expect(await cluster.list(collection, { labelSelector: "odd in (1)" })).toHaveLength(255);
+    expect(await cluster.list(collection, { metadataOnly: true })).toHaveLength(510);
     expect(await cluster.list(collection, { limit: 7 })).toHaveLength(7);
     expect(await cluster.list(collection, { fieldSelector: "metadata.name=map-101" })).toMatchObject([
       labelled[1],
@@ -313,11 +314,11 @@ describe("reading in bulk", () => {
   });
 
   it("takes one list for many objects", async () => {
-    expect(await read(names(30), ["get", "list"])).toEqual(["list"]);
+    expect(await read(names(60), ["get", "list"])).toEqual(["list"]);
   });
 
   it("reads only a first page of a crowded namespace", async () => {
-    expect(await read(names(80).slice(-5), ["get", "list"])).toEqual(["list", ...Array(6).fill("get")]);
+    expect(await read(names(510).slice(-5), ["get", "list"])).toEqual(["list", ...Array(6).fill("get")]);
   });
 
   it("does without the right to list", async () => {
