@@ -32,7 +32,9 @@ export async function accessFor(config: Kubeconfig, contextName: string, sources
   if (!cluster?.server) throw refuse(`names the cluster "${context?.cluster ?? ""}", which has no server`);
 
   const pem = async (data?: string, path?: string): Promise<string | undefined> =>
-    data ? Buffer.from(data, "base64").toString() : path && sources.files.required(path, "certificate file");
+    data
+      ? Buffer.from(data, "base64").toString()
+      : path && String(await sources.files.required(path, "certificate file"));
   const [ca, cert, key] = await Promise.all([
     pem(cluster["certificate-authority-data"], cluster["certificate-authority"]),
     pem(user["client-certificate-data"], user["client-certificate"]),

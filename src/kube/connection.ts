@@ -41,7 +41,7 @@ export interface ConnectionOptions {
   timeoutMs?: number;
 }
 
-const userAgent = "towline/0.1";
+const userAgent = "towline/0.1.0";
 const parallelRequests = 32;
 const readTimeoutMs = 30_000;
 /** A write may pass admission webhooks of 30 s each; the server itself gives up after a minute. */

@@ -90,7 +90,7 @@ export function isKindNotServed(error: unknown): boolean {
 
 /** The API has no code for an immutable field, only these words. */
 const immutableWording =
-  /field is immutable|is immutable after creation|may not change once set|cannot change roleRef|updates to \w+ (spec )?(for fields .*)?are forbidden|spec is immutable|pod updates may not change fields/is;
+  /is immutable|may not (change once set|change fields|be changed in an update)|cannot change roleRef|updates to .* are forbidden/;
 
 /** The fields that an update may not change. None if the object is also invalid, as recreating it would fail. */
 export function immutableFields(error: unknown): string[] {

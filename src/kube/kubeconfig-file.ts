@@ -1,7 +1,8 @@
 import { dirname, resolve, sep } from "node:path";
-import { parseDocument } from "yaml";
 import { z } from "zod";
-import { UsageError } from "../model/errors.ts";
+import { yamlDocuments } from "../formats/yaml.ts";
+import { messageOf, UsageError } from "../model/errors.ts";
+import { stringifyJson } from "../model/json.ts";
 
 const text = z.string().optional();
 
@@ -58,22 +59,22 @@ const Kubeconfig = z.object({
 export type Kubeconfig = z.infer<typeof Kubeconfig>;
 
 /** Reads one kubeconfig. Errors give a place and never quote the text, which holds credentials. */
-export function parseKubeconfig(source: string, origin: string): Kubeconfig {
-  const result = Kubeconfig.safeParse(readYaml(source, origin) ?? {});
+export function parseKubeconfig(source: Uint8Array, origin: string): Kubeconfig {
+  const result = Kubeconfig.safeParse(settingsIn(source, origin));
   if (result.success) return result.data;
   const problems = result.error.issues.map(({ path, message }) => `${path.join(".") || "top"}: ${message}`);
   throw new UsageError(`${origin} is not a kubeconfig (${problems.slice(0, 3).join("; ")}).`);
 }
 
-function readYaml(source: string, origin: string): unknown {
-  const document = parseDocument(source, { version: "1.1", uniqueKeys: false, logLevel: "error" });
-  const fault = document.errors.find(({ code }) => code !== "MULTIPLE_DOCS");
-  if (fault) throw new UsageError(`The kubeconfig ${origin}:${fault.linePos?.[0].line} is not valid YAML.`);
+function settingsIn(source: Uint8Array, origin: string): unknown {
   try {
+    const [first] = yamlDocuments(source, origin);
     // kubectl writes null and "" for what is not set.
-    return document.toJS({ reviver: (_, value) => (value === null || value === "" ? undefined : value) });
-  } catch {
-    throw new UsageError(`The kubeconfig ${origin} has a YAML alias that cannot be resolved.`);
+    return JSON.parse(stringifyJson(first?.value ?? {}), (_, value) =>
+      value === null || value === "" ? undefined : value,
+    );
+  } catch (error) {
+    throw new UsageError(`The kubeconfig ${messageOf(error)}`);
   }
 }
 

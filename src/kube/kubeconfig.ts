@@ -58,14 +58,16 @@ async function loadKubeconfig(
   surroundings: Surroundings,
   files: ReadFiles,
 ): Promise<{ config: Kubeconfig; origin: string }> {
-  const parse = (text: string, path: string): Kubeconfig => anchorPaths(parseKubeconfig(text, path), path);
+  const parse = (bytes: Buffer, path: string): Kubeconfig => anchorPaths(parseKubeconfig(bytes, path), path);
   if (named !== undefined) {
     return { config: parse(await files.required(named, "kubeconfig"), named), origin: named };
   }
   const listed = surroundings.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
   const paths = listed.length > 0 ? listed : [join(surroundings.home, ".kube", "config")];
   const configs = await Promise.all(
-    paths.map(async (path) => parse((await files.optional(resolve(path), "kubeconfig")) ?? "", path)),
+    paths.map(async (path) =>
+      parse((await files.optional(resolve(path), "kubeconfig")) ?? Buffer.of(), path),
+    ),
   );
   const ofPod = await serviceAccountKubeconfig(surroundings, files);
   return { config: mergeKubeconfigs([...configs, ...ofPod]), origin: paths.join(delimiter) };
@@ -83,7 +85,7 @@ async function serviceAccountKubeconfig(
   if (namespace === undefined) return [];
   const name = inClusterContext;
   const server = `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
-  const context = { cluster: name, user: name, namespace: env.POD_NAMESPACE || namespace.trim() };
+  const context = { cluster: name, user: name, namespace: env.POD_NAMESPACE || String(namespace).trim() };
   return [
     {
       "current-context": name,

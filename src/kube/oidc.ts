@@ -9,7 +9,7 @@ import { proxyFromEnvironment } from "./proxy.ts";
 
 type Settings = Record<string, string | undefined>;
 
-const timeoutMs = 30_000;
+const timeLimits = { headersTimeout: 30_000, bodyTimeout: 30_000 };
 /** A token is renewed this early, so that it does not expire on its way. */
 const marginMs = 10_000;
 
@@ -42,7 +42,7 @@ function expiryOf(token = ""): number {
 }
 
 /** client-node's own renewal sends no client secret and knows no certificate authority. */
-async function renew(settings: Settings, closed: AbortSignal): Promise<z.infer<typeof Tokens>> {
+async function renew(settings: Settings, signal: AbortSignal): Promise<z.infer<typeof Tokens>> {
   const {
     "idp-issuer-url": issuer,
     "refresh-token": token,
@@ -55,14 +55,13 @@ async function renew(settings: Settings, closed: AbortSignal): Promise<z.infer<t
     );
   }
   const ca = await issuerAuthority(settings);
-  const signal = AbortSignal.any([closed, AbortSignal.timeout(timeoutMs)]);
 
   async function ask<T>(schema: z.ZodType<T>, url: URL, form?: URLSearchParams): Promise<T> {
     const dispatcher = createDispatcher(url.origin, proxyFromEnvironment(url, process.env), { ca });
     const headers = { "content-type": "application/x-www-form-urlencoded" };
     try {
       const posting = form && ({ method: "POST", headers, body: form.toString() } as const);
-      const { statusCode, body } = await request(url, { dispatcher, signal, ...posting });
+      const { statusCode, body } = await request(url, { dispatcher, signal, ...timeLimits, ...posting });
       const answer = schema.safeParse(await body.json().catch(() => undefined));
       if (answer.success) return answer.data;
       const Failure = statusCode === 429 || statusCode >= 500 ? TransientError : PermanentError;

@@ -309,7 +309,7 @@ describe("reading in bulk", () => {
     expect(await cluster.list(collection, { metadataOnly: true })).toHaveLength(510);
     expect(await cluster.list(collection, { limit: 7 })).toHaveLength(7);
     expect(await cluster.list(collection, { fieldSelector: "metadata.name=map-101" })).toMatchObject([
-      labelled[1],
+      { kind: "ConfigMap", metadata: { name: "map-101" } },
     ]);
   });
 

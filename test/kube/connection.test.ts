@@ -7,6 +7,7 @@ import type { TLSSocket } from "node:tls";
 import { gzipSync } from "node:zlib";
 import { execa } from "execa";
 import { describe, expect, it } from "vitest";
+import { version } from "../../package.json";
 import { objectRef } from "../../src/kube/wire.ts";
 import { PermanentError, TransientError } from "../../src/model/errors.ts";
 import { tempDirectory, writeFiles } from "../support/index.ts";
@@ -138,7 +139,7 @@ describe("a request", () => {
       url: "/k8s/c-1/api/v1/namespaces/shop/configmaps/web",
       headers: {
         authorization: `Basic ${btoa("ada:pw")}`,
-        "user-agent": expect.stringMatching(/^towline\//),
+        "user-agent": `towline/${version}`,
       },
     });
   });

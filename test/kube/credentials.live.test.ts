@@ -40,11 +40,11 @@ async function withPlugin(script: string, exec: object = {}) {
 describe("credentials", () => {
   it("impersonate a user with groups, a uid and extras", async () => {
     const extra = { "example.com/team": ["a", "b"] };
-    const as = { as: "ada", "as-uid": "7", "as-groups": ["x", "y"], "as-user-extra": extra };
+    const as = { as: "ada", "as-uid": "7", "as-groups": ["dev", "ops"], "as-user-extra": extra };
     expect(await whoAmI(await connectWith({}, as))).toEqual({
       username: "ada",
       uid: "7",
-      groups: ["x", "y", "system:authenticated"],
+      groups: ["dev", "ops", "system:authenticated"],
       extra,
     });
   });

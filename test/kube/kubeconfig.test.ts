@@ -55,6 +55,8 @@ describe("reading kubeconfigs", () => {
       "a byte-order mark and CRLF": `\ufeff${plain.replaceAll("\n", "\r\n")}`,
       "JSON with tabs": JSON.stringify(parse(plain), null, "\t"),
       "JSON with a byte-order mark": `\ufeff${JSON.stringify(parse(plain))}`,
+      "UTF-16, as PowerShell writes it": Buffer.from(`\ufeff${plain}`, "utf16le"),
+      "a name that looks like a date": plain.replaceAll(": test", ": 2030-01-01"),
       "document markers": `---\n${plain}---\n`,
     }),
   )("takes a file with %s", async (_, text) => {
@@ -71,8 +73,8 @@ describe("reading kubeconfigs", () => {
   });
 
   it.each([
-    ["broken YAML", 'users:\n- user:\n    token: "tulip-4471\n  x: [', /config:\d+ is not valid YAML/],
-    ["an unknown alias", "users: *tulip-4471", /alias|not valid YAML/],
+    ["broken YAML", 'users:\n- user:\n    token: "tulip-4471\n  x: [', /config:\d+: invalid YAML/],
+    ["an unknown alias", "users: *tulip-4471", /config:1: an alias/],
     ["a wrong type", "users: [{name: a, user: {token: [tulip-4471]}}]", /users\.0\.user\.token/],
     ["other text", "tulip-4471", /is not a kubeconfig/],
     ["no context at all", "", /No cluster is set up/],
