@@ -1,12 +1,26 @@
+import { setMaxListeners } from "node:events";
+
+/** Calls `listener` if the signal aborts before `work` ends. `AbortSignal.any` costs as much as a request. */
+export async function whileWatching<T>(
+  signal: AbortSignal | undefined,
+  listener: () => void,
+  work: Promise<T>,
+): Promise<T> {
+  if (!signal) return work;
+  // One deploy may have a thousand requests under way.
+  setMaxListeners(0, signal);
+  if (signal.aborted) listener();
+  signal.addEventListener("abort", listener);
+  try {
+    return await work;
+  } finally {
+    signal.removeEventListener("abort", listener);
+  }
+}
+
 /** Stops waiting when the signal aborts. The work goes on, since others may share it. */
 export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-  if (!signal) return work;
-  // A signal of its own, so that a thousand requests do not each add a listener to the caller's.
-  const own = AbortSignal.any([signal]);
   return new Promise((resolve, reject) => {
-    const abort = (): void => reject(own.reason);
-    if (own.aborted) abort();
-    own.addEventListener("abort", abort);
-    work.then(resolve, reject).finally(() => own.removeEventListener("abort", abort));
+    whileWatching(signal, () => reject(signal?.reason), work).then(resolve, reject);
   });
 }

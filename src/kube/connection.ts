@@ -5,7 +5,7 @@ import pLimit from "p-limit";
 import type { Dispatcher } from "undici";
 import { TransientError } from "../model/errors.ts";
 import { isMap, type JsonMap, parseJson } from "../model/json.ts";
-import { abortable } from "./abortable.ts";
+import { abortable, whileWatching } from "./abortable.ts";
 import type { Access } from "./access.ts";
 import { type Credential, Credentials, impersonationHeaders } from "./credentials.ts";
 import { codeOf, errorForReply, errorForSilence } from "./errors.ts";
@@ -59,7 +59,7 @@ export class Connection {
   readonly #credentials: Credentials;
   readonly #limit = pLimit(parallelRequests);
   readonly #closing = new AbortController();
-  #pool: { cert: string | undefined; dispatcher: Dispatcher } | undefined;
+  #pool: { cert: string | undefined; dispatcher: Promise<Dispatcher> } | undefined;
 
   constructor(
     readonly cluster: string,
@@ -72,34 +72,8 @@ export class Connection {
     this.#credentials = new Credentials(cluster, access, this.#closing.signal);
   }
 
-  async send(request: ApiRequest): Promise<Reply> {
-    const { signal } = request;
-    let renewed = false;
-    let throttled = 0;
-    for (;;) {
-      signal?.throwIfAborted();
-      const credential = await abortable(this.#credentials.current(), signal);
-      const reply = await abortable(
-        this.#limit(() => this.#exchange(request, credential)),
-        signal,
-      );
-      const retryAfterMs = Number(reply.headers["retry-after"]) * 1000;
-      if (reply.status === 401 && !renewed) {
-        renewed = true;
-        this.#credentials.refused(credential);
-      } else if (
-        reply.status === 429 &&
-        retryAfterMs <= longestRetryAfterMs &&
-        throttled++ < throttledRetries
-      ) {
-        await abortable(sleep(retryAfterMs), signal);
-      } else {
-        for (const warning of warningsOf(reply)) request.onWarning?.(warning);
-        if (reply.status < 300 || reply.status === 304) return reply;
-        const asked = { cluster: this.cluster, subject: request.subject };
-        throw errorForReply(asked, reply.status, reply.text, retryAfterMs || undefined);
-      }
-    }
+  send(request: ApiRequest): Promise<Reply> {
+    return abortable(this.#negotiate(request), request.signal);
   }
 
   bodyOf({ text }: Reply): JsonMap {
@@ -116,18 +90,44 @@ export class Connection {
 
   async close(): Promise<void> {
     this.#closing.abort();
-    await this.#pool?.dispatcher.destroy();
+    const dispatcher = await this.#pool?.dispatcher.catch(() => undefined);
+    await dispatcher?.destroy();
+  }
+
+  async #negotiate(request: ApiRequest): Promise<Reply> {
+    let renewed = false;
+    let throttled = 0;
+    for (;;) {
+      const credential = await this.#credentials.current();
+      const reply = await this.#limit(() => this.#exchange(request, credential));
+      const retryAfterMs = Number(reply.headers["retry-after"]) * 1000;
+      if (reply.status === 401 && !renewed) {
+        renewed = true;
+        this.#credentials.refused(credential);
+      } else if (
+        reply.status === 429 &&
+        retryAfterMs <= longestRetryAfterMs &&
+        throttled++ < throttledRetries
+      ) {
+        await sleep(retryAfterMs);
+      } else {
+        for (const warning of warningsOf(reply)) request.onWarning?.(warning);
+        if (reply.status < 300 || reply.status === 304) return reply;
+        const asked = { cluster: this.cluster, subject: request.subject };
+        throw errorForReply(asked, reply.status, reply.text, retryAfterMs || undefined);
+      }
+    }
   }
 
   async #exchange(request: ApiRequest, credential: Credential): Promise<Reply> {
     request.signal?.throwIfAborted();
     const usualMs = request.method === "GET" ? readTimeoutMs : writeTimeoutMs;
     const timeoutMs = this.#options.timeoutMs ?? request.timeoutMs ?? usualMs;
-    const deadline = new AbortController();
+    const stop = new AbortController();
+    const { signal } = stop;
     const timer = setTimeout(() => {
-      deadline.abort(Object.assign(new Error(`no answer in ${timeoutMs / 1000}s`), { code: "ETIMEDOUT" }));
+      stop.abort(Object.assign(new Error(`no answer in ${timeoutMs / 1000}s`), { code: "ETIMEDOUT" }));
     }, timeoutMs);
-    const signal = request.signal ? AbortSignal.any([request.signal, deadline.signal]) : deadline.signal;
     try {
       const attempts = this.#transmit(request, credential, signal).catch((error: unknown) => {
         // The server may close a kept-alive connection just as it is reused.
@@ -135,7 +135,7 @@ export class Connection {
         return this.#transmit(request, credential, signal);
       });
       // undici notices an abort only once it is connected.
-      return await abortable(attempts, deadline.signal);
+      return await whileWatching(request.signal, () => stop.abort(), abortable(attempts, signal));
     } catch (error) {
       request.signal?.throwIfAborted();
       throw errorForSilence(this.cluster, this.#access.server, error);
@@ -148,6 +148,7 @@ export class Connection {
     const { cluster, user } = this.#access;
     const local = isLoopback(this.#server);
     const dispatcher = await this.#dispatcherFor(credential);
+    this.#closing.signal.throwIfAborted();
     const { statusCode, headers, body } = await dispatcher.request({
       origin: this.#server.origin,
       path: this.#server.pathname.replace(/\/$/, "") + request.path + queryString(request),
@@ -170,17 +171,14 @@ export class Connection {
   }
 
   /** A new client certificate needs new connections. The old ones finish their requests and time out. */
-  async #dispatcherFor({ cert, key }: Credential): Promise<Dispatcher> {
-    // undici is slow to load, and many commands never reach a cluster.
-    const { createDispatcher } = await import("./dispatcher.ts");
-    this.#closing.signal.throwIfAborted();
+  #dispatcherFor({ cert, key }: Credential): Promise<Dispatcher> {
     if (!this.#pool || this.#pool.cert !== cert) {
       const { ca, proxy, cluster } = this.#access;
-      const checks = {
-        servername: cluster["tls-server-name"],
-        rejectUnauthorized: !cluster["insecure-skip-tls-verify"],
-      };
-      const dispatcher = createDispatcher(this.#server.origin, proxy, { ca, cert, key, ...checks });
+      const { "tls-server-name": serverName, "insecure-skip-tls-verify": insecure } = cluster;
+      // undici is slow to load, and many commands never reach a cluster.
+      const dispatcher = import("./dispatcher.ts").then(({ createDispatcher }) =>
+        createDispatcher(this.#server.origin, proxy, { ca, cert, key, serverName, insecure }),
+      );
       this.#pool = { cert, dispatcher };
     }
     return this.#pool.dispatcher;

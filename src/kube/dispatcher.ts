@@ -1,10 +1,12 @@
-import { type ConnectionOptions, createSecureContext } from "node:tls";
+import { isIP } from "node:net";
+import { type ConnectionOptions, checkServerIdentity, createSecureContext } from "node:tls";
 import { type Dispatcher, Pool, ProxyAgent } from "undici";
 
-export type TlsSettings = Pick<
-  ConnectionOptions,
-  "ca" | "cert" | "key" | "servername" | "rejectUnauthorized"
->;
+export interface TlsSettings extends Pick<ConnectionOptions, "ca" | "cert" | "key"> {
+  /** The name or address that the server's certificate must have, if not the URL's. */
+  serverName?: string | undefined;
+  insecure?: boolean | undefined;
+}
 
 const connectTimeoutMs = 10_000;
 /** Below the idle limits of common load balancers, which drop a connection without a word. */
@@ -16,10 +18,17 @@ export function createDispatcher(
   proxy: string | undefined,
   settings: TlsSettings,
 ): Dispatcher {
-  const { ca, cert, key, ...checks } = settings;
+  const { ca, cert, key, serverName, insecure } = settings;
   // Go trusts whichever certificate it is given; OpenSSL by default only a root.
   const secureContext = createSecureContext({ ca, cert, key, allowPartialTrustChain: true });
-  const tls = { ...checks, secureContext, timeout: connectTimeoutMs };
+  const tls = {
+    secureContext,
+    timeout: connectTimeoutMs,
+    rejectUnauthorized: !insecure,
+    // The handshake can carry a name but no address, so the check is told separately.
+    servername: serverName && !isIP(serverName) ? serverName : undefined,
+    checkServerIdentity: (host, certificate) => checkServerIdentity(serverName ?? host, certificate),
+  } satisfies ConnectionOptions;
   return proxy === undefined
     ? new Pool(origin, { connect: tls, keepAliveTimeout })
     : new ProxyAgent({ uri: proxy, requestTls: tls, keepAliveTimeout });

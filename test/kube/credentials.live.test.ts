@@ -145,12 +145,14 @@ describe("the way to the server", () => {
 
   it.each([
     ["another name that the certificate has", { "tls-server-name": "kubernetes.default" }],
+    ["another address that it has", { "tls-server-name": "10.0.0.1" }],
     ["no check at all", { ...noAuthority, "insecure-skip-tls-verify": true }],
   ])("may rest on %s", async (_, changes) => {
     expect(await whoAmI(await connectWith(changes))).toMatchObject({ username: "admin" });
   });
 
   it.each([
+    ["an address that the certificate lacks", { "tls-server-name": "192.0.2.1" }],
     ["an unknown authority", noAuthority],
     ["a name that the certificate lacks", { "tls-server-name": "other.example.test" }],
   ])("fails for good on %s", async (_, changes) => {
