@@ -50,7 +50,9 @@ function* tokens(text: string): Generator<CST.Token> {
   const parser = new Parser();
   const hasSeparators = /[\u2028\u2029]/.test(text);
   for (const lexeme of new Lexer().lex(text)) {
-    yield* parser.next(hasSeparators ? trimAtSeparators(lexeme, parser.stack.at(-1)) : lexeme);
+    const open = parser.stack.at(-1);
+    const source = lexeme[0] === '"' && open?.type !== "block-scalar" ? keepBlankLines(lexeme) : lexeme;
+    yield* parser.next(hasSeparators ? trimAtSeparators(source, open) : source);
     // The stack also holds the document and the scalar being read.
     if (parser.stack.length > maxDepth + 2) throw nestedTooDeep(parser.offset);
   }
@@ -62,4 +64,11 @@ function trimAtSeparators(lexeme: string, open: CST.Token | undefined): string {
   if (open?.type !== "block-scalar") return lexeme.replace(/(?<![ \t])[ \t]*([\u2028\u2029])[ \t]*/g, "$1");
   const indent = /^ +(?=\S)/m.exec(lexeme)?.[0].length ?? 0;
   return lexeme.replace(new RegExp(`([\u2028\u2029]) {0,${indent}}`, "g"), "$1");
+}
+
+/** In double quotes, each blank line after an escaped break is a newline. The library loses the first. */
+function keepBlankLines(quoted: string): string {
+  return quoted.replace(/\\\n((?:[ \t]*\n)+)|\\./gs, (sequence, blank?: string) =>
+    blank ? `${blank.replace(/[ \t]*\n/g, "\\n")}\\\n` : sequence,
+  );
 }

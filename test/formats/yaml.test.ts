@@ -88,6 +88,8 @@ describe("readYaml", () => {
       "v: a\u0085 b",
       "v: |\n  a\u2028  b\u2029   c\nw: 'a\u2028  b'",
       "v: 1\n...",
+      'v: "a \\\n\n  \n  b\\\\\n\n  c"',
+      "v: |2+\n\nw: |2-\n\n  a",
     ]);
   });
 
