@@ -14,6 +14,13 @@ const reasons: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: "a tab is used for indentation. Use spaces.",
 };
 
+/** What comes along when text is copied, and explains an error on its line better than the grammar does. */
+const pastedIn: readonly (readonly [sign: RegExp, reason: string])[] = [
+  [/(?:^ *|[:-])\xa0/, "a no-break space stands where a space belongs."],
+  [/^```/, "a Markdown fence is left in the file."],
+  [/^\s*\/\//, 'a comment starts with "#", not "//".'],
+];
+
 /** The syntax tree of one document, with every scalar still text, and the text that its offsets refer to. */
 export function parseSyntax(text: string): { root: ParsedNode | null; text: string } {
   try {
@@ -36,8 +43,10 @@ function compose(text: string): ParsedNode | null {
   // go-yaml takes a comment straight after a quote or a bracket.
   const error = document?.errors.find(({ message }) => !message.startsWith("Comments must be separated"));
   if (error) {
-    const reason = reasons[error.code] ?? "check the indentation and the quoting here.";
-    throw new YamlFault(`invalid YAML: ${reason}`, error.pos[0]);
+    const [offset] = error.pos;
+    const [line = ""] = text.slice(text.lastIndexOf("\n", offset - 1) + 1).split("\n", 1);
+    const reason = pastedIn.find(([sign]) => sign.test(line))?.[1] ?? reasons[error.code];
+    throw new YamlFault(`invalid YAML: ${reason ?? "check the indentation and the quoting here."}`, offset);
   }
   const stray = more.find(({ contents }) => contents && contents.range[1] > contents.range[0]);
   if (stray) {

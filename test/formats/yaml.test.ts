@@ -140,6 +140,9 @@ describe("readYaml", () => {
     ["tulip: .inf", "infinity"],
     ["\ttulip: 1", "tab"],
     ["v: tulip\x01", "control character"],
+    ["v:\xa0tulip\nw: 1", "no-break space"],
+    ["// tulip\nw: 1", "a comment starts"],
+    ["```\nw: tulip", "Markdown fence"],
     ["--- tulip", "only a comment"],
   ])("refuses %j as kubectl does, naming the line and quoting nothing", (body, reason) => {
     const input = `${head}---\n${head}${body}`;
