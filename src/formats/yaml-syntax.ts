@@ -43,7 +43,8 @@ function compose(text: string): ParsedNode | null {
   // go-yaml takes a comment straight after a quote or a bracket.
   const error = document?.errors.find(({ message }) => !message.startsWith("Comments must be separated"));
   if (error) {
-    const [offset] = error.pos;
+    // What is left open is noticed at the very end, past the last line.
+    const offset = Math.min(error.pos[0], text.trimEnd().length);
     const [line = ""] = text.slice(text.lastIndexOf("\n", offset - 1) + 1).split("\n", 1);
     const reason = pastedIn.find(([sign]) => sign.test(line))?.[1] ?? reasons[error.code];
     throw new YamlFault(`invalid YAML: ${reason ?? "check the indentation and the quoting here."}`, offset);

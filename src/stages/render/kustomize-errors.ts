@@ -22,9 +22,9 @@ const rewrites: readonly (readonly [RegExp, string])[] = [
   // Quotations of the input, which may be a secret that no mask knows because it does not parse.
   [/ with config: `.*`:/s, ":"],
   [/unmarshal errors:\n\s*/, ""],
-  [/(evalsymlink failure on )'[^'\n]*\n.*/s, "an inline patch is not valid YAML"],
+  [/evalsymlink failure on '[^'\n]*(?:[\n{]|: ).*/s, "an inline patch is not valid YAML"],
   [/\n.*/s, ""],
-  [/ from \[patch: ".*/, ""],
+  [/(?: from)? \[patch: ".*/, ""],
   [/literal sources \[.*\]: invalid literal source .*/, "a literal is not of the form key=value"],
   [/literal sources \[.*\]/, "literals"],
   [/line \[[\d ]*\] has invalid utf8 bytes.*/, "a line is not UTF-8"],
