@@ -267,7 +267,7 @@ describe("kustomize", () => {
       `${secret}  pin: 7351902846\n`,
       "base/a.yaml:1 (built in prod): Secret db: stringData.pin must be a string.",
     ],
-    [listed, `${object("Pod", "a")}---\n${secret}  x: [\n`, "base/a.yaml:15: invalid YAML"],
+    [listed, `${object("Pod", "a")}---\n${secret}  x: [\n`, "base/a.yaml:13: invalid YAML"],
     [listed, `${secret}  x: *tulip-4471\n`, "base/a.yaml:7: an alias names no anchor"],
     [listed, `${secret}  x: !!int tulip-4471\n`, "base/a.yaml:7: a value is not of the type"],
     [listed, `${secret}  pw: tulip-4471\n`, 'mapping key "pw" already defined'],
@@ -319,13 +319,14 @@ describe("kustomize", () => {
       secret,
       "got SequenceNode.",
     ],
+    [`${listed}patches: [{patch: "- {op: add, path: /a, value: tulip-9}"}]`, secret, "must specify a target"],
     [
       "resourcs: []",
       "",
       'Kustomize cannot build base: invalid Kustomization: json: unknown field "resourcs".',
     ],
   ])(
-    "explains the failure of %j briefly, without secrets or temporary paths (%#)",
+    "explains failure %# briefly, without secrets or temporary paths",
     async (kustomization, text, expected) => {
       const files = {
         "prod/kustomization.yaml": "resources: [../base]",
