@@ -1,4 +1,4 @@
-import { decodeInventory, inventoryIdentity, laneName } from "../../kube/inventory-format.ts";
+import { findInventory } from "../../kube/inventory.ts";
 import type { ImageOverride } from "../../model/images.ts";
 import type { ImageSite } from "../../model/object.ts";
 import { Registries } from "../../registry/client.ts";
@@ -40,9 +40,8 @@ export function resolveStage(services: Services, registries = new Registries()):
 async function readKeptOverrides(namespace: string, context: StageContext): Promise<ImageOverride[]> {
   const { offline, resetImages } = context.deploy.options;
   if (offline || resetImages) return [];
-  const ref = { apiVersion: "v1", identity: inventoryIdentity(laneName(context.spec), namespace) };
-  const configMap = await (await context.cluster()).get(ref, { signal: context.signal });
-  return configMap ? decodeInventory(configMap).overrides : [];
+  const inventory = await findInventory(await context.cluster(), context.spec, namespace, context.signal);
+  return inventory?.overrides ?? [];
 }
 
 function siteValues(choices: readonly Choice[]): Map<ImageSite, string> {
