@@ -56,12 +56,14 @@ describe("rules", () => {
     expect(await images({ image, pinDigest: true })).toEqual([`${image}:2.0@${digest}`, `${image}-docs:1`]);
   });
 
-  test.each([1000, 1001])("see all of %i tags on a registry that pages without links", async (count) => {
-    const { image, config, web } = await repository(
-      ...Array.from({ length: count }, (_, index) => `1.${1000 + index}`),
+  test("see every tag, at and past a page's end, on a registry that pages without links", async () => {
+    const { image, config, web, push } = await repository(
+      ...Array.from({ length: 1000 }, (_, index) => `1.${index}`),
     );
-    const { resolve } = await resolver();
-    expect((await resolve(web, { config })).chosen).toEqual([`registry ${image}:1.${999 + count}`]);
+    const newest = async () => (await (await resolver()).resolve(web, { config })).chosen;
+    expect(await newest()).toEqual([`registry ${image}:1.999`]);
+    await push("2.0");
+    expect(await newest()).toEqual([`registry ${image}:2.0`]);
   });
 });
 
