@@ -13,7 +13,7 @@ import { isHttpUrl, parseRemoteBase } from "../../../formats/kustomization-remot
 import { sha256 } from "../../../model/digest.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { type Found, join, leavesRoot, type SourceTree } from "../source-tree.ts";
-import { allInOrder, type Closure, mustFind, type Pack, type Remotes } from "./pack.ts";
+import { type Closure, mustFind, type Pack, type Remotes } from "./pack.ts";
 import { fetchRemote } from "./remote-reference.ts";
 
 /** Where remote files and bases are packed. */
@@ -158,7 +158,7 @@ class KustomizeWalker {
   }
 
   async #followAll({ references }: Referrer, content: Buffer, file: string, scope: Scope): Promise<void> {
-    const follow = async (reference: Reference): Promise<void> => {
+    for (const reference of references) {
       try {
         const path = await this.follow(reference.role, reference.target, scope);
         if (path !== undefined) reference.redirect(path);
@@ -170,12 +170,7 @@ class KustomizeWalker {
             : `lists ${quote(reference.target)}, ${error.message}`;
         throw new PermanentError(`${file}:${lineOf(content, reference)} ${fault}`);
       }
-    };
-    // Files are read together. The rest go in turn, so that a cycle is always found on the way that leads into it.
-    const isLeaf = ({ role, target }: Reference): boolean =>
-      !isHttpUrl(target) && (role === "file" || role === "keyed");
-    await allInOrder(references.filter(isLeaf).map(follow));
-    for (const reference of references.filter((reference) => !isLeaf(reference))) await follow(reference);
+    }
   }
 }
 

@@ -3,7 +3,7 @@ import { kustomizationNames } from "../../../formats/kustomization.ts";
 import { isManifestFile } from "../../../formats/manifest-files.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { type Found, join } from "../source-tree.ts";
-import { allInOrder, type Closure, mustFind, type Walk } from "./pack.ts";
+import { type Closure, mustFind, type Walk } from "./pack.ts";
 
 export const manifests: Closure<RecipeOf<"manifests">> = async (recipe, walk) => {
   for (const path of recipe.paths.map((path) => join(walk.path, path))) {
@@ -32,17 +32,13 @@ async function gather(walk: Walk, path: string, found: Found, ancestors: readonl
         "Point the source's path at its directory, or list the manifests to deploy.",
     );
   }
-  const files: Promise<void>[] = [];
-  const directories: [string, Found][] = [];
-  const children = await allInOrder(entries.map((name) => findEntry(walk, join(realPath, name))));
-  for (const [index, name] of entries.entries()) {
-    const child = children[index];
-    if (child?.node.kind === "directory") directories.push([join(path, name), child]);
-    else if (child && isManifestFile(name)) files.push(gather(walk, join(path, name), child, []));
+  // One at a time, so that nothing more is read once a limit is passed.
+  for (const name of entries) {
+    const child = await findEntry(walk, join(realPath, name));
+    if (child && (child.node.kind === "directory" || isManifestFile(name))) {
+      await gather(walk, join(path, name), child, [...ancestors, realPath]);
+    }
   }
-  await allInOrder(files);
-  for (const [childPath, child] of directories)
-    await gather(walk, childPath, child, [...ancestors, realPath]);
 }
 
 /** A broken link is an error only if its name says that objects would be lost with it. */

@@ -69,14 +69,6 @@ export class Pack {
   }
 }
 
-/** `Promise.all` that lets every task end, and fails with the first in order, so that errors are repeatable. */
-export async function allInOrder<T>(tasks: readonly Promise<T>[]): Promise<T[]> {
-  return (await Promise.allSettled(tasks)).map((result) => {
-    if (result.status === "rejected") throw result.reason;
-    return result.value;
-  });
-}
-
 export async function mustFind(tree: SourceTree, path: string): Promise<Found> {
   const found = await tree.find(path);
   if (!found) throw new PermanentError(`The path ${JSON.stringify(path)} does not exist in the source.`);
