@@ -1,6 +1,6 @@
-import { isUtf8 } from "node:buffer";
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import {
   type Document,
   isAlias,
@@ -28,9 +28,7 @@ const quoteHint = "If it is a value, put it in quotes.";
 /** Reads one YAML or JSON file, or notes why it cannot. */
 export async function readConfigFile(name: string, problems: Problem[]): Promise<ConfigFile | undefined> {
   try {
-    const bytes = await readFile(name);
-    if (!isUtf8(bytes)) throw new Error("it is not UTF-8 text. Save it as UTF-8");
-    return parseConfigFile(name, new TextDecoder().decode(bytes), problems);
+    return parseConfigFile(name, legacyHookDecode(await readFile(name)), problems);
   } catch (error) {
     const reason = messageOf(error).replace(/^E[A-Z]+: ([^,]+),.*/s, "$1");
     problems.push({ file: name, line: undefined, message: `cannot be read: ${reason}.` });

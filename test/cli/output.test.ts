@@ -18,7 +18,9 @@ describe("text", () => {
   });
 
   test("keeps its value in JSON", () => {
-    const text = fc.string({ unit: fc.oneof(fc.string({ unit: "binary", maxLength: 1 }), fc.constantFrom("\\", "\x7f", "\x9b")) });
+    const text = fc.string({
+      unit: fc.oneof(fc.string({ unit: "binary", maxLength: 1 }), fc.constantFrom("\\", "\x7f", "\x9b")),
+    });
     fc.assert(
       fc.property(text, (value) => {
         const json = printable(JSON.stringify(value));
@@ -41,7 +43,12 @@ test.each([
 describe("live progress", () => {
   test("shows each stage, and what a deploy waits for", () => {
     const finishedAt = "2030-01-01T00:00:01.000Z";
-    const stages = { fetch: { ms: 41, finishedAt }, render: { cached: true, finishedAt }, resolve: {}, apply: {} };
+    const stages = {
+      fetch: { ms: 41, finishedAt },
+      render: { cached: true, finishedAt },
+      resolve: {},
+      apply: {},
+    };
     const deploy = deployRecord({ state: "waiting", stage: "resolve", waitingFor: "the\nregistry", stages });
     expect(frameOf([deploy], 24, 0).map((line) => paint(line, false))).toEqual([
       "shop at staging  ✓ fetch 41ms  ✓ render cached  ⠋ resolve  · apply",
@@ -73,7 +80,9 @@ describe("a Markdown diff", () => {
   });
 
   test("fits a pull-request comment, and still names every change", () => {
-    const markdown = markdownOf(Array.from({ length: 200 }, (_, index) => [`c${index}`, "+line\n".repeat(5000)]));
+    const markdown = markdownOf(
+      Array.from({ length: 200 }, (_, index) => [`c${index}`, "+line\n".repeat(5000)]),
+    );
     expect(markdown.length).toBeLessThan(65_536);
     expect(markdown).toContain("3000 more lines not shown");
     expect(markdown).toContain("ConfigMap c199</code> (diff not shown)");

@@ -37,7 +37,10 @@ describe("targets", () => {
 
   test("a target's cluster is its own, else the app's, else its namesake", () => {
     const targets = { blue: { cluster: "edge" }, edge: {} };
-    expect(specsOf({ source, cluster: "staging", targets }).map(({ cluster }) => cluster)).toEqual(["edge", "staging"]);
+    expect(specsOf({ source, cluster: "staging", targets }).map(({ cluster }) => cluster)).toEqual([
+      "edge",
+      "staging",
+    ]);
     expect(specsOf({ source, targets }).map(({ cluster }) => cluster)).toEqual(["edge", "edge"]);
   });
 
@@ -57,8 +60,17 @@ describe("targets", () => {
   });
 
   test("a target overrides just the ref, or switches to another kind of source", () => {
-    expect(atEdge({}, { source: { ref: "v2" } })?.source).toEqual({ kind: "git", url: source.git, ref: "v2", path: "deploy" });
-    expect(atEdge({}, { source: { dir: "here" } })?.source).toEqual({ kind: "dir", dir: "/etc/towline/here", path: "deploy" });
+    expect(atEdge({}, { source: { ref: "v2" } })?.source).toEqual({
+      kind: "git",
+      url: source.git,
+      ref: "v2",
+      path: "deploy",
+    });
+    expect(atEdge({}, { source: { dir: "here" } })?.source).toEqual({
+      kind: "dir",
+      dir: "/etc/towline/here",
+      path: "deploy",
+    });
   });
 
   test("installs are overridden by name, and a new kind drops the old one's options", () => {
@@ -133,7 +145,17 @@ test("names the apps of a dependency cycle", () => {
 });
 
 test("any value for any key of an app gives valid specs or a usage error", () => {
-  const keys = ["source", "installs", "targets", "cluster", "labels", "wait", "dependsOn", "images", "ignore"];
+  const keys = [
+    "source",
+    "installs",
+    "targets",
+    "cluster",
+    "labels",
+    "wait",
+    "dependsOn",
+    "images",
+    "ignore",
+  ];
   const app = fc.dictionary(fc.constantFrom(...keys), fc.jsonValue({ maxDepth: 3 }), { maxKeys: 2 });
   fc.assert(
     fc.property(app, (settings) => {

@@ -31,7 +31,9 @@ test("the flag comes before $TOWLINE_CONFIG, and a named file must exist", async
   vi.stubEnv("TOWLINE_CONFIG", join(directory, "a"));
   expect((await loadConfig(undefined)).history.keep).toBe(1);
   expect((await loadConfig(join(directory, "b"))).history.keep).toBe(2);
-  await expect(loadConfig(join(directory, "c"))).rejects.toThrow("c: cannot be read: no such file or directory.");
+  await expect(loadConfig(join(directory, "c"))).rejects.toThrow(
+    "c: cannot be read: no such file or directory.",
+  );
 });
 
 const shop = "apps:\n  shop:\n    source: {git: 'https://example.com/a.git', ref: '1.10'}\n";
@@ -48,7 +50,11 @@ test.each([
 test("paths are relative to the file that holds them", async () => {
   const { config, directory } = await load(
     "include: ['**/*.{yaml,yml}', none/*.yaml]\nclusters: {c: {kubeconfig: kube}}\nencryptionKey: [{file: key}, old]",
-    { "apps/a.yaml": "apps: {a: {source: {dir: src}}}", "apps/deep/b.yml": "apps: {b: {source: {git: ../repo}}}", key: "new\n" },
+    {
+      "apps/a.yaml": "apps: {a: {source: {dir: src}}}",
+      "apps/deep/b.yml": "apps: {b: {source: {git: ../repo}}}",
+      key: "new\n",
+    },
   );
   expect(config.clusters.get("c")?.kubeconfig).toBe(join(directory, "kube"));
   expect(config.apps.get("a")?.[0]?.source).toMatchObject({ dir: join(directory, "apps/src") });
@@ -107,25 +113,41 @@ test("keeps a key that looks like a number as it is written", async () => {
   expect([...config.clusters.keys()]).toEqual(["1.10", "007"]);
 });
 
-test.each(["*hunter2", "!hunter2", "&hunter2", ">hunter2", "@hunter2", "{hunter2}", "[hunter2]", '"\\hunter2', "hunter2: x", "'x' hunter2", "92222222"])(
-  "never repeats the misquoted password %s",
-  async (password) => {
-    const [message] = await problems(`registries:\n  example.com:\n    password: ${password}`);
-    expect(message).toContain("towline.yaml:3: ");
-    expect(message).not.toMatch(/unter2|2222/);
-  },
-);
+test.each([
+  "*hunter2",
+  "!hunter2",
+  "&hunter2",
+  ">hunter2",
+  "@hunter2",
+  "{hunter2}",
+  "[hunter2]",
+  '"\\hunter2',
+  "hunter2: x",
+  "'x' hunter2",
+  "92222222",
+])("never repeats the misquoted password %s", async (password) => {
+  const [message] = await problems(`registries:\n  example.com:\n    password: ${password}`);
+  expect(message).toContain("towline.yaml:3: ");
+  expect(message).not.toMatch(/unter2|2222/);
+});
 
 test("refuses a repeated key and a second document, which would lose apps", async () => {
   expect(await problems("apps: {}\napps: {}")).toEqual(["towline.yaml:2: this key is already in its map."]);
-  expect(await problems("apps: {}\n---\napps: {}")).toEqual([expect.stringContaining(":2: a second YAML document")]);
+  expect(await problems("apps: {}\n---\napps: {}")).toEqual([
+    expect.stringContaining(":2: a second YAML document"),
+  ]);
 });
 
 test("a thousand apps can share an anchor, but an alias bomb is refused", async () => {
   const apps = Array.from({ length: 999 }, (_, index) => `  a${index}: {<<: *first, namespace: n${index}}`);
-  const { config } = await load(["apps:", "  first: &first {source: {dir: .}, prune: false}", ...apps].join("\n"));
+  const { config } = await load(
+    ["apps:", "  first: &first {source: {dir: .}, prune: false}", ...apps].join("\n"),
+  );
   expect(config.apps.get("a998")).toMatchObject([{ namespace: "n998", prune: false }]);
 
-  const levels = Array.from({ length: 12 }, (_, level) => `a${level + 1}: &a${level + 1} [${`*a${level},`.repeat(9)}]`);
+  const levels = Array.from(
+    { length: 12 },
+    (_, level) => `a${level + 1}: &a${level + 1} [${`*a${level},`.repeat(9)}]`,
+  );
   expect(await problems(["a0: &a0 [x]", ...levels].join("\n"))).toEqual([expect.stringContaining("alias")]);
 });

@@ -2,8 +2,8 @@ import { readFile } from "node:fs/promises";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { parseConfig } from "../../src/config/load.ts";
-import { configJsonSchema, MainFile } from "../../src/config/schema/file.ts";
 import { AppSetting } from "../../src/config/schema/app.ts";
+import { configJsonSchema, MainFile } from "../../src/config/schema/file.ts";
 
 const manual = await readFile(new URL("../../docs/configuration.md", import.meta.url), "utf8");
 

@@ -53,9 +53,9 @@ export const settingsShape = {
       .regex(/^[\w.{}:-]+$/, 'may hold only letters, digits and "_.-:{}".')
       .optional()
       .describe("Begins every key in Redis."),
-    lockDuration: Duration.refine((ms) => ms >= 1000, "must be at least 1s.").optional().describe(
-      "How long a worker may be silent before its jobs go to another.",
-    ),
+    lockDuration: Duration.refine((ms) => ms >= 1000, "must be at least 1s.")
+      .optional()
+      .describe("How long a worker may be silent before its jobs go to another."),
   }).optional(),
   encryptionKey: z
     .union(

@@ -1,0 +1,101 @@
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { execa } from "execa";
+import { expect, test } from "vitest";
+import { parseAllDocuments } from "yaml";
+import { commands } from "../../src/cli/commands.ts";
+import { tempDirectory, towline } from "../support/index.ts";
+import { executable } from "../support/towline.ts";
+import { configMap, project } from "./cli-project.ts";
+
+test("--help lists every command, and loads no package but the parser", async () => {
+  const spy =
+    'export function resolve(name, context, next) { process._rawDebug("import", name); return next(name, context); }';
+  const hooks = await tempDirectory({
+    "spy.mjs": spy,
+    "register.mjs": 'import { register } from "node:module"; register("./spy.mjs", import.meta.url);',
+  });
+  const { stdout, stderr, exitCode } = await towline(["--help"], {
+    env: { NODE_OPTIONS: `--import=${hooks}/register.mjs` },
+  });
+  expect(exitCode).toBe(0);
+  for (const name of Object.values(commands).flatMap(Object.keys)) expect(stdout).toContain(`\n  ${name} `);
+  expect(stderr.match(/(?<=^import )(?!node:|file:|\.).+/gm)).toEqual(["commander"]);
+});
+
+test("a command's help has its flags and examples", async () => {
+  const { stdout, exitCode } = await towline(["help", "deploy"]);
+  expect(exitCode).toBe(0);
+  expect(stdout).toMatch(/--take-ownership.*Examples:.*towline deploy shop/s);
+});
+
+const twoTargets = () => ({
+  clusters: { a: { kubeconfig: "absent" }, b: { kubeconfig: "absent" } },
+  apps: { shop: { source: { dir: "app" }, cluster: ["a", "b"] } },
+});
+
+test.concurrent.each([
+  ["deplo", "Did you mean deploy?"],
+  ["deploy shop --froce", "Did you mean --force?"],
+  ["deploy shpo", 'Unknown app "shpo". Did you mean "shop"?'],
+  ["deploy shop -t c", 'shop has no target "c", only: a, b.'],
+  ["deploy shop --detach", "--detach needs redis.url"],
+  ["deploy shop --ref=", "It must not be empty."],
+  ["deploy shop --label team", "KEY=VALUE"],
+  ["deploy shop --kubeconfig other", "--kubeconfig contradicts the config"],
+  ["deploy shop --build-artifacts gone.json", "Cannot read gone.json"],
+  ["deploy shop --from app", "shop is already an app in towline.yaml"],
+  ["deploy web --from nowhere", "there is no such directory"],
+  ["render shop", "Choose one with --target."],
+  ["delete shop --yes", "or give --all-targets."],
+  ["delete shop -t a", "Give --yes"],
+  ["status --config gone.yaml", "gone.yaml: cannot be read"],
+])("%s is bad usage, told in one JSON document", async (line, message) => {
+  const { run } = await project({}, twoTargets);
+  const { exitCode, stdout, stderr } = await run(`${line} --json`);
+  expect(exitCode).toBe(2);
+  expect(JSON.parse(stdout)).toEqual({ deploys: [], error: { message: expect.stringContaining(message) } });
+  expect(stderr).toMatch(/^error: [^\n]+$/);
+});
+
+test("an argument cannot send escape sequences to the terminal", async () => {
+  const { stderr } = await towline(["status", "--\x1b[2Jx"]);
+  expect(stderr).toContain("--\\u001b[2Jx");
+});
+
+test("render --offline and deps need no kubeconfig, and a failed render leaves the output file alone", async () => {
+  const { run, write, cwd } = await project({ "a.yaml": configMap("a", { on: "yes" }), "notes.txt": "" });
+  expect((await run("deps web --from . --path app")).stdout).toBe("app/a.yaml");
+  expect((await run("render web --from app --offline -n web -o out.yaml")).exitCode).toBe(0);
+  const rendered = await readFile(join(cwd, "out.yaml"), "utf8");
+  expect(
+    parseAllDocuments(rendered, { version: "1.1" }).map((document) => document.toJS().metadata),
+  ).toMatchObject([{ name: "a", namespace: "web" }]);
+
+  await write({ "b.yaml": "kind: [\n" });
+  const failed = await run("render web --from app --offline -o out.yaml --json");
+  expect(failed.exitCode).toBe(1);
+  expect(JSON.parse(failed.stdout).error).toEqual({
+    stage: "render",
+    message: expect.stringMatching(/b\.yaml:\d/),
+  });
+  expect(await readFile(join(cwd, "out.yaml"), "utf8")).toBe(rendered);
+});
+
+test("a large result reaches a pipe whole, and a reader that leaves early causes no error", async () => {
+  const { run, cwd, home } = await project({});
+  const names = Array.from({ length: 8 }, (_, index) => `c${index}`);
+  await writeFile(
+    join(cwd, "app/all.yaml"),
+    names.map((name) => configMap(name, { text: "x".repeat(500_000) })).join("---\n"),
+  );
+  const whole = await run("render web --from app --offline --json");
+  expect(JSON.parse(whole.stdout).items).toHaveLength(8);
+
+  const script = 'set -o pipefail; "$0" "$1" render web --from app --offline | head -c 10';
+  const cut = await execa("bash", ["-c", script, process.execPath, executable], {
+    cwd,
+    env: { TOWLINE_HOME: home },
+  });
+  expect(cut).toMatchObject({ stdout: "apiVersion", stderr: "" });
+});
