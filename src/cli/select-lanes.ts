@@ -1,3 +1,4 @@
+import type { AppSpec } from "../config/spec.ts";
 import type { Deploy } from "../model/deploy.ts";
 import { UsageError } from "../model/errors.ts";
 import type { KubeconfigFlags, PlaceFlags } from "./flags.ts";
@@ -27,7 +28,12 @@ export async function selectLanes(session: Session, app: string, flags: PlaceFla
   const specs = isPastContext ? [] : await narrow(session, configured, flags);
   if (specs.length > 0) {
     checkChoice(app, flags, specs, configured);
-    return selectionOf(session, app, namespace ? specs.map((spec) => ({ ...spec, namespace })) : specs);
+    // With its source, a spec would stand for the app wherever it is, and not only in this namespace.
+    const inNamespace = (spec: AppSpec): AppSpec =>
+      namespace && namespace !== spec.namespace
+        ? { ...spec, namespace, source: undefined, installs: [] }
+        : spec;
+    return selectionOf(session, app, specs.map(inNamespace));
   }
   if (!namespace) return selectFromHistory(session, app, flags);
   if (configured.length > 0 && !flags.cluster && !flags.context) checkChoice(app, flags, [], configured);

@@ -28,7 +28,9 @@ const quoteHint = "If it is a value, put it in quotes.";
 /** Reads one YAML or JSON file, or notes why it cannot. */
 export async function readConfigFile(name: string, problems: Problem[]): Promise<ConfigFile | undefined> {
   try {
-    return parseConfigFile(name, legacyHookDecode(await readFile(name)), problems);
+    // YAML counts a lone carriage return as a line break, but this parser does not.
+    const text = legacyHookDecode(await readFile(name)).replace(/\r\n?/g, "\n");
+    return parseConfigFile(name, text, problems);
   } catch (error) {
     const reason = messageOf(error).replace(/^E[A-Z]+: ([^,]+),.*/s, "$1");
     problems.push({ file: name, line: undefined, message: `cannot be read: ${reason}.` });

@@ -39,6 +39,7 @@ test("the flag comes before $TOWLINE_CONFIG, and a named file must exist", async
 const shop = "apps:\n  shop:\n    source: {git: 'https://example.com/a.git', ref: '1.10'}\n";
 test.each([
   ["CRLF", shop.replaceAll("\n", "\r\n")],
+  ["CR", `# shop\n${shop}`.replaceAll("\n", "\r")],
   ["a byte-order mark", `\ufeff${shop}`],
   ["UTF-16", Buffer.from(`\ufeff${shop}`, "utf16le")],
   ["empty documents", `---\n---\n${shop}---\n# end\n`],
