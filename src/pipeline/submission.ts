@@ -4,6 +4,7 @@ import { AppSpec } from "../config/spec.ts";
 import { type DeployKind, DeployOptions, isAutomatic, isFinal, type Trigger } from "../model/deploy.ts";
 import { messageOf, NotFoundError, PermanentError, UsageError } from "../model/errors.ts";
 import { describeRefusal, type Suspension } from "../model/suspension.ts";
+import { Resolved } from "../stages/outputs.ts";
 import type { Backend } from "./backend.ts";
 import type { DeployRequest } from "./client.ts";
 import { kinds } from "./kinds.ts";
@@ -152,7 +153,14 @@ export class Submission {
     if (!lane.applied && (kind === "drift" || kind === "correct")) {
       throw new UsageError(`${name} has no successful deploy to compare with.`);
     }
-    return lane.applied ? records.find(lane.applied) : undefined;
+    const applied = lane.applied ? await records.find(lane.applied) : undefined;
+    return kind === "delete" && (await this.#isElsewhere(spec, applied)) ? undefined : applied;
+  }
+
+  /** A delete that is given only a namespace must not reach the app in another. */
+  async #isElsewhere({ installs, namespace }: AppSpec, applied: DeployRecord | undefined): Promise<boolean> {
+    if (installs.length > 0 || !namespace || !applied?.resolve) return false;
+    return (await this.backend.store.blobs.getJson(applied.resolve, Resolved)).namespace !== namespace;
   }
 
   async #previous(lane: string): Promise<DeployRecord> {
