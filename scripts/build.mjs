@@ -1,0 +1,29 @@
+// Compiles src/ and workers/ into dist/, unless dist/ was built from exactly these sources.
+import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+process.chdir(fileURLToPath(new URL("..", import.meta.url)));
+
+const stamp = "dist/.sources";
+const sources = ["src", "workers"]
+  .filter((directory) => existsSync(directory))
+  .flatMap((directory) => readdirSync(directory, { recursive: true }).map((name) => join(directory, name)))
+  .filter((path) => statSync(path).isFile());
+const hash = createHash("sha256");
+for (const file of ["package-lock.json", "tsconfig.json", ...sources.sort()]) {
+  hash.update(`${file}\0`).update(readFileSync(file));
+}
+const digest = hash.digest("hex");
+
+if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== digest) {
+  rmSync("dist", { recursive: true, force: true });
+  const { status } = spawnSync("node_modules/.bin/tsc", { stdio: ["ignore", 2, 2] });
+  for (const file of Object.values(JSON.parse(readFileSync("package.json", "utf8")).bin)) {
+    if (existsSync(file)) chmodSync(file, 0o755);
+  }
+  if (status !== 0) process.exit(status ?? 1);
+  writeFileSync(stamp, digest);
+}

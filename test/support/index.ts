@@ -1,0 +1,10 @@
+export { audit } from "./audit.ts";
+export { eventually } from "./eventually.ts";
+export { type Files, tempDirectory, writeFiles } from "./files.ts";
+export { gitRepository } from "./git.ts";
+export { createNamespace, kubectl, kubectlApply, kubectlGet, limitedKubeconfig } from "./kubectl.ts";
+export { uniqueName } from "./names.ts";
+export { startRedis } from "./redis-server.ts";
+export { sandbox } from "./sandbox.ts";
+export { testRedis, testStore } from "./store.ts";
+export { towline } from "./towline.ts";

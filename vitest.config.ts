@@ -1,0 +1,34 @@
+import { availableParallelism } from "node:os";
+import { defineConfig } from "vitest/config";
+
+const live = ["test/**/*.live.test.ts", "test/e2e/**/*.test.ts"];
+
+export default defineConfig({
+  test: {
+    // Most tests wait for other processes, so a core each is not too many.
+    maxWorkers: Math.min(8, Math.max(2, availableParallelism())),
+    setupFiles: ["test/support/setup-file.ts"],
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: "unit",
+          include: ["test/**/*.test.ts"],
+          exclude: live,
+          testTimeout: 30_000,
+          hookTimeout: 30_000,
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: "live",
+          include: live,
+          globalSetup: ["test/support/global-setup.ts"],
+          testTimeout: 120_000,
+          hookTimeout: 120_000,
+        },
+      },
+    ],
+  },
+});
