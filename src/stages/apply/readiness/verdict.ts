@@ -22,10 +22,10 @@ export function condition(body: JsonMap, type: string, status?: "True" | "False"
   return status === undefined || found?.status === status ? found : undefined;
 }
 
-/** `Reason: message` of a condition, an event or a container's state. */
+/** `Reason: message` of a condition, an event or a container's state. Never cut: half a secret would escape masking. */
 export function reasonOf(source: JsonMap | undefined): string {
-  const parts = [stringAt(source, ["reason"]), stringAt(source, ["message"])?.replace(/\s+/g, " ").trim()];
-  return parts.filter(Boolean).join(": ").slice(0, 500);
+  const parts = [stringAt(source, ["reason"]), stringAt(source, ["message"])?.replaceAll("\n", " ").trim()];
+  return parts.filter(Boolean).join(": ");
 }
 
 export function withReason(summary: string, source: JsonMap | undefined): string {
