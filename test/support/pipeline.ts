@@ -60,8 +60,8 @@ export async function testPipeline(setup: PipelineSetup = {}) {
   const run = async (request: DeployRequest) => until((await submit(request)).id);
 
   /** An app in a local directory. `keys` are the app's config as users write it, and may be changed later. */
-  async function app(keys: Record<string, unknown> = {}, name = uniqueName("app")) {
-    const dir = await tempDirectory();
+  async function app(keys: Record<string, unknown> = {}, name = uniqueName("app"), existing?: string) {
+    const dir = existing ?? (await tempDirectory());
     const written = { source: { dir }, cluster: "sandbox", namespace: name, ...keys };
     /** `content` is a list of objects, which replaces the last such list, or files to change. */
     async function request(content?: object[] | Files, options: Partial<DeployRequest> = {}) {
