@@ -1,0 +1,54 @@
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { messageOf } from "../src/model/errors.ts";
+import { packageDirectory } from "../src/programs/directories.ts";
+import { formatRow, type Row, tableHead } from "./measure.ts";
+import { firstDeploy, redeploy } from "./redeploy.ts";
+import { parseSubject, type Subject } from "./subject.ts";
+import { tags } from "./tags.ts";
+import { waiting } from "./waiting.ts";
+
+type Scenario = (subjects: Subject[], runs: number) => AsyncIterable<Row>;
+
+/** Runs a scenario for each directory of the given kinds. */
+function each(
+  kinds: Subject["kind"][],
+  scenario: (subject: Subject, runs: number) => AsyncIterable<Row>,
+): Scenario {
+  return async function* (subjects, runs) {
+    for (const subject of subjects) if (kinds.includes(subject.kind)) yield* scenario(subject, runs);
+  };
+}
+
+const scenarios: Record<string, Scenario> = {
+  redeploy: each(["manifests", "kustomize"], redeploy),
+  first: each(["manifests", "kustomize"], firstDeploy),
+  waiting: (_, runs) => waiting(runs),
+  tags: (_, runs) => tags(runs),
+};
+
+const examples = ["kustomize//overlays/production"].map(
+  (name) => `${join(packageDirectory(), "examples")}/${name}`,
+);
+
+async function main(): Promise<void> {
+  const { values, positionals } = parseArgs({
+    allowPositionals: true,
+    options: { only: { type: "string" }, runs: { type: "string", default: "7" } },
+  });
+  const subjects = (positionals.length > 0 ? positionals : examples).map(parseSubject);
+  const chosen = (values.only?.split(",") ?? Object.keys(scenarios)).map((name) => {
+    const scenario = scenarios[name];
+    if (scenario) return scenario;
+    throw new Error(`There is no scenario ${name}. There are: ${Object.keys(scenarios).join(", ")}.`);
+  });
+  console.log(tableHead);
+  for (const scenario of chosen) {
+    for await (const row of scenario(subjects, Number(values.runs))) console.log(formatRow(row));
+  }
+}
+
+await main().catch((error) => {
+  console.error(messageOf(error));
+  process.exitCode = 1;
+});

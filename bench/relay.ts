@@ -1,0 +1,70 @@
+import { once } from "node:events";
+import { readFile, writeFile } from "node:fs/promises";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { Agent, request } from "node:https";
+import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { parse } from "yaml";
+import { listenOnFreePort, loopback } from "../src/sandbox/ports.ts";
+
+export interface Relayed {
+  method: string;
+  url: string;
+  body: Buffer;
+  /** It would change something: not a read, and not a dry-run. */
+  writes: boolean;
+}
+
+export interface Relay {
+  /** The path of a kubeconfig that leads through the relay. */
+  kubeconfig: string;
+  /** May hold a request for as long as it likes. A number is a status to answer with, in place of the server. */
+  intercept(request: Relayed): Promise<number | undefined> | number | undefined;
+  close(): Promise<void>;
+}
+
+/** Stands between Towline and a sandbox's API server, to add the delays and faults that a real one cannot be made to show. */
+export async function startRelay(upstreamKubeconfig: string, directory: string): Promise<Relay> {
+  const upstream = parse(await readFile(upstreamKubeconfig, "utf8"));
+  const { cluster } = upstream.clusters[0];
+  const authorization = `Bearer ${upstream.users[0].user.token}`;
+  const agent = new Agent({
+    keepAlive: true,
+    ca: Buffer.from(cluster["certificate-authority-data"], "base64"),
+  });
+
+  async function pass(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { method = "GET", url = "/" } = incoming;
+    const body = await buffer(incoming);
+    const status = await relay.intercept({
+      method,
+      url,
+      body,
+      writes: method !== "GET" && !url.includes("dryRun"),
+    });
+    if (status) return void response.writeHead(status, { "retry-after": "1" }).end("an injected fault");
+    // Sent even if the client has gone meanwhile, as a request in the network would be.
+    const { host: _, ...headers } = incoming.headers;
+    const outgoing = request(cluster.server + url, { method, agent, headers: { ...headers, authorization } });
+    const [answer] = await once(outgoing.end(body), "response");
+    response.writeHead(answer.statusCode, answer.headers).end(await buffer(answer));
+  }
+
+  const server = createServer(
+    (incoming, response) => void pass(incoming, response).catch(() => response.destroy()),
+  );
+  server.keepAliveTimeout = 60_000;
+  const port = await listenOnFreePort(server);
+  const relay: Relay = {
+    kubeconfig: join(directory, `relay-${port}.kubeconfig`),
+    intercept: () => undefined,
+    async close() {
+      server.closeAllConnections();
+      agent.destroy();
+      await once(server.close(), "close");
+    },
+  };
+  const clusters = [{ ...upstream.clusters[0], cluster: { server: `http://${loopback}:${port}` } }];
+  await writeFile(relay.kubeconfig, JSON.stringify({ ...upstream, clusters }));
+  return relay;
+}

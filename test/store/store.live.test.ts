@@ -1,0 +1,128 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { z } from "zod";
+import { Busy, MissingBlobError } from "../../src/model/errors.ts";
+import { Blobs } from "../../src/store/blobs.ts";
+import { Leases } from "../../src/store/leases.ts";
+import { getFiles, putFiles } from "../../src/store/packs.ts";
+import { eventually, testStore, uniqueName } from "../support/index.ts";
+import { deferred } from "../support/relay.ts";
+
+describe("blobs", () => {
+  const secret = Buffer.from("tulip-4471");
+
+  test("are unreadable without their key, and named so as not to confirm a guess", async () => {
+    const prefix = uniqueName();
+    const id = await testStore({ prefix, encryptionKeys: ["one"] }).blobs.put(secret);
+    expect(id).not.toBe(await testStore().blobs.put(secret));
+    await expect(testStore({ prefix }).blobs.get(id)).rejects.toThrow("Add that key to encryptionKey");
+    await expect(testStore({ prefix, encryptionKeys: ["two"] }).blobs.get(id)).rejects.toThrow(
+      "encryptionKey",
+    );
+  });
+
+  test("stay readable when encryption is turned on and when the key is rotated", async () => {
+    const prefix = uniqueName();
+    const plain = await testStore({ prefix }).blobs.put(secret);
+    const old = await testStore({ prefix, encryptionKeys: ["one"] }).blobs.put(secret);
+    const rotated = testStore({ prefix, encryptionKeys: ["two", "one"] }).blobs;
+    expect([await rotated.get(plain), await rotated.get(old)]).toEqual([secret, secret]);
+    const fresh = await rotated.put(secret);
+    expect(await testStore({ prefix, encryptionKeys: ["two"] }).blobs.get(fresh)).toEqual(secret);
+  });
+
+  test("refuse ciphertext that was altered", async () => {
+    const { sealer } = testStore({ encryptionKeys: ["one"] }).blobs;
+    const sealed = sealer.seal(secret);
+    sealed.writeUInt8(sealed.readUInt8(34) ^ 1, 34);
+    expect(() => sealer.open(sealed)).toThrow("authenticate");
+  });
+
+  test("leave the cache when it is over budget", async () => {
+    const { keyspace, blobs } = testStore();
+    const small = new Blobs(keyspace, blobs.sealer, { budgetBytes: 100, maxAgeMs: 60_000, minAgeMs: 0 });
+    const ids = [];
+    for (let n = 0; n < 50; n++) ids.push(await small.putJson({ n }));
+    const kept = await Promise.all(ids.map((id) => blobs.touch([id])));
+    expect(kept.filter(Boolean).length).toBeLessThan(20);
+    expect(kept.at(-1)).toBe(true);
+    await expect(blobs.get(ids[kept.indexOf(false)])).rejects.toThrow(MissingBlobError);
+  });
+
+  test("give back any file set, under an id that ignores its order", async () => {
+    const { blobs } = testStore();
+    const files = fc.uniqueArray(fc.tuple(fc.string({ unit: "grapheme" }), fc.uint8Array()), {
+      selector: ([name]) => name,
+    });
+    await fc.assert(
+      fc.asyncProperty(files, async (entries) => {
+        const set = new Map(entries.map(([name, bytes]) => [name, Buffer.from(bytes)]));
+        const id = await putFiles(blobs, set);
+        expect(await getFiles(blobs, id)).toEqual(set);
+        expect(await putFiles(blobs, new Map([...set].reverse()))).toBe(id);
+      }),
+      { seed: 1, numRuns: 50 },
+    );
+  });
+});
+
+describe("leases", () => {
+  test("hold their limit across workers", async () => {
+    const prefix = uniqueName();
+    const [a, b] = [testStore({ prefix }).leases, testStore({ prefix }).leases];
+    const taken = (await Promise.all([a, b, a, b, a].map((leases) => leases.take("host", 2)))).filter(
+      Boolean,
+    );
+    expect(taken).toHaveLength(2);
+    for (const lease of taken) lease.release();
+    await eventually(async () => (await b.take("host", 1)).release());
+  });
+
+  test("lapse when their holder dies", async () => {
+    const prefix = uniqueName();
+    const { keyspace } = testStore({ prefix });
+    const lease = await new Leases(keyspace, 200).take("host", 1);
+    keyspace.redis.disconnect();
+    const { leases } = testStore({ prefix });
+    await eventually(async () => (await leases.take("host", 1)).release());
+    expect(lease).toBeDefined();
+  });
+
+  test("are refused while the host is paused", async () => {
+    const { leases } = testStore();
+    await leases.pause("host", 60_000);
+    await leases.pause("host", 1);
+    const refusal = await leases.take("host", 1).catch((error) => error);
+    expect(refusal).toBeInstanceOf(Busy);
+    expect(refusal.retryAfterMs).toBeGreaterThan(1000);
+  });
+});
+
+describe("the cache", () => {
+  const entry = { kind: "test", key: ["a", 1], schema: z.string(), ttlMs: 60_000 };
+
+  test("is filled once for all workers", async () => {
+    const prefix = uniqueName();
+    const caches = [1, 2, 3].map(() => testStore({ prefix }).cache);
+    let fills = 0;
+    const ask = (cache) => eventually(() => cache.remember(entry, async () => `fill ${++fills}`));
+    const answers = await Promise.all([...caches, ...caches].map(ask));
+    expect(new Set(answers.map(({ value }) => value))).toEqual(new Set(["fill 1"]));
+    expect(await caches[0].counts()).toEqual({ test: { hits: 5, misses: 1 } });
+  });
+
+  test("is filled by another when the first fill fails", async () => {
+    const { cache } = testStore();
+    const [started, gate] = [deferred(), deferred()];
+    const failing = cache.remember(entry, async () => {
+      started.resolve();
+      await gate.promise;
+      throw new Error("down");
+    });
+    await started.promise;
+    const second = cache.remember(entry, async () => "second");
+    gate.resolve();
+    await expect(failing).rejects.toThrow("down");
+    expect(await second).toEqual({ value: "second", cached: false });
+  });
+});
