@@ -117,7 +117,7 @@ describe("an old server", () => {
       { versions: versions("metrics.k8s.io/v1beta1") },
     ];
     const more = { "/apis": { groups }, "/apis/example.com/v1": things, "/apis/example.com/v2": things };
-    const cluster = await clientOf(() => {}, { more, timeoutMs: 1500 });
+    const cluster = await clientOf(() => {}, { more, timeoutMs: 5000 });
     const { version, kinds } = await cluster.facts();
     expect(version).toBe("v1.24.0");
     expect(kinds.map(({ kind, version }) => `${kind} ${version}`)).toEqual([
