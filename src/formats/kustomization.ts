@@ -1,6 +1,9 @@
+import { isUtf8 } from "node:buffer";
+import { posix } from "node:path";
 import { isNode, LineCounter, parseAllDocuments } from "yaml";
 import { PermanentError } from "../model/errors.ts";
-import { isMap, type Json, type JsonPath, stringAt, valueAt } from "../model/json.ts";
+import { isMap, type Json, type JsonPath, mapsAt, stringAt } from "../model/json.ts";
+import { isHttpUrl } from "./kustomization-remote.ts";
 import { readYaml, writeYaml } from "./yaml.ts";
 
 export const kustomizationNames: readonly string[] = [
@@ -67,18 +70,16 @@ const kustomizationFields: Fields = {
   "helmchartinflationgenerator.*": "chart",
 };
 
-const generatorFields: Fields = { "files.*": "keyed", "envs.*": "file", env: "file" };
-
-const builtinFields = new Map<string, Fields>([
-  ["ConfigMapGenerator", generatorFields],
-  ["SecretGenerator", generatorFields],
-  ["PatchTransformer", { path: "file" }],
-  ["PatchJson6902Transformer", { path: "file" }],
-  ["PatchStrategicMergeTransformer", { "paths.*": "patch" }],
-  ["ReplacementTransformer", { "replacements.*.path": "file" }],
-  ["ValueAddTransformer", { targetfilepath: "file" }],
-  ["HelmChartInflationGenerator", { kind: "chart" }],
-]);
+/** Of all builtin plugins together: none of them gives another meaning to one of these keys. */
+const pluginFields: Fields = {
+  path: "file",
+  "paths.*": "patch",
+  "files.*": "keyed",
+  "envs.*": "file",
+  env: "file",
+  "replacements.*.path": "file",
+  targetfilepath: "file",
+};
 
 export function readKustomization(bytes: Buffer, file: string): Referrer {
   return readReferrer(bytes, file, (documents, changed) =>
@@ -107,8 +108,16 @@ function readReferrer(
   file: string,
   find: (documents: Json[], changed: () => void) => Reference[],
 ): Referrer {
+  // Kustomize ends a comment at these, and would find fields after them that were never checked.
+  const [before, ...after] = bytes.toString().split(/[\u2028\u2029]/);
+  if (after.length > 0) {
+    throw new PermanentError(
+      `${file}:${before?.split("\n").length} holds a Unicode line or paragraph separator. Remove it, or escape it.`,
+    );
+  }
   const documents = readYaml(bytes, file).map(({ value }) => value);
-  let untouched = true;
+  // That check cannot see into UTF-16, so such a file is passed on as it was understood.
+  let untouched = isUtf8(bytes);
   return {
     references: find(documents, () => {
       untouched = false;
@@ -119,12 +128,14 @@ function readReferrer(
 }
 
 function pluginReferences(config: Json, at: JsonPath, changed: () => void): Reference[] {
-  const kind = stringAt(config, ["kind"]) ?? "";
-  const items = Array.isArray(config) ? config : kind.endsWith("List") && valueAt(config, ["items"]);
-  if (Array.isArray(items)) {
-    return items.flatMap((item, index) => pluginReferences(item, [...at, "items", index], changed));
+  if (stringAt(config, ["kind"]) === "HelmChartInflationGenerator") {
+    return fieldReferences(config, { kind: "chart" }, at, changed);
   }
-  return fieldReferences(config, builtinFields.get(kind) ?? {}, at, changed);
+  const items = Array.isArray(config) ? config : mapsAt(config, ["items"]);
+  return [
+    ...fieldReferences(config, pluginFields, at, changed),
+    ...items.flatMap((item, index) => pluginReferences(item, [...at, "items", index], changed)),
+  ];
 }
 
 function fieldReferences(root: Json, fields: Fields, at: JsonPath, changed: () => void): Reference[] {
@@ -158,9 +169,14 @@ function slotReferences(
   return [{ role, target, at, redirect: (path) => write(`${key}=${path}`) }];
 }
 
+export function looksLikeYaml(text: string): boolean {
+  return /\n|: |^[{[]/.test(text);
+}
+
 /** The objects in a list item that holds YAML text instead of a path. */
 function inlineDocuments(text: string): Json[] | undefined {
-  if (!/\n|: |^[{[]/.test(text)) return undefined;
+  // Kustomize takes for a path whatever it cannot read as objects, so text that would lead away as a path is one.
+  if (!looksLikeYaml(text) || /^(?:\.\.)?\//.test(posix.normalize(text)) || isHttpUrl(text)) return undefined;
   try {
     const documents = readYaml(Buffer.from(text), "").map(({ value }) => value);
     return documents.every((document) => typeof document === "object") ? documents : undefined;

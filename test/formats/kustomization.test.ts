@@ -35,6 +35,13 @@ test("gives a reference's line, with a byte-order mark and CRLF too", () => {
   expect(read(text).references.map((reference) => lineOf(Buffer.from(text), reference))).toEqual([4, 6]);
 });
 
+test("lets no field hide in a comment", () => {
+  const text = "bases: [a]\n# note\u2028resources: [b]";
+  expect(() => read(text)).toThrow("kustomization.yaml:2 holds a Unicode line");
+  const wide = readKustomization(Buffer.from(`\ufeff${text}`, "utf16le"), "kustomization.yaml");
+  expect(wide.bytes().toString()).toBe("bases:\n  - a\n");
+});
+
 test("keeps a generator's key when its file is redirected", () => {
   const kustomization = read("configMapGenerator: [{files: [https://host/app.conf, key=https://host/b]}]");
   for (const reference of kustomization.references) reference.redirect("packed");

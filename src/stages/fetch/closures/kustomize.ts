@@ -4,6 +4,7 @@ import { withoutUserInfo } from "../../../formats/git-url.ts";
 import {
   kustomizationNames,
   lineOf,
+  looksLikeYaml,
   type Reference,
   type Referrer,
   readKustomization,
@@ -19,8 +20,18 @@ import { fetchRemote } from "./remote-reference.ts";
 /** Where remote files and bases are packed. */
 const reserved = ".towline-remote";
 
-/** Keys with which a kustomization of plugin configs could make them name a file that was never checked. */
-const rewritingKeys = /^(?:patches|replacements|transformers|generators|vars)/;
+/** What a kustomization of plugin configs may hold. Other keys could make them name a file that was never checked. */
+const gatheringKeys = new Set([
+  "apiversion",
+  "kind",
+  "metadata",
+  "resources",
+  "bases",
+  "components",
+  "namespace",
+  "nameprefix",
+  "namesuffix",
+]);
 
 /** The install's source, or the repository of a remote base. */
 interface Mount {
@@ -139,7 +150,7 @@ class KustomizeWalker {
     if (node.kind !== "file") throw new BadReference(`whose ${name} is not a file.`);
     const content = await this.pack.copy(mount.tree, { node, realPath }, packed);
     const kustomization = readKustomization(content, mount.label + path);
-    const rewriting = pluginUser && kustomization.keys.find((key) => rewritingKeys.test(key));
+    const rewriting = pluginUser && kustomization.keys.find((key) => !gatheringKeys.has(key));
     if (rewriting) {
       throw new BadReference(
         `which changes plugin configs with "${rewriting}". List the final configs instead.`,
@@ -164,14 +175,19 @@ class KustomizeWalker {
         if (path !== undefined) reference.redirect(path);
       } catch (error) {
         if (!(error instanceof BadReference)) throw error;
-        const fault =
-          reference.role === "chart"
-            ? "inflates a Helm chart, which is not supported."
-            : `lists ${quote(reference.target)}, ${error.message}`;
+        const fault = describeFault(reference, error);
         throw new PermanentError(`${file}:${lineOf(content, reference)} ${fault}`);
       }
     }
   }
+}
+
+function describeFault({ role, target }: Reference, { message }: BadReference): string {
+  if (role === "chart") return "inflates a Helm chart, which is not supported.";
+  // Not quoted, since an inline patch may hold a Secret's data.
+  if (looksLikeYaml(target))
+    return "lists text that is neither valid YAML nor the path of a file in the source.";
+  return `lists ${quote(target)}, ${message}`;
 }
 
 async function locate({ tree }: Mount, path: string): Promise<Found> {

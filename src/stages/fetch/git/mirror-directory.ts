@@ -14,6 +14,9 @@ const config = `[core]
 [gc]
 \tpackRefs = false
 \tautoDetach = false
+\twriteCommitGraph = false
+[repack]
+\twriteBitmaps = false
 `;
 
 /** Git's own threshold for `gc --auto`. */
