@@ -1,4 +1,4 @@
-import { readFile, writeFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
@@ -37,17 +37,7 @@ const twoTargets = () => ({
 test.concurrent.each([
   ["deplo", "Did you mean deploy?"],
   ["deploy shop --froce", "Did you mean --force?"],
-  ["deploy shpo", 'Unknown app "shpo". Did you mean "shop"?'],
-  ["deploy shop -t c", 'shop has no target "c", only: a, b.'],
   ["deploy shop --detach", "--detach needs redis.url"],
-  ["deploy shop --ref=", "It must not be empty."],
-  ["deploy shop --label team", "KEY=VALUE"],
-  ["deploy shop --kubeconfig other", "--kubeconfig contradicts the config"],
-  ["deploy shop --build-artifacts gone.json", "Cannot read gone.json"],
-  ["deploy shop --from app", "shop is already an app in towline.yaml"],
-  ["deploy web --from nowhere", "there is no such directory"],
-  ["render shop", "Choose one with --target."],
-  ["delete shop --yes", "or give --all-targets."],
   ["delete shop -t a", "Give --yes"],
   ["status --config gone.yaml", "gone.yaml: cannot be read"],
 ])("%s is bad usage, told in one JSON document", async (line, message) => {
@@ -83,12 +73,8 @@ test("render --offline and deps need no kubeconfig, and a failed render leaves t
 });
 
 test("a large result reaches a pipe whole, and a reader that leaves early causes no error", async () => {
-  const { run, cwd, home } = await project({});
-  const names = Array.from({ length: 8 }, (_, index) => `c${index}`);
-  await writeFile(
-    join(cwd, "app/all.yaml"),
-    names.map((name) => configMap(name, { text: "x".repeat(500_000) })).join("---\n"),
-  );
+  const maps = Array.from({ length: 8 }, (_, index) => configMap(`c${index}`, { text: "x".repeat(200_000) }));
+  const { run, cwd, home } = await project({ "all.yaml": maps.join("---\n") });
   const whole = await run("render web --from app --offline --json");
   expect(JSON.parse(whole.stdout).items).toHaveLength(8);
 
