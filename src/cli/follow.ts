@@ -5,7 +5,7 @@ import { messageOf } from "../model/errors.ts";
 import type { Client, DeployRequest } from "../pipeline/client.ts";
 import { Interrupted, statusOfDeploys } from "./exit-status.ts";
 import { watchInterrupts } from "./interrupt.ts";
-import { laneOf, stagesOf } from "./output/deploys.ts";
+import { failureOf, laneOf, stagesOf } from "./output/deploys.ts";
 import { Progress } from "./output/progress.ts";
 import type { Session } from "./session.ts";
 
@@ -45,9 +45,8 @@ export async function runDeploys(
   }
   const deploys = detach ? submitted : await follow(session, client, submitted, interrupt);
   if (!detach) terminal.status = statusOfDeploys(deploys);
-  for (const { error, ...deploy } of deploys) {
-    if (error) terminal.error(`${laneOf(deploy)}: ${error.message}`);
-  }
+  for (const deploy of deploys.filter(({ error }) => error))
+    terminal.error(`${laneOf(deploy)}: ${failureOf(deploy)}`);
   if (interrupt.aborted) refusals.push(interruption(deploys));
   const distinct = [...new Map(refusals.map((error) => [messageOf(error), error])).values()];
   if (deploys.length === 0 && distinct.length === 1) throw distinct[0];

@@ -37,18 +37,26 @@ test("apps come after those that they depend on, and only unplaced ones carry sp
   expect(await selectApps(sessionWith(), [], { all: true })).toEqual([
     { app: "db", target: ["staging"] },
     { app: "shop", target: ["staging", "edge"] },
-    { app: "local", target: ["dev"], specs: [expect.objectContaining({ cluster: "dev", implicitTarget: true })] },
+    {
+      app: "local",
+      target: ["dev"],
+      specs: [expect.objectContaining({ cluster: "dev", implicitTarget: true })],
+    },
   ]);
 });
 
 test("--all with a target takes the apps that have it", async () => {
-  expect(await selectApps(sessionWith(), [], { all: true, target: ["edge"] })).toEqual([{ app: "shop", target: ["edge"] }]);
+  expect(await selectApps(sessionWith(), [], { all: true, target: ["edge"] })).toEqual([
+    { app: "shop", target: ["edge"] },
+  ]);
 });
 
 test("a context that is named like a configured cluster does not redirect that cluster", async () => {
   const session = sessionWith();
   const [selection] = await selectApps(session, ["local"], { context: "edge", kubeconfig: "/mine" });
-  expect(session.config.clusters.get(selection?.specs?.[0]?.cluster ?? "")).toMatchObject({ kubeconfig: "/mine" });
+  expect(session.config.clusters.get(selection?.specs?.[0]?.cluster ?? "")).toMatchObject({
+    kubeconfig: "/mine",
+  });
   expect(session.config.clusters.get("edge")).toMatchObject({ kubeconfig: "/edge" });
 });
 

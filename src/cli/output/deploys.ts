@@ -88,6 +88,11 @@ export function objectLines({ objects, hooks }: Deploy): Line[] {
   return table(rows).map((row) => ["  ", ...row]);
 }
 
+/** `render failed: …`. */
+export function failureOf({ error }: Pick<Deploy, "error">): string | undefined {
+  return error && `${error.stage} failed: ${error.message}`;
+}
+
 export function tookOf({ createdAt, finishedAt }: Deploy): string {
   return finishedAt ? duration(Date.parse(finishedAt) - Date.parse(createdAt)) : "";
 }

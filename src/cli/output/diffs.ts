@@ -1,6 +1,6 @@
 import type { Deploy, ObjectDiff, ObjectOutcome } from "../../model/deploy.ts";
 import { splitApiVersion } from "../../model/identity.ts";
-import { actionStyles, countActions, isChange, laneOf, nameOf, shortRevision } from "./deploys.ts";
+import { actionStyles, countActions, failureOf, isChange, laneOf, nameOf, shortRevision } from "./deploys.ts";
 import { count, type Line, oneLine, printable, type Style, styled } from "./text.ts";
 
 export type ObjectChange = ObjectOutcome & { diff?: string | undefined };
@@ -71,7 +71,7 @@ export function diffMarkdown(deploys: readonly DiffedDeploy[]): string {
 
 function headingOf(deploy: DiffedDeploy): string {
   const heading = `<h3>${html(laneOf(deploy))}</h3>\n\n`;
-  if (deploy.state !== "succeeded") return heading + fenced(deploy.error?.message ?? deploy.state, "text");
+  if (deploy.state !== "succeeded") return heading + fenced(failureOf(deploy) ?? deploy.state, "text");
   const revision = deploy.revision ? ` at <code>${html(shortRevision(deploy.revision))}</code>` : "";
   return `${heading}<p>${summaryOf(deploy)}${revision}</p>`;
 }
@@ -80,8 +80,7 @@ function markdownOf(object: ObjectChange): { brief: string; full: string } {
   const title = `${verbs[object.action]} <code>${html(nameOf(object))}</code>${html(remarkOf(object))}`;
   if (!object.diff) return { brief: `<p>${title}</p>`, full: `<p>${title}</p>` };
   const lines = linesOf(object.diff);
-  const shown =
-    object.diff.length > longestDiff ? linesOf(object.diff.slice(0, longestDiff)).slice(0, -1) : lines;
+  const shown = linesOf(object.diff.slice(0, `${object.diff}\n`.lastIndexOf("\n", longestDiff) + 1));
   const rest =
     shown.length < lines.length ? `\n\n${count(lines.length - shown.length, "more line")} not shown.` : "";
   return {

@@ -1,6 +1,7 @@
 import type { Deploy, LaneStatus } from "../../model/deploy.ts";
 import {
   countActions,
+  failureOf,
   isChange,
   laneOf,
   nameOf,
@@ -44,7 +45,7 @@ function laneState(latest: Deploy): Span {
 
 function remarksOf({ latest, applied, suspension, overrides }: LaneStatus, now: number): Line[] {
   const remarks: Span[] = [];
-  if (latest?.error) remarks.push(styled("red", latest.error.message.split("\n", 1).join()));
+  if (latest?.error) remarks.push(styled("red", `${failureOf(latest)}`.split("\n", 1).join()));
   if (latest?.waitingFor) remarks.push({ text: `waiting for ${latest.waitingFor}` });
   if (applied?.revision && applied.revision !== latest?.revision) {
     remarks.push({
@@ -92,7 +93,7 @@ export function deployLines(deploy: Deploy, now: number): Line[] {
     ],
     ["Took", tookOf(deploy)],
     ["Stages", stages.map((stage) => `${stage} (${costOf(deploy, stage)})`).join(", ")],
-    ["Error", deploy.error && styled("red", deploy.error.message)],
+    ["Error", deploy.error && styled("red", `${failureOf(deploy)}`)],
     ...deploy.warnings.map((warning): [string, Span] => ["Warning", styled("yellow", warning)]),
     ["Objects", countActions(deploy.objects)],
   ];

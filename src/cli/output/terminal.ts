@@ -1,5 +1,4 @@
 import { messageOf } from "../../model/errors.ts";
-import { stringifyJson } from "../../model/json.ts";
 import { SecretMask } from "../../model/secret-mask.ts";
 import { ExitStatus, statusOfError } from "../exit-status.ts";
 import { type Line, paint, printable, spansOf, styled } from "./text.ts";
@@ -84,6 +83,7 @@ export class Terminal {
     this.showLive([]);
     const failure = this.#errors.length > 0 && { deploys: [], error: { message: this.#errors.join("\n") } };
     if (this.json && (this.#document || failure)) {
+      const { stringifyJson } = await import("../../model/json.ts");
       process.stdout.write(`${printable(stringifyJson({ ...failure, ...this.#document }, 2))}\n`);
     }
     for (const stream of [process.stdout, process.stderr]) {
