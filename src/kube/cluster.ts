@@ -39,6 +39,8 @@ export interface Collection {
 export interface ListOptions extends ReadOptions {
   labelSelector?: string | undefined;
   fieldSelector?: string | undefined;
+  /** From the API server's cache, which may lag a moment but spares etcd a scan. */
+  cached?: boolean | undefined;
   /** At most this many objects. */
   limit?: number | undefined;
 }
@@ -137,13 +139,14 @@ export class Cluster {
     from?: string,
   ): Promise<{ items: JsonMap[]; next: string | undefined }> {
     const { labelSelector, fieldSelector, limit, metadataOnly } = options;
+    const resourceVersion = options.cached && !from ? "0" : undefined;
     const { reply, resource } = await this.#call(
       objectRef(apiVersion, kind, namespace, "*"),
       (resource) => collectionPath(resource, namespace),
       {
         ...options,
         method: "GET",
-        query: { labelSelector, fieldSelector, limit, continue: from },
+        query: { labelSelector, fieldSelector, limit, resourceVersion, continue: from },
         headers: { accept: acceptHeader(metadataOnly, "List") },
       },
     );

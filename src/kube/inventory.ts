@@ -17,7 +17,6 @@ import { type ObjectRef, refOf } from "./wire.ts";
 export interface StoredInventory {
   inventory: Inventory;
   namespace: string;
-  configMap: JsonMap;
 }
 
 export function inventoryRef(lane: LaneName, namespace: string): ObjectRef {
@@ -35,7 +34,7 @@ export async function findInventory(
   return (here ?? (await searchInventories(cluster, spec, signal))[0])?.inventory;
 }
 
-export async function readInventory(
+async function readInventory(
   cluster: Cluster,
   lane: LaneName,
   namespace: string,
@@ -57,9 +56,11 @@ export async function searchInventories(
   // Without a named target, the same app in another namespace may well be a colleague's copy.
   if (spec.implicitTarget) return [];
   try {
-    const source = sourceDigest(spec);
-    const all = await listInventories(cluster, { app: spec.app }, signal);
-    return all.filter(({ inventory }) => inventory.target === spec.target && inventory.source === source);
+    // Every first deploy asks, so the cost must not grow with the cluster.
+    const fieldSelector = `metadata.name=${inventoryIdentity(laneName(spec), "").name}`;
+    const options = { labelSelector: inventoryLabel, fieldSelector, cached: true, signal };
+    const found = await cluster.list({ apiVersion: "v1", kind: "ConfigMap" }, options);
+    return found.map(storedInventory).filter(({ inventory }) => inventory.source === sourceDigest(spec));
   } catch (error) {
     if (isForbidden(error)) return [];
     throw error;
@@ -77,5 +78,5 @@ export async function listInventories(
 }
 
 function storedInventory(configMap: JsonMap): StoredInventory {
-  return { inventory: decodeInventory(configMap), namespace: refOf(configMap).identity.namespace, configMap };
+  return { inventory: decodeInventory(configMap), namespace: refOf(configMap).identity.namespace };
 }

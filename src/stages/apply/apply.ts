@@ -52,7 +52,7 @@ export function applyStage({ blobs }: Services): Stage<Resolved | undefined, nul
     try {
       return await procedure(run, checkpoint);
     } finally {
-      context.report(run.outcomes.progress);
+      run.report();
     }
   };
 }

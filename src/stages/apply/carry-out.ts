@@ -2,6 +2,7 @@ import { PermanentError } from "../../model/errors.ts";
 import { type Done, done, type Wait, wait } from "../stage.ts";
 import { awaitReadiness } from "./await.ts";
 import type { Checkpoint, Course, Unfinished } from "./checkpoint.ts";
+import { contentDigest } from "./fingerprint.ts";
 import { discardHooks, hookObject, runHook } from "./hooks.ts";
 import { deleteInventory, updateInventory } from "./lane-inventory.ts";
 import { withFinishedInstalls, withObjects, withoutObjects, withStrays } from "./listing.ts";
@@ -121,11 +122,11 @@ async function settle(run: Run, dropped: readonly string[]): Promise<undefined> 
   memory.fingerprints = Object.fromEntries(
     Object.entries(memory.fingerprints).filter(([key]) => current.has(key)),
   );
-  memory.settled = run.content;
+  memory.secrets = contentDigest(run.secrets);
   memory.hooks = undefined;
 }
 
 async function unlist(run: Run): Promise<undefined> {
   await deleteInventory(run, run.address.namespace);
-  Object.assign(run.memory, { home: undefined, fingerprints: {}, settled: undefined, hooks: undefined });
+  Object.assign(run.memory, { home: undefined, fingerprints: {}, secrets: undefined, hooks: undefined });
 }

@@ -1,7 +1,7 @@
-import type { Inventory } from "../../kube/inventory-format.ts";
+import { type Inventory, inventoryIdentity, inventoryLabel } from "../../kube/inventory-format.ts";
 import type { ObjectRef } from "../../kube/wire.ts";
 import { identityKey } from "../../model/identity.ts";
-import type { JsonMap } from "../../model/json.ts";
+import { type JsonMap, stringAt } from "../../model/json.ts";
 import type { KubeObject } from "../../model/object.ts";
 import { isShared } from "./kinds.ts";
 import { appliedBy } from "./managed-fields.ts";
@@ -28,6 +28,11 @@ export function trespass(
   live: JsonMap | undefined,
   inventory: Inventory | undefined,
 ): Error | undefined {
+  const isInventory =
+    identityKey(object.identity) === identityKey(inventoryIdentity(run.address, run.address.namespace)) ||
+    stringAt(live, ["metadata", "labels", inventoryLabel]) !== undefined;
+  if (isInventory)
+    return refusal(object, "Towline keeps an inventory under this name. Leave it out, or rename it.");
   const owner = live && !isShared(object.identity) && ownerOf(live);
   if (!owner || run.context.deploy.options.takeOwnership || isOurs(run, object, live, inventory))
     return undefined;

@@ -95,7 +95,7 @@ async function hasExpired(run: Run, object: KubeObject): Promise<boolean> {
 function changeFor(run: Run, { object, trial }: { object: KubeObject; trial: Trial }): Examined[] {
   const { effect, next } = trial;
   const { kind } = run.context.deploy;
-  // Only an owner can later remove a field, so a deploy takes it back. It is no difference to report.
+  // A fingerprint watches only the fields we own, so a deploy takes them back. It is no drift to report.
   const reclaims = kind === "deploy" || kind === "rollback";
   if (effect === "unchanged" || (effect === "reclaimed" && !reclaims)) {
     run.outcomes.setAction(object, "unchanged");

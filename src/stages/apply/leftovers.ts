@@ -16,14 +16,19 @@ export interface Standing {
   live: JsonMap;
 }
 
-/** Those of the keys whose objects are in the cluster now. */
-export async function standing(run: Run, keys: readonly string[]): Promise<Standing[]> {
-  const { cluster, signal } = run;
+/** An object whose kind is no longer served is gone, and has no reference. */
+export async function referencesTo({ cluster, signal }: Run, keys: readonly string[]): Promise<ObjectRef[]> {
   const served = keys.map(parseIdentityKey).map(async (identity): Promise<ObjectRef[]> => {
     const resource = await cluster.preferredResource(identity.group, identity.kind, signal);
     return resource ? [{ identity, apiVersion: resource.apiVersion }] : [];
   });
-  const refs = (await Promise.all(served)).flat();
+  return (await Promise.all(served)).flat();
+}
+
+/** Those of the keys whose objects are in the cluster now. */
+export async function standing(run: Run, keys: readonly string[]): Promise<Standing[]> {
+  const { cluster, signal } = run;
+  const refs = await referencesTo(run, keys);
   const found = await cluster.readMany(refs, { metadataOnly: true, signal });
   return refs.flatMap((ref) => {
     const key = identityKey(ref.identity);

@@ -8,8 +8,8 @@ export const Memory = z.object({
   home: z.object({ namespace: z.string(), uid: z.string() }).optional(),
   /** By identity key. */
   fingerprints: z.record(z.string(), Fingerprint),
-  /** The content digest of the last deploy that finished. */
-  settled: z.string().optional(),
+  /** A digest of the Secrets of the last deploy that finished, which the inventory must not hold. */
+  secrets: z.string().optional(),
   /** The hooks that a deploy has run since then, for a retry of the same content to skip. */
   hooks: z.object({ content: z.string(), finished: z.array(z.string()) }).optional(),
 });

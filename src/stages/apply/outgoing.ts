@@ -5,7 +5,7 @@ import { isSecret } from "./kinds.ts";
 import { handedOverPaths, ignoredPaths, leaveAlone } from "./left-alone.ts";
 import { appliedBy, fieldsOf } from "./managed-fields.ts";
 import { signature, takenOver } from "./ownership.ts";
-import { describeObject } from "./refusals.ts";
+
 import type { Run } from "./run.ts";
 import { foldStringData } from "./secret-data.ts";
 
@@ -19,7 +19,7 @@ export interface Outgoing {
 export async function outgoing(run: Run, object: KubeObject, live: JsonMap | undefined): Promise<Outgoing> {
   const { identity } = object;
   const [body] = await Promise.all([run.bodies.read(object), run.maskSecrets()]);
-  if (isSecret(identity)) foldStringData(body, describeObject(object));
+  if (isSecret(identity)) foldStringData(body);
   const paths = live
     ? [...ignoredPaths(run.context.spec.ignore, identity), ...handedOverPaths(identity, body, live)]
     : [];

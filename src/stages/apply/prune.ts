@@ -4,7 +4,7 @@ import { describeIdentity } from "../../model/identity.ts";
 import type { Unfinished } from "./checkpoint.ts";
 import { isShared } from "./kinds.ts";
 import { currentInventory } from "./lane-inventory.ts";
-import { reasonToKeep, type Standing, standing } from "./leftovers.ts";
+import { reasonToKeep, referencesTo, type Standing, standing } from "./leftovers.ts";
 import { appliedBy, managerEntries } from "./managed-fields.ts";
 import { isTerminating, preconditionsOf } from "./preconditions.ts";
 import { allAnswered } from "./refusals.ts";
@@ -12,6 +12,13 @@ import type { Run } from "./run.ts";
 
 export async function prune(run: Run, keys: string[], drain: boolean): Promise<Unfinished | undefined> {
   const [found, inventory] = await Promise.all([standing(run, keys), currentInventory(run)]);
+  // What has gone since the plan was made was pruned by a run that crashed, or went with another object.
+  const present = new Set(found.map(({ key }) => key));
+  const gone = await referencesTo(
+    run,
+    keys.filter((key) => !present.has(key)),
+  );
+  for (const ref of gone) run.outcomes.setAction(ref, "pruned");
   if (found.length === 0) return undefined;
   for (const { ref, live } of found) run.saw(ref, live);
   await run.beforeWriting(found.map(({ ref }) => ref));

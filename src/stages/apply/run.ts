@@ -43,6 +43,8 @@ export class Run {
   readonly hooks: readonly KubeObject[];
   /** A digest of both. */
   readonly content: string;
+  /** The Secrets among both. */
+  readonly secrets: readonly KubeObject[];
   readonly outcomes = new Outcomes();
   /** Absent until there is a plan. */
   course: Course | undefined;
@@ -51,7 +53,7 @@ export class Run {
 
   readonly #byKey: ReadonlyMap<string, KubeObject>;
   readonly #seen = new Map<string, JsonMap | undefined>();
-  readonly #warnings = new Set<string>();
+
   #masking: Promise<unknown> | undefined;
 
   constructor(
@@ -69,6 +71,7 @@ export class Run {
     this.objects = parts.context.deploy.kind === "delete" ? [] : all.filter(({ policy }) => !policy.hook);
     this.hooks = all.filter(({ policy }) => policy.hook);
     this.content = contentDigest(all);
+    this.secrets = all.filter(({ identity }) => isSecret(identity));
     this.#byKey = new Map(all.map((object) => [keyOf(object), object]));
   }
 
@@ -97,11 +100,7 @@ export class Run {
 
   /** The options for writing one object. */
   writing(ref: ObjectRef): { manager: string; signal: AbortSignal; onWarning: (text: string) => void } {
-    const onWarning = (text: string): void => {
-      const warning = `${describeIdentity(ref.identity)}: ${text}`;
-      if (!this.#warnings.has(warning)) this.context.warn(warning);
-      this.#warnings.add(warning);
-    };
+    const onWarning = (text: string): void => this.context.warn(`${describeIdentity(ref.identity)}: ${text}`);
     return { manager: this.manager(ref), signal: this.signal, onWarning };
   }
 
@@ -123,10 +122,8 @@ export class Run {
 
   /** Call it before sending a body or repeating the cluster's words: any of them may quote a Secret. */
   async maskSecrets(): Promise<void> {
-    const secrets = (): KubeObject[] =>
-      [...this.#byKey.values()].filter(({ identity }) => isSecret(identity));
     this.#masking ??= Promise.all(
-      secrets().map(async (secret) => this.#mask(await this.bodies.stored(secret))),
+      this.secrets.map(async (secret) => this.#mask(await this.bodies.stored(secret))),
     );
     await this.#masking;
   }
@@ -142,12 +139,20 @@ export class Run {
   }
 
   checkpoint(course: Course): Checkpoint {
-    return { course, address: this.address, progress: this.outcomes.progress };
+    const { objects, hooks, diffs } = this.outcomes.progress;
+    // The record has the diffs. They travel on only while there may be more to add to them.
+    const writing = course.steps.some(({ kind }) => kind === "write");
+    return { course, address: this.address, progress: { objects, hooks, diffs: writing ? diffs : [] } };
+  }
+
+  report(): void {
+    const { diffs, ...progress } = this.outcomes.progress;
+    this.context.report(diffs.length > 0 ? { ...progress, diffs } : progress);
   }
 
   /** Comes between reading and writing. It checks the claim, and leaves word for whoever follows a crash. */
   async beforeWriting(refs: readonly ObjectRef[], creates: readonly string[] = []): Promise<void> {
-    this.context.report(this.outcomes.progress);
+    this.report();
     const saved = this.course && this.context.save(this.checkpoint(this.course));
     await Promise.all([saved, this.fence.announce(refs, creates)]);
   }

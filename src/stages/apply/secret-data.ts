@@ -1,5 +1,4 @@
-import { PermanentError } from "../../model/errors.ts";
-import { isMap, type JsonMap, mapAt } from "../../model/json.ts";
+import { type JsonMap, mapAt } from "../../model/json.ts";
 
 /** Every value of a Secret, as written and decoded. */
 export function secretValues(secret: JsonMap): string[] {
@@ -11,21 +10,12 @@ export function secretValues(secret: JsonMap): string[] {
   return [...values("stringData"), ...values("data"), ...decoded];
 }
 
-/**
- * Moves `stringData` into `data`, where a key that is dropped later is really removed. It refuses
- * what is not text itself, because the API server's refusal would spell out the value.
- */
-export function foldStringData(secret: JsonMap, description: string): void {
-  const texts = (field: string): [string, string][] => {
-    const map = secret[field] ?? {};
-    if (!isMap(map)) throw new PermanentError(`${description}: ${field} must be a map of keys to strings.`);
-    return Object.entries(map).map(([key, value]) => {
-      if (typeof value === "string" || value === null) return [key, value ?? ""];
-      throw new PermanentError(`${description}: ${field}.${key} must be a string. Put its value in quotes.`);
-    });
-  };
-  const data = texts("data");
-  const folded = texts("stringData").map(([key, text]) => [key, Buffer.from(text).toString("base64")]);
+/** Moves `stringData` into `data`, where a key that is dropped later is really removed. */
+export function foldStringData(secret: JsonMap): void {
+  const folded = Object.entries(mapAt(secret, ["stringData"]) ?? {}).map(([key, text]) => [
+    key,
+    Buffer.from(String(text ?? "")).toString("base64"),
+  ]);
   delete secret.stringData;
-  if (folded.length > 0) secret.data = Object.fromEntries([...data, ...folded]);
+  if (folded.length > 0) secret.data = { ...mapAt(secret, ["data"]), ...Object.fromEntries(folded) };
 }

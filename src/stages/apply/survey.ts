@@ -6,6 +6,7 @@ import type { Course } from "./checkpoint.ts";
 import { trespass } from "./claims.ts";
 import { dueHooks, failureHooks, type HookTerms, noHooks } from "./due-hooks.ts";
 import { type Examined, examine } from "./examine.ts";
+import { contentDigest } from "./fingerprint.ts";
 import { finishedHooks } from "./hooks.ts";
 import { isCrd, isSecret } from "./kinds.ts";
 import { currentInventory, findFormerHomes, isConfigured, locateInventory } from "./lane-inventory.ts";
@@ -123,8 +124,8 @@ function hooksAreDue(run: Run, inventory: Inventory, changes: readonly Examined[
   if (run.hooks.length === 0) return false;
   if (inventory.hooksRanFor !== hookedDigest([...run.objects, ...run.hooks])) return true;
   // That digest leaves out Secrets.
-  if (run.memory.settled !== undefined && run.memory.settled !== run.content) return true;
-  return run.memory.settled === undefined && changes.some(({ key }) => isSecret(run.object(key).identity));
+  if (run.memory.secrets !== undefined) return run.memory.secrets !== contentDigest(run.secrets);
+  return changes.some(({ key }) => isSecret(run.object(key).identity));
 }
 
 async function findLeftovers(

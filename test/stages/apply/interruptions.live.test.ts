@@ -56,9 +56,9 @@ async function testLane() {
         cluster: async () => intercepted,
         checkClaim,
         save: async (value) => {
- await checkClaim();
- checkpoint = structuredClone(value);
-},
+          await checkClaim();
+          checkpoint = structuredClone(value);
+        },
         lane: {
           ...base.lane,
           write: (name, value) => checkClaim().then(() => base.lane.write(name, structuredClone(value))),
@@ -95,9 +95,9 @@ async function testLane() {
       ended = work(freeze).catch((error) => error);
     });
     return () => {
-wake();
-return ended;
-};
+      wake();
+      return ended;
+    };
   }
 
   return { deploy, values, frozenAt };

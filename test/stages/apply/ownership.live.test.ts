@@ -155,13 +155,15 @@ describe("fields that are others' to set", () => {
     expect(await live()).toEqual([3, "web:9", 1]);
   });
 
-  it("takes back a field that was edited and restored by hand, so that it can still be removed", async () => {
+  it("still watches a label that was edited and restored by hand", async () => {
     const app = await testApp();
-    await app.ship([configMap("a", { a: "1", b: "2" })]);
-    for (const b of ["x", "2"])
-      await app.kubectl(["patch", "configmap/a", "-p", JSON.stringify({ data: { b } })]);
+    const label = (team: string) => app.kubectl(["label", "--overwrite", "deployment/web", `team=${team}`]);
+    await app.ship([{ ...deployment("web"), metadata: { name: "web", labels: { team: "shop" } } }]);
+    await label("other");
+    await label("shop");
     await app.ship();
-    await app.ship([configMap("a", { a: "1" })]);
-    expect((await app.get("configmap/a")).data).toEqual({ a: "1" });
+    await label("other");
+    await app.ship();
+    expect((await app.get("deployment/web")).metadata.labels).toEqual({ team: "shop" });
   });
 });

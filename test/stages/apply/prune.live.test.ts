@@ -63,15 +63,15 @@ describe("pruning", () => {
       annotated(configMap("helm"), { "helm.sh/resource-policy": "keep" }),
       configMap("saved"),
       deployment("web"),
-      inWave(1, service("late")),
+      inWave(-1, service("early")),
     ]);
     await app.kubectl(["annotate", "configmap/saved", "towline.dev/prune=disabled"]);
     const log = await app.audit();
     const deploy = await app.ship([configMap("new")]);
     expect((await log.writes()).filter(({ verb }) => verb === "delete").map(({ name }) => name)).toEqual([
-      "late",
       "web",
       "scratch",
+      "early",
     ]);
     const kept = deploy.objects.filter(({ action }) => action === "kept").map(({ name }) => name);
     expect(kept.sort()).toEqual([app.namespace, "data", "disabled", "helm", "saved"].sort());
@@ -113,6 +113,12 @@ describe("pruning", () => {
 });
 
 describe("the inventory", () => {
+  it("cannot be overwritten by an object of the app", async () => {
+    const app = await testApp();
+    const deploy = await app.deploy([configMap(`towline.${app.name}.sandbox`)]);
+    expect(deploy.error?.message).toContain("Towline keeps an inventory under this name");
+  });
+
   it("still prunes after Redis is wiped, and holds a suspension", async () => {
     const app = await testApp();
     await app.ship([configMap("a"), configMap("b")]);

@@ -159,9 +159,7 @@ describe("Secrets", () => {
   it("shows no value in an error, a log, a diff or the inventory", async () => {
     const app = await testApp();
     const refused = await app.deploy([secret("keys", { pw: "tulip-4471", pin: 7351902846 })]);
-    expect(refused.error?.message).toContain(
-      `Secret ${app.namespace}/keys (objects.yaml:1): stringData.pin must be a string`,
-    );
+    expect(refused.error?.message).toContain("keys: stringData.pin must be a string");
     const keys = secret("keys", { pw: "tulip-4471" });
     const echoed = await app.deploy([keys, service("web", [{ port: 80, protocol: "tulip-4471" }])]);
     expect(echoed.error?.message).toContain('"***"');
