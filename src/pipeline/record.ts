@@ -70,6 +70,8 @@ export const DeployRecord = z.object({
   startedAt: z.coerce.number().optional(),
   finishedAt: z.coerce.number().optional(),
   waitingFor: z.string().optional(),
+  /** The stage last waited for something, such as a hook, that a newer request must not interrupt. */
+  insists: json(z.boolean()).default(false),
   /** Within the current stage: transient errors, runs that died, and waits in a row for a limit. */
   failures: count,
   crashes: count,

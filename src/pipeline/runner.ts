@@ -45,7 +45,13 @@ export class Runner {
     return {
       step: { kind: "wait", yields: result.yields },
       // A stage that got as far as waiting has left its earlier failures behind.
-      fields: { checkpoint: result.checkpoint, waitingFor, failures: 0, deferrals: 0 },
+      fields: {
+        checkpoint: result.checkpoint,
+        waitingFor,
+        insists: !result.yields,
+        failures: 0,
+        deferrals: 0,
+      },
       delayMs: Math.max(0, result.until - run.now()),
       remark:
         waitingFor === claim.record.waitingFor

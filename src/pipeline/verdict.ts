@@ -85,7 +85,7 @@ function retry(known: TransientError | undefined, message: string, circumstances
   }
   const delayMs = Math.max(askedMs, backoffMs);
   return {
-    step: { kind: "wait", yields: true, retries: true },
+    step: { kind: "wait", yields: !record.insists, retries: true },
     fields: { failures, deferrals: 0, waitingFor: `a retry, after: ${message}` },
     delayMs,
     pause,

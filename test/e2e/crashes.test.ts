@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { StageName } from "../../src/model/deploy.ts";
 import { Programs } from "../../src/programs/programs.ts";
-import { liveValue, settings } from "../pipeline/objects.ts";
+import { liveValue, settings, web } from "../pipeline/objects.ts";
 import { eventually, kubectl, sandbox, tempDirectory, towline } from "../support/index.ts";
 import { testPipeline } from "../support/pipeline.ts";
 import { holdRequests, testRelay } from "../support/relay.ts";
@@ -57,7 +57,7 @@ test.each(StageName.options)(
       relay,
       ({ writes, url }) => stage !== "apply" || (writes && url.includes("/second")),
     );
-    const { id } = await shop.submit(kustomized(settings("a"), settings("b", "second")));
+    const { id } = await shop.submit(kustomized(settings("a"), settings("b", "second"), web("web:1")));
     await (stage === "render" ? kustomize.started() : held.arrived);
     worker.kill("SIGKILL");
     await pipeline.startPool(stage);

@@ -2,8 +2,8 @@ import { expect, test } from "vitest";
 import { Busy, MissingBlobError, PermanentError, TransientError } from "../../src/model/errors.ts";
 import { backoff, judgeError } from "../../src/pipeline/verdict.ts";
 
-function judge(error, { failures = 0, trigger = "cli", kind = "deploy", rewinds = 0 } = {}) {
-  const record = { failures, rewinds, deferrals: 0, terms: { kind, trigger: { kind: trigger } } };
+function judge(error, { failures = 0, trigger = "cli", kind = "deploy", rewinds = 0, insists = false } = {}) {
+  const record = { failures, rewinds, insists, deferrals: 0, terms: { kind, trigger: { kind: trigger } } };
   const pool = { attempts: 3, backoffMs: 1000, concurrency: 1 };
   const mask = (text) => text.replace("tulip", "***");
   return judgeError(error, { record, stage: "apply", pool, random: 1, mask });
@@ -32,6 +32,10 @@ test("an automatic deploy keeps retrying, but not an error of unknown kind", () 
   const late = { failures: 2000, trigger: "webhook" };
   expect(judge(new TransientError("down"), late)).toMatchObject({ step: { kind: "wait" }, delayMs: 300_000 });
   expect(judge(new TypeError("bug"), late).step.kind).toBe("finish");
+});
+
+test("a retry does not give way while a hook may still be running", () => {
+  expect(judge(new TransientError("down"), { insists: true }).step.yields).toBe(false);
 });
 
 test("Retry-After sets both the wait and the host's pause", () => {
