@@ -1,5 +1,6 @@
 import { Clusters } from "../kube/clusters.ts";
 import { messageOf, TransientError } from "../model/errors.ts";
+import { howToGet } from "../programs/catalogue.ts";
 import type { KubeconfigFlags } from "./flags.ts";
 import { specsWithoutSource } from "./from-source.ts";
 import { count } from "./output/text.ts";
@@ -63,7 +64,7 @@ function checkPrograms({ config, programs, embedded }: Session): Promise<Check[]
   const installs = specs.flatMap((spec) => spec.installs);
   const check = async (name: string, needed: boolean, standIn = name): Promise<Check> => {
     const file = (await programs.find(name)) ?? (await programs.find(standIn));
-    const message = 'not installed. Put it on PATH, or run "towline tools install".';
+    const message = `not installed. ${howToGet(name)}`;
     return file ? ok(name, file) : { name, state: needed && embedded ? "failed" : "warning", message };
   };
   const usesGit = [...specs, ...installs].some(({ source }) => source?.kind === "git");

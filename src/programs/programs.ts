@@ -1,64 +1,72 @@
-import { delimiter } from "node:path";
-import { execa } from "execa";
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { delimiter, resolve } from "node:path";
 import which from "which";
-import { PermanentError } from "../model/errors.ts";
+import { messageOf, PermanentError } from "../model/errors.ts";
+import { howToGet } from "./catalogue.ts";
+import { ProcessGroups } from "./process-groups.ts";
+import { type Limits, type RunResult, supervise } from "./supervise.ts";
 
-export interface RunOptions {
+export type { RunResult };
+
+export interface RunOptions extends Limits {
   cwd?: string;
   /** The whole environment besides `PATH`: nothing is inherited. */
   env?: Record<string, string | undefined>;
   input?: string | Uint8Array;
-  timeoutMs: number;
-  maxOutputBytes?: number;
-  signal?: AbortSignal | undefined;
 }
-
-export interface RunResult {
-  ending: "success" | "failure" | "timeout" | "overflow";
-  stdout: Buffer;
-  stderr: string;
-}
-
-const defaultMaxOutputBytes = 256 * 2 ** 20;
 
 /** The programs that Towline runs: those on `PATH`, then those that `towline tools install` added. */
 export class Programs {
   readonly path: string;
+  readonly #found = new Map<string, string>();
+  readonly #groups = new ProcessGroups();
 
-  constructor(toolDirectories: readonly string[] = []) {
-    this.path = [process.env.PATH, ...toolDirectories].filter(Boolean).join(delimiter);
+  /** `pinnedFirst` turns the order around, for the sandbox, whose parts must fit each other. */
+  constructor(toolDirectories: readonly string[] = [], { pinnedFirst = false } = {}) {
+    const { PATH } = process.env;
+    const order = pinnedFirst ? [...toolDirectories, PATH] : [PATH, ...toolDirectories];
+    this.path = order.filter(Boolean).join(delimiter);
   }
 
   async find(name: string): Promise<string | undefined> {
-    return (await which(name, { path: this.path, nothrow: true })) ?? undefined;
+    const known = this.#found.get(name);
+    if (known && existsSync(known)) return known;
+    const file = await which(name, { path: this.path, nothrow: true });
+    if (!file) return undefined;
+    // PATH may hold relative directories, and programs run elsewhere.
+    this.#found.set(name, resolve(file));
+    return resolve(file);
   }
 
   async locate(name: string): Promise<string> {
     const file = await this.find(name);
     if (file) return file;
-    throw new PermanentError(`${name} is not installed. Put it on PATH, or run "towline tools install".`);
+    throw new PermanentError(`${name} is not installed. ${howToGet(name)}`);
   }
 
   /** Runs without a shell. How it ended is the caller's to explain; only an abort throws. */
   async run(name: string, args: readonly string[], options: RunOptions): Promise<RunResult> {
-    const result = await execa(await this.locate(name), args, {
-      cwd: options.cwd,
-      env: { PATH: this.path, ...options.env },
-      extendEnv: false,
-      input: options.input ?? "",
-      encoding: "buffer",
-      stripFinalNewline: false,
-      timeout: options.timeoutMs,
-      maxBuffer: options.maxOutputBytes ?? defaultMaxOutputBytes,
-      cancelSignal: options.signal,
-      reject: false,
-    });
+    const file = await this.locate(name);
     options.signal?.throwIfAborted();
-    const failure = result.timedOut ? "timeout" : result.isMaxBuffer ? "overflow" : "failure";
-    return {
-      ending: result.failed ? failure : "success",
-      stdout: Buffer.from(result.stdout),
-      stderr: Buffer.from(result.stderr).toString().trim(),
-    };
+    const env = { PATH: this.path, ...options.env };
+    // In a session of its own, it has no terminal to prompt on, and one signal reaches all its children.
+    const child = spawn(file, args, { cwd: options.cwd, env, detached: true });
+    if (child.pid === undefined) {
+      const [error] = await once(child, "error");
+      return { ending: "failure", stdout: Buffer.alloc(0), stderr: messageOf(error) };
+    }
+    this.tether(child);
+    // A program may end without reading its input.
+    child.stdin.on("error", () => {}).end(options.input);
+    const result = await supervise(child, options);
+    options.signal?.throwIfAborted();
+    return result;
+  }
+
+  /** Makes a child that was spawned `detached`, and all that it starts, end when this process does. */
+  tether(child: ChildProcess): void {
+    this.#groups.tether(child);
   }
 }

@@ -1,8 +1,8 @@
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { closeSync, constants, existsSync, openSync, readSync } from "node:fs";
 import { mkdtemp, readdir, rename, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { execa } from "execa";
+import { promisify } from "node:util";
 
 // Reading `users` ends when its last writer is gone. Unlinking it shuts the door, and the second read
 // waits for anyone who slipped in just before.
@@ -46,7 +46,7 @@ export class ServerRun {
     command: (run: ServerRun) => string[],
   ): Promise<{ run: ServerRun; seat: number } | undefined> {
     const draft = new ServerRun(await mkdtemp(join(dirname(runs), "run-")));
-    await execa("/bin/sh", ["-c", "command -p mkfifo alive users"], { cwd: draft.directory });
+    await promisify(execFile)("/bin/sh", ["-c", "command -p mkfifo alive users"], { cwd: draft.directory });
     const alive = openSync(draft.#alive, constants.O_RDONLY | constants.O_NONBLOCK);
     const seat = openSync(draft.#users, constants.O_RDWR);
     const users = openSync(draft.#users, constants.O_RDONLY);

@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { formatGitUrl, type NetworkUrl, parseGitUrl } from "../../../formats/git-url.ts";
 import { PermanentError } from "../../../model/errors.ts";
+import { signalGroup } from "../../../programs/process-groups.ts";
 import type { Programs } from "../../../programs/programs.ts";
 import { type Credentials, credentialsFor } from "../credentials.ts";
 import { get, maxRedirects } from "../download.ts";
@@ -91,13 +92,8 @@ async function runFetch(
   const args = ["--git-dir", gitDirectory, "fetch", ...fetchOptions, "--", formatGitUrl(url), ...refspecs];
   // In a session of its own, ssh has no terminal to prompt on, and one signal ends git with all its children.
   const child = spawn(git, args, { env, stdio: ["ignore", "ignore", "pipe"], detached: true });
-  const stop = (): void => {
-    try {
-      if (child.pid) process.kill(-child.pid, "SIGTERM");
-    } catch {
-      // It has ended already.
-    }
-  };
+  programs.tether(child);
+  const stop = (): void => signalGroup(child, "SIGTERM");
   let stderr = "";
   let timedOut = false;
   const giveUp = (): void => {
