@@ -30,5 +30,8 @@ export const commands: Record<string, Record<string, Entry>> = {
   "Set up:": {
     check: { summary: "Check config, programs, Redis and clusters", load: () => import("./check.ts") },
     worker: { summary: "Run one stage's pool", load: () => import("./worker.ts") },
+    tools: { summary: "Install the programs that Towline runs", load: () => import("./tools.ts") },
+    sandbox: { summary: "Run a local cluster and registry", load: () => import("./sandbox.ts") },
+    demo: { summary: "Take a tour on a local cluster", load: () => import("./demo.ts") },
   },
 };

@@ -1,0 +1,12 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../../base
+configMapGenerator:
+  - name: settings
+    behavior: merge
+    literals:
+      - PAYMENTS=live
+replicas:
+  - name: web
+    count: 3
