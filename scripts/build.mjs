@@ -1,4 +1,4 @@
-// Compiles src/ and workers/ into dist/, unless dist/ was built from exactly these sources.
+// Compiles src/, workers/ and bench/ into dist/, unless dist/ was built from exactly these sources.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
 const stamp = "dist/.sources";
-const sources = ["src", "workers"]
+const sources = ["src", "workers", "bench"]
   .filter((directory) => existsSync(directory))
   .flatMap((directory) => readdirSync(directory, { recursive: true }).map((name) => join(directory, name)))
   .filter((path) => statSync(path).isFile());
