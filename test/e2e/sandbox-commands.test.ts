@@ -1,0 +1,76 @@
+import { readdir } from "node:fs/promises";
+import { join } from "node:path";
+import { expect, it, onTestFinished } from "vitest";
+import { processesWith } from "../programs/processes.ts";
+import { eventually, kubectl, tempDirectory, towline } from "../support/index.ts";
+import { pressCtrlC, says } from "./cli-project.ts";
+
+/** Runs a command for a user whose kubeconfig and config are unreadable, so that any use of them shows. */
+async function start(...args: string[]) {
+  const [home, scratch] = [
+    await tempDirectory({ kubeconfig: "{", "towline.yaml": "{" }),
+    await tempDirectory(),
+  ];
+  const env = {
+    HOME: home,
+    TMPDIR: scratch,
+    KUBECONFIG: join(home, "kubeconfig"),
+    TOWLINE_CONFIG: join(home, "towline.yaml"),
+    TOWLINE_HOME: join(home, "state"),
+  };
+  const command = towline(args, { env, cwd: home, detached: true });
+  onTestFinished(() => void command.kill());
+  const expectNothingLeft = async () => {
+    expect(await readdir(scratch)).toEqual([]);
+    expect((await readdir(home)).sort()).toEqual(["kubeconfig", "towline.yaml"]);
+    await eventually(async () => expect(await processesWith(scratch)).toEqual([]));
+  };
+  return { command, expectNothingLeft };
+}
+
+it("demo deploys an app, changes one object, and leaves nothing behind", async () => {
+  const { command, expectNothingLeft } = await start("demo", "--json");
+  const { exitCode, stdout, stderr } = await command;
+  expect(exitCode, stderr).toBe(0);
+  const deploys = JSON.parse(stdout).deploys.filter(({ kind }) => kind === "deploy");
+  expect(deploys).toMatchObject([{ state: "succeeded" }, { state: "succeeded" }]);
+  const [second, first] = deploys.map(({ objects }) =>
+    objects.filter(({ action }) => action !== "unchanged").map(({ kind, action }) => `${kind} ${action}`),
+  );
+  expect(first).toEqual(
+    expect.arrayContaining(["ConfigMap created", "Service created", "Deployment created"]),
+  );
+  expect(second).toEqual(["Deployment updated"]);
+  await expectNothingLeft();
+});
+
+it("demo leaves nothing behind after Ctrl-C", async () => {
+  const { command, expectNothingLeft } = await start("demo");
+  await says(command, "shop");
+  pressCtrlC(command);
+  expect((await command).exitCode).toBe(3);
+  await expectNothingLeft();
+});
+
+it("sandbox serves until Ctrl-C, and fails the chosen image", async () => {
+  const { command, expectNothingLeft } = await start("sandbox", "--json", "--fail-image", "web:2=crash-7");
+  const printed = new Promise<string>((resolve) => command.stdout.once("data", resolve));
+  await says(command, "runs no containers");
+  const { kubeconfig } = JSON.parse(await printed);
+  await kubectl(["run", "web", "--image=web:2", "--restart=Never"], { kubeconfig });
+  const exitCode = "jsonpath={.status.containerStatuses[0].state.terminated.exitCode}";
+  await eventually(async () =>
+    expect(await kubectl(["get", "pod/web", "-o", exitCode], { kubeconfig })).toBe("7"),
+  );
+  pressCtrlC(command);
+  const result = await command;
+  expect(result.exitCode).toBe(0);
+  expect(JSON.parse(result.stdout).kubeconfig).toBe(kubeconfig);
+  await expectNothingLeft();
+});
+
+it("sandbox refuses a fault that it does not know", async () => {
+  const { exitCode, stderr } = await towline(["sandbox", "--fail-image", "web:2=explode"]);
+  expect(exitCode).toBe(2);
+  expect(stderr).toContain("FAULT is pull-error, crash, crash-CODE or never-ready");
+});
