@@ -8,7 +8,9 @@ import type { InstallKind, InstallSpec, RecipeOf } from "./spec.ts";
 type Options = Partial<InstallOptions>;
 
 /** Each kind's recipe, from the app's options with a target's laid over them. */
-const recipes: { [K in InstallKind]: (options: Options[K], override: Options[K]) => RecipeOf<K> } = {
+const recipes: {
+  [K in InstallKind]: (options: Options[K], override: Options[K], place: Place) => RecipeOf<K>;
+} = {
   manifests: (options, override) => ({ kind: "manifests", paths: ["."], ...options, ...override }),
   kustomize: (options, override) => ({
     kind: "kustomize",
@@ -67,12 +69,17 @@ function buildInstall(
       source: buildSource(source, (override.setting.source ? override : base).place.at("source")),
     }),
     ...(namespace && { namespace }),
-    ...(kind && { recipe: buildRecipe(kind, base.setting, override.setting) }),
+    ...(kind && { recipe: buildRecipe(kind, base.setting, override.setting, base.place) }),
   };
 }
 
-function buildRecipe<K extends InstallKind>(kind: K, base: Options, override: Options): RecipeOf<K> {
-  return recipes[kind](base[kind], override[kind]);
+function buildRecipe<K extends InstallKind>(
+  kind: K,
+  base: Options,
+  override: Options,
+  place: Place,
+): RecipeOf<K> {
+  return recipes[kind](base[kind], override[kind], place);
 }
 
 function kindOf({ setting, place }: Layer<InstallOverride>): InstallKind | undefined {

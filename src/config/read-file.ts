@@ -15,6 +15,7 @@ import {
 import { messageOf } from "../model/errors.ts";
 import type { JsonPath } from "../model/json.ts";
 import type { ConfigFile, Problem } from "./place.ts";
+import { withKubernetesValues } from "./value-scalars.ts";
 
 interface Mistake {
   offset: number;
@@ -60,7 +61,9 @@ function parseConfigFile(name: string, text: string, problems: Problem[]): Confi
   return {
     name,
     directory: dirname(resolve(name)),
-    value: document?.toJS({ maxAliasCount, reviver: narrowInteger }),
+    value:
+      document &&
+      withKubernetesValues(document, () => document.toJS({ maxAliasCount, reviver: narrowInteger })),
     lineOf: (path) => document && lineAt(offsetOf(document, path)),
   };
 }

@@ -1,7 +1,13 @@
 import { type Alias, isAlias, isScalar, isSeq, type ParsedNode, Scalar, type YAMLMap } from "yaml";
 import { isMap, type Json, type JsonMap } from "../model/json.ts";
+import {
+  resolvePlain,
+  resolveTagged,
+  toJsonKey,
+  toJsonNumber,
+  type YamlScalar,
+} from "../model/yaml-scalars.ts";
 import { maxDepth, nestedTooDeep, YamlFault } from "./yaml-fault.ts";
-import { resolvePlain, resolveTagged, toJsonKey, toJsonNumber, type YamlScalar } from "./yaml-scalars.ts";
 
 const maxAliasedValues = 500_000;
 const maxAliasedCharacters = 16 * 2 ** 20;

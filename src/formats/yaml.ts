@@ -2,9 +2,9 @@ import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { Document, Scalar, visit } from "yaml";
 import { PermanentError } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
+import { resolvePlain } from "../model/yaml-scalars.ts";
 import { YamlFault } from "./yaml-fault.ts";
 import { leadingJson } from "./yaml-json.ts";
-import { resolvePlain } from "./yaml-scalars.ts";
 import { parseSyntax } from "./yaml-syntax.ts";
 import { ValueBuilder } from "./yaml-values.ts";
 

@@ -2,12 +2,16 @@ import { z } from "zod";
 import { Recipe } from "../config/spec.ts";
 import { ImageOverride, SeenImage } from "../model/images.ts";
 import { BlobId, KubeObject } from "../model/object.ts";
+import { Values } from "../model/values.ts";
 
 // What one stage hands to the next. These are stored formats: a new key is optional or has a default.
 
 /** The producer's packed copy of each local directory that the spec names, by that directory. */
 export const Snapshots = z.record(z.string(), BlobId);
 export type Snapshots = z.infer<typeof Snapshots>;
+
+/** Values read from Secrets, the environment and files. Every later stage masks them, in a rollback too. */
+const Secrets = z.array(z.string()).optional();
 
 export const FetchedInstall = z.object({
   name: z.string(),
@@ -19,6 +23,8 @@ export const FetchedInstall = z.object({
   /** The directory within the file set that the recipe's paths start from. */
   path: z.string(),
   revision: z.string(),
+  /** What the recipe's `valuesFrom` gave, merged. A renderer that reads it puts it in its key. */
+  valuesRead: Values.optional(),
 });
 export type FetchedInstall = z.infer<typeof FetchedInstall>;
 
@@ -34,6 +40,7 @@ export const Fetched = z.object({
   installs: z.array(FetchedInstall),
   /** For the `deps` kind: the source files that the installs depend on. */
   dependencies: z.array(z.string()).optional(),
+  secrets: Secrets,
 });
 export type Fetched = z.infer<typeof Fetched>;
 
@@ -43,6 +50,7 @@ export const Rendered = z.object({
   directories: z.record(z.string(), z.string()),
   /** With final identities, all distinct. Hooks are among them; test hooks are not. */
   objects: z.array(KubeObject),
+  secrets: Secrets,
 });
 export type Rendered = z.infer<typeof Rendered>;
 
@@ -52,5 +60,6 @@ export const Resolved = z.object({
   images: z.array(SeenImage),
   /** The lane's kept overrides once this deploy is applied. */
   overrides: z.array(ImageOverride),
+  secrets: Secrets,
 });
 export type Resolved = z.infer<typeof Resolved>;

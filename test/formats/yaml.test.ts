@@ -2,8 +2,8 @@ import { execFileSync, spawnSync } from "node:child_process";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { readYaml, writeYaml } from "../../src/formats/yaml.ts";
-import { toJsonNumber } from "../../src/formats/yaml-scalars.ts";
 import type { Json } from "../../src/model/json.ts";
+import { toJsonNumber } from "../../src/model/yaml-scalars.ts";
 
 const patch = ["patch", "--local", "-f", "-", "--type=merge", "-p", "{}", "-o", "json"];
 const options = { env: { PATH: process.env.PATH, KUBERC: "off" }, maxBuffer: 2 ** 26 };

@@ -10,6 +10,7 @@ import { Fence } from "./fence.ts";
 import { copySuspension, locateInventory } from "./lane-inventory.ts";
 import { recall } from "./memory.ts";
 import { preview } from "./preview.ts";
+import { maskValuesRead } from "./read-values.ts";
 import { Run } from "./run.ts";
 import { type Scope, survey, surveyRemoval } from "./survey.ts";
 
@@ -39,6 +40,7 @@ export function applyStage({ blobs }: Services): Stage<Resolved | undefined, nul
       context.cluster(),
       recall(lane),
       Fence.load(context),
+      maskValuesRead(input?.secrets, blobs, context),
     ]);
 
     // For a delete, the input is an earlier deploy's and says less than the request does.

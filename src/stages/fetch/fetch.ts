@@ -1,6 +1,8 @@
 import { LRUCache } from "lru-cache";
+import { valuesFromOf } from "../../config/local-reads.ts";
 import type { InstallSpec, Source } from "../../config/spec.ts";
 import { PermanentError } from "../../model/errors.ts";
+import { stringifyJson } from "../../model/json.ts";
 import type { BlobId } from "../../model/object.ts";
 import { putFiles } from "../../store/packs.ts";
 import type { Fetched, Snapshots } from "../outputs.ts";
@@ -12,6 +14,7 @@ import { defaultLimits, type Limits } from "./limits.ts";
 import { Run } from "./run.ts";
 import { SourceTree } from "./source-tree.ts";
 import { type Access, type OpenSource, sourceKind } from "./sources.ts";
+import { ValuesReader } from "./values-from.ts";
 
 interface Wanted {
   install: InstallSpec;
@@ -72,9 +75,20 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
     };
     if (context.deploy.kind === "deps") {
       fetched.dependencies = [...new Set(installs.flatMap(({ packed }) => packed.dependencies))].sort();
+    } else {
+      await addValues(fetched, context);
     }
     return done(fetched, { cached: installs.every(({ cached }) => cached) });
   };
+}
+
+async function addValues(fetched: Fetched, context: StageContext): Promise<void> {
+  const reader = new ValuesReader(context, fetched.namespace);
+  for (const install of fetched.installs) {
+    const entries = valuesFromOf(install.recipe);
+    if (entries.length > 0) install.valuesRead = await reader.read(entries);
+  }
+  if (reader.secrets.size > 0) fetched.secrets = [...reader.secrets];
 }
 
 function wantedInstalls({ spec, deploy }: StageContext): Wanted[] {
@@ -130,7 +144,7 @@ async function packInstall(
   { services: { blobs }, run }: Access,
   packs: PackCache,
 ): Promise<{ packed: Packed; cached: boolean }> {
-  const key = JSON.stringify([source, opened.revision, recipe]);
+  const key = stringifyJson([source, opened.revision, recipe]);
   const known = packs.get(key);
   if (known && (await blobs.touch([known.files]))) return { packed: known, cached: true };
 

@@ -23,6 +23,7 @@ const Index = z.array(UnplacedObject);
 
 export function renderStage(services: Services): Stage<Fetched, Rendered> {
   return async (fetched, context) => {
+    for (const secret of fetched.secrets ?? []) context.secrets.add(secret);
     const cluster = fetched.cluster && (await services.blobs.getJson(fetched.cluster, ClusterFacts));
     const installs: RenderedInstall[] = [];
     let cached = true;
@@ -37,6 +38,7 @@ export function renderStage(services: Services): Stage<Fetched, Rendered> {
       namespace: fetched.namespace,
       directories: Object.fromEntries(fetched.installs.map(({ name, path }) => [name, path])),
       objects: placeObjects(installs, cluster?.kinds ?? []),
+      ...(fetched.secrets && { secrets: fetched.secrets }),
     };
     return done(rendered, { cached });
   };

@@ -14,7 +14,8 @@ import { TagCache } from "./tag-cache.ts";
 
 /** Decides every image and adds the configured labels. */
 export function resolveStage(services: Services, registries = new Registries()): Stage<Rendered, Resolved> {
-  return async ({ namespace, directories, objects }, context) => {
+  return async ({ namespace, directories, objects, secrets }, context) => {
+    for (const secret of secrets ?? []) context.secrets.add(secret);
     const { deploy, spec } = context;
     const occurrences = findOccurrences(objects, spec.images);
     const kept = occurrences.length > 0 ? await readKeptOverrides(namespace, context) : [];
@@ -33,7 +34,13 @@ export function resolveStage(services: Services, registries = new Registries()):
     const labels = { ...spec.labels, ...deploy.options.labels };
     const rewritten = await rewriteObjects(services, objects, siteValues(choices), labels);
     for (const warning of warnings) context.warn(warning);
-    return done({ namespace, objects: rewritten, images: reportImages(choices, directories), overrides });
+    return done({
+      namespace,
+      objects: rewritten,
+      images: reportImages(choices, directories),
+      overrides,
+      ...(secrets && { secrets }),
+    });
   };
 }
 

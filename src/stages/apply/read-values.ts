@@ -1,0 +1,26 @@
+import { z } from "zod";
+import { BlobId } from "../../model/object.ts";
+import type { Blobs } from "../../store/blobs.ts";
+import type { StageContext } from "../stage.ts";
+
+const note = "values-read";
+/** Failed deploys count too, since each may have written some of its values. */
+const rememberedSets = 10;
+const Strings = z.array(z.string());
+
+/** Masks what `valuesFrom` gave this deploy, and what it gave earlier ones, which live objects still hold. */
+export async function maskValuesRead(
+  current: readonly string[] | undefined,
+  blobs: Blobs,
+  { lane, deploy, secrets }: StageContext,
+): Promise<void> {
+  for (const value of current ?? []) secrets.add(value);
+  const earlier = (await lane.read(note, z.array(BlobId))) ?? [];
+  for (const id of earlier) for (const value of await blobs.getJson(id, Strings)) secrets.add(value);
+
+  if (!current || (deploy.kind !== "deploy" && deploy.kind !== "rollback")) return;
+  const id = await blobs.putJson(current);
+  if (id === earlier[0]) return;
+  const kept = [...new Set([id, ...earlier])].slice(0, rememberedSets);
+  await lane.write(note, kept, kept);
+}
