@@ -54,7 +54,9 @@ export class Api {
     const { body } = await this.#watcher.request({
       method: "GET",
       path,
-      query: { watch: true },
+      // Without a version the server waits for its cache to reach etcd's newest one. etcd 3.4.16 sends no
+      // progress reports, so that happens only when the very last write was to this collection.
+      query: { watch: true, resourceVersion: 0 },
       headers: this.#headers,
       bodyTimeout: 0,
       signal,
