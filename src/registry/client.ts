@@ -21,6 +21,8 @@ export interface RepositoryClient {
   repository: Repository;
   /** Equal for clients that see the same content, so a key for caches. */
   viewpoint: string;
+  /** Equal only for the very same credential. A viewpoint takes a credential helper's word for who that is. */
+  holder: string;
   /** How many pieces of work may talk to its host at once, over all workers. */
   concurrency: number;
   /**
@@ -77,6 +79,7 @@ export class Registries {
     };
 
     const viewpoint = sha256(JSON.stringify([repository.id, credential?.identity]));
-    return { repository, viewpoint, concurrency: configured?.concurrency ?? defaultConcurrency, request };
+    const concurrency = configured?.concurrency ?? defaultConcurrency;
+    return { repository, viewpoint, holder: grantKey, concurrency, request };
   }
 }

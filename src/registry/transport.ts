@@ -22,6 +22,8 @@ export interface Message {
   body?: string;
   /** A longer reply is refused. */
   maxBytes: number;
+  /** What is asked for, to name in that refusal. */
+  what?: string;
 }
 
 const redirects = new Set([301, 302, 303, 307, 308]);
@@ -70,8 +72,10 @@ export class Transport {
       let size = 0;
       for await (const chunk of response.body) {
         size += chunk.length;
-        if (size > maxBytes)
-          throw new PermanentError(`${url.host} sent more than the limit of ${maxBytes} bytes.`);
+        if (Math.max(size, Number(response.headers["content-length"] ?? 0)) > maxBytes) {
+          const what = message.what ? ` for ${message.what}` : "";
+          throw new PermanentError(`${url.host} sent more than the limit of ${maxBytes} bytes${what}.`);
+        }
         chunks.push(chunk);
       }
       const joined = Object.entries(response.headers).map(([name, value]) => [
