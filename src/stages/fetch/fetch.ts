@@ -11,6 +11,7 @@ import { type Gathered, gather } from "./closures/closures.ts";
 import { Pack } from "./closures/pack.ts";
 import { Repositories } from "./git/repositories.ts";
 import { defaultLimits, type Limits } from "./limits.ts";
+import { Artifacts } from "./oci/artifacts.ts";
 import { Run } from "./run.ts";
 import { SourceTree } from "./source-tree.ts";
 import { type Access, type OpenSource, sourceKind } from "./sources.ts";
@@ -43,13 +44,14 @@ interface Destination {
 
 export function fetchStage(services: Services, limits: Limits = defaultLimits): Stage<Snapshots, Fetched> {
   const repositories = new Repositories(services);
+  const artifacts = new Artifacts(services);
   const packs: PackCache = new LRUCache({
     maxSize: 100_000,
     sizeCalculation: ({ dependencies }) => dependencies.length + 10,
   });
 
   return async (snapshots, context) => {
-    const access: Access = { services, repositories, snapshots, run: new Run(context, limits) };
+    const access: Access = { services, repositories, artifacts, snapshots, run: new Run(context, limits) };
     const wanted = wantedInstalls(context);
     // The cluster's lease lasts until this run ends, so it is not taken before a first clone.
     const near = wanted.every(({ source }) => sourceKind(source.kind).isNear(source, access));

@@ -8,6 +8,7 @@ import type { Services } from "../stage.ts";
 import type { Remotes } from "./closures/pack.ts";
 import { download } from "./download.ts";
 import { checkReach, type Repositories } from "./git/repositories.ts";
+import type { Artifacts } from "./oci/artifacts.ts";
 import { packedTree } from "./packed-tree.ts";
 import type { Run } from "./run.ts";
 import { type DirectoryNode, SourceTree } from "./source-tree.ts";
@@ -16,6 +17,7 @@ import { type DirectoryNode, SourceTree } from "./source-tree.ts";
 export interface Access {
   services: Services;
   repositories: Repositories;
+  artifacts: Artifacts;
   snapshots: Snapshots;
   run: Run;
 }
