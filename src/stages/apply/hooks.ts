@@ -1,3 +1,4 @@
+import { isForbidden, isNotFound } from "../../kube/errors.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { describeIdentity } from "../../model/identity.ts";
 import { type JsonMap, mapAt, numberAt, stringAt } from "../../model/json.ts";
@@ -5,15 +6,16 @@ import type { KubeObject } from "../../model/object.ts";
 import type { Unfinished } from "./checkpoint.ts";
 import { trespass } from "./claims.ts";
 import { hookId } from "./due-hooks.ts";
-import { isJob, isShared, runsToAnEnd } from "./kinds.ts";
+import { isCustom, isJob, isShared, runsToAnEnd } from "./kinds.ts";
 import { currentInventory } from "./lane-inventory.ts";
-import { passingObstacle } from "./obstacles.ts";
+import { isWebhookDown, passingObstacle } from "./obstacles.ts";
 import { annotate, outgoing } from "./outgoing.ts";
-import { type HookRun, keyOf } from "./plan.ts";
+import { type HookRun, keyOf, type Step } from "./plan.ts";
 import { isTerminating, plannedAgainst, preconditionsOf } from "./preconditions.ts";
 import { checkReadiness, hookLog } from "./readiness/readiness.ts";
 import { allAnswered, describeObject, explained } from "./refusals.ts";
 import type { Run } from "./run.ts";
+import { checkValidAsNew } from "./trial.ts";
 
 /** Tells this deploy's hook from an earlier one of the same name. */
 const runAnnotation = "towline.dev/hook-run";
@@ -67,6 +69,22 @@ export async function runHook(run: Run, hook: HookRun): Promise<Unfinished | und
   memory.hooks = { content: run.content, finished: [...finishedHooks(run), hookId(hook)] };
   await run.remember();
   return undefined;
+}
+
+/** Refuses a malformed hook before anything is written. Any other refusal may be gone by its turn. */
+export async function checkHooks(run: Run, steps: readonly Step[]): Promise<void> {
+  const objects = new Set(steps.flatMap((step) => (step.kind === "hook" ? [run.object(step.hook.key)] : [])));
+  const checks = [...objects]
+    .filter(({ identity }) => !isCustom(identity))
+    .map(async (object) => {
+      try {
+        await checkValidAsNew(run, object);
+      } catch (error) {
+        if (!isForbidden(error) && !isNotFound(error) && !isWebhookDown(error))
+          throw explained(object, error);
+      }
+    });
+  await allAnswered(checks);
 }
 
 /** What unfinished deploys of the same objects have run. */

@@ -13,15 +13,14 @@ export const isJob = oneOf("batch/Job");
 export const isStatefulSet = oneOf("apps/StatefulSet");
 
 /** Several apps may render the same one. */
-export const isShared = oneOf("/Namespace", "apiextensions.k8s.io/CustomResourceDefinition");
+export function isShared(kind: Kind): boolean {
+  return isNamespace(kind) || isCrd(kind);
+}
 
 /** Deleting one deletes data, or other objects. */
-export const holdsData = oneOf(
-  "/Namespace",
-  "/PersistentVolume",
-  "/PersistentVolumeClaim",
-  "apiextensions.k8s.io/CustomResourceDefinition",
-);
+export function holdsData(kind: Kind): boolean {
+  return isShared(kind) || oneOf("/PersistentVolume", "/PersistentVolumeClaim")(kind);
+}
 
 /** Its `spec.replicas` falls to 1 when its last owner lets go. */
 export const isScalable = oneOf(

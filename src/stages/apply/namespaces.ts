@@ -6,7 +6,8 @@ import { TransientError } from "../../model/errors.ts";
 import type { JsonMap } from "../../model/json.ts";
 import { isNamespace } from "./kinds.ts";
 import { keyOf } from "./plan.ts";
-import { allAnswered } from "./refusals.ts";
+import { isTerminating } from "./preconditions.ts";
+import { allAnswered, namespaceLeaving } from "./refusals.ts";
 import type { Run } from "./run.ts";
 import { writeAll } from "./write.ts";
 
@@ -14,6 +15,8 @@ import { writeAll } from "./write.ts";
 export async function missingNamespaces(run: Run, live: ReadonlyMap<string, JsonMap>): Promise<string[]> {
   const { address, cluster, context, signal } = run;
   const rendered = run.objects.filter(({ identity }) => isNamespace(identity));
+  const leaving = rendered.find((object) => isTerminating(live.get(keyOf(object))));
+  if (leaving) throw namespaceLeaving(leaving.identity.name);
   const accounted = new Set([
     ...[...live.keys()].map((key) => parseIdentityKey(key).namespace),
     ...rendered.map(({ identity }) => identity.name),

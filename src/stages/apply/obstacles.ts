@@ -34,7 +34,7 @@ export function awaitsEarlierStep(object: KubeObject, error: unknown, prospect: 
   return lacksServiceAccount(error) || (hasPrerequisites(identity) && written.some(enables));
 }
 
-export function defines(crd: KubeObject, { apiVersion, identity }: KubeObject): boolean {
+function defines(crd: KubeObject, { apiVersion, identity }: KubeObject): boolean {
   const { group, version } = splitApiVersion(apiVersion);
   const served = crd.defines ?? [];
   return served.some(

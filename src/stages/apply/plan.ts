@@ -110,7 +110,9 @@ export function planDeploy(findings: Findings): Step[] {
 /** Forces drifted objects back, in the order of a deploy, and does nothing else. */
 export function planCorrection({ objects, changes }: Pick<Findings, "objects" | "changes">): Step[] {
   const byKey = new Map(changes.map((change) => [change.key, change]));
-  return groupedBy(objects, ({ policy }) => policy.wave).flatMap((wave) => writeSteps(wave, byKey));
+  const writes = groupedBy(objects, ({ policy }) => policy.wave).flatMap((wave) => writeSteps(wave, byKey));
+  // The inventory may have been deleted along with them.
+  return writes.length > 0 ? [{ kind: "list" }, ...writes] : [];
 }
 
 export function planRemoval({

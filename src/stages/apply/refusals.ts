@@ -1,5 +1,5 @@
-import { ApiError, isForbidden, isNamespaceMissing } from "../../kube/errors.ts";
-import { PermanentError } from "../../model/errors.ts";
+import { ApiError, isForbidden, isNamespaceMissing, isNamespaceTerminating } from "../../kube/errors.ts";
+import { PermanentError, TransientError } from "../../model/errors.ts";
 import { describeIdentity } from "../../model/identity.ts";
 import { describeOrigin, type KubeObject } from "../../model/object.ts";
 
@@ -17,11 +17,17 @@ export function refusal(object: KubeObject, why: string): PermanentError {
 /** The API server's refusal of an object with its origin and the next thing to do. Other errors pass. */
 export function explained(object: KubeObject, error: unknown): unknown {
   if (!(error instanceof ApiError)) return error;
+  if (isNamespaceTerminating(error)) return namespaceLeaving(object.identity.namespace);
   const words = error.serverMessage
     .replace(/^failed to create typed patch object \(.*?\): /, "")
     .replace(/^\S+ ".*?" is invalid: /, "")
     .replace(/\.$/, "");
   return refusal(object, `${words}.${advice(error)}`);
+}
+
+/** Retried, since it can be made again once it is gone. */
+export function namespaceLeaving(name: string): TransientError {
+  return new TransientError(`Namespace ${name} is being deleted. Deploy again once it is gone.`);
 }
 
 function advice(error: ApiError): string {

@@ -7,7 +7,7 @@ import { trespass } from "./claims.ts";
 import { dueHooks, failureHooks, type HookTerms, noHooks } from "./due-hooks.ts";
 import { type Examined, examine } from "./examine.ts";
 import { contentDigest } from "./fingerprint.ts";
-import { finishedHooks } from "./hooks.ts";
+import { checkHooks, finishedHooks } from "./hooks.ts";
 import { isCrd, isSecret } from "./kinds.ts";
 import { currentInventory, findFormerHomes, isConfigured, locateInventory } from "./lane-inventory.ts";
 import { standing } from "./leftovers.ts";
@@ -73,6 +73,7 @@ export async function survey(run: Run, scope: Scope): Promise<Survey> {
     established: await establishedCrds(run),
     wait: run.waits,
   });
+  await checkHooks(run, steps);
   return { course: { steps, onFailure: hooked ? failureHooks(run.hooks, terms) : [] }, changes: examined };
 }
 

@@ -92,7 +92,7 @@ function riskOfRecreating({ identity, policy }: KubeObject, live: JsonMap): stri
 }
 
 /** The API server validates a new object before it notices that the name is taken. */
-async function checkValidAsNew(run: Run, object: KubeObject): Promise<void> {
+export async function checkValidAsNew(run: Run, object: KubeObject): Promise<void> {
   const { body } = await outgoing(run, object, undefined);
   try {
     await run.cluster.create(body, { ...run.writing(object), dryRun: true });

@@ -9,7 +9,7 @@ import { diffObject } from "./diff.ts";
 import { isCrd } from "./kinds.ts";
 import { currentInventory } from "./lane-inventory.ts";
 import { managerEntries } from "./managed-fields.ts";
-import { passingObstacle } from "./obstacles.ts";
+import { isWebhookDown, passingObstacle } from "./obstacles.ts";
 import { fingerprintOf, outgoing } from "./outgoing.ts";
 import { sharersOf, takenOver } from "./ownership.ts";
 import type { Change } from "./plan.ts";
@@ -35,7 +35,12 @@ export async function writeAll(run: Run, changes: readonly Change[]): Promise<Un
 
   const untried = changes.length > 1 ? changes.filter(({ deferred }) => deferred) : [];
   const [early] = await attemptAll(run, untried, async (object) => {
-    await run.against(object, (live) => dryRun(run, object, live), { dryRun: true });
+    try {
+      await run.against(object, (live) => dryRun(run, object, live), { dryRun: true });
+    } catch (error) {
+      // This very step may hold the workload that mends the webhook.
+      if (!isWebhookDown(error)) throw error;
+    }
     return undefined;
   });
   if (early) return { ...early, yields: true };

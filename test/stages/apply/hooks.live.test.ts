@@ -137,6 +137,16 @@ describe("hooks", () => {
     expect(hooks(await app.ship(chart("1")))).toEqual(["post-install seed succeeded"]);
   });
 
+  it("refuses a malformed hook before anything is written", async () => {
+    const app = await testApp();
+    const deploy = await app.deploy([
+      configMap("a"),
+      helm(job("announce", "1", { retries: 3 }), "post-install"),
+    ]);
+    expect(deploy.error?.message).toMatch(/Job .*announce \(objects.yaml:3\).*spec\.retries/);
+    expect(await app.get("configmap/a")).toBeNull();
+  });
+
   it("runs delete hooks around the removal", async () => {
     const app = await testApp();
     await app.ship([configMap("a"), helm(pod("backup"), "pre-delete"), helm(pod("farewell"), "post-delete")]);

@@ -1,5 +1,11 @@
 import { describe, expect, it } from "vitest";
-import { createNamespace, kubectl, limitedKubeconfig } from "../../support/index.ts";
+import {
+  createNamespace,
+  eventually,
+  kubectl,
+  kubectlApply,
+  limitedKubeconfig,
+} from "../../support/index.ts";
 import { testPipeline } from "../../support/pipeline.ts";
 import {
   actions,
@@ -134,6 +140,46 @@ describe("writing", () => {
       "Deployment/web": "created",
     });
     expect((await app.pipeline.until(stuck.id)).state).toBe("superseded");
+  });
+
+  it("waits for an admission webhook that is down, without holding back what may mend it", async () => {
+    const app = await testApp(patient);
+    await app.ship([configMap("guarded")]);
+    const webhook = {
+      name: "guard.example.test",
+      admissionReviewVersions: ["v1"],
+      sideEffects: "None",
+      clientConfig: { service: { namespace: app.namespace, name: "absent" } },
+      namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": app.namespace } },
+      objectSelector: { matchLabels: { guarded: "yes" } },
+      rules: [{ apiGroups: [""], apiVersions: ["v1"], resources: ["configmaps"], operations: ["UPDATE"] }],
+    };
+    const kind = "ValidatingWebhookConfiguration";
+    await kubectlApply({
+      apiVersion: "admissionregistration.k8s.io/v1",
+      kind,
+      metadata: { name: app.name },
+      webhooks: [webhook],
+    });
+    const label = ["label", "configmap/guarded", "guarded=yes", "--dry-run=server"];
+    await eventually(() => expect(app.kubectl(label)).rejects.toThrow("failed calling webhook"));
+
+    const guarded = { ...configMap("guarded"), metadata: { name: "guarded", labels: { guarded: "yes" } } };
+    const { id } = await app.submit([guarded, configMap("fix")]);
+    const waiting = await app.pipeline.until(id, ({ state }) => state === "waiting");
+    expect(waiting.waitingFor).toContain("admission webhook");
+    expect(actions(waiting)).toEqual({ "ConfigMap/fix": "created" });
+    await kubectl(["delete", kind, app.name]);
+    expect((await app.pipeline.until(id)).state).toBe("succeeded");
+  });
+
+  it("retries, then names, a namespace that is being deleted", async () => {
+    const app = await testApp();
+    await app.ship([{ ...configMap("a"), metadata: { name: "a", finalizers: ["example.test/hold"] } }]);
+    await kubectl(["delete", "namespace", app.namespace, "--wait=false"]);
+    const deploy = await app.deploy([namespace(app.namespace), configMap("b")]);
+    expect(deploy.error?.message).toContain(`Namespace ${app.namespace} is being deleted`);
+    expect(deploy.stages.apply?.attempts).toBeGreaterThan(1);
   });
 
   it("waits until an object that is being deleted is gone, and makes it again", async () => {
