@@ -1,11 +1,11 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Deploy, type DeployKind, isFinal, type StageName } from "../model/deploy.ts";
+import { type Deploy, isFinal, type StageName } from "../model/deploy.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Client, DeployRequest } from "../pipeline/client.ts";
 import { Interrupted, statusOfDeploys } from "./exit-status.ts";
 import { watchInterrupts } from "./interrupt.ts";
-import { failureOf, laneOf, stagesOf } from "./output/deploys.ts";
+import { failureOf, laneOf, onlyReads, stagesOf } from "./output/deploys.ts";
 import { Progress } from "./output/progress.ts";
 import type { Session } from "./session.ts";
 
@@ -13,8 +13,6 @@ import type { Session } from "./session.ts";
 export type Submission = (client: Client) => Promise<Deploy[]>;
 
 const poolCheckMs = 1000;
-/** Nobody else wants their result, so they end with the command that waits for it. */
-const readingKinds: ReadonlySet<DeployKind> = new Set(["diff", "render", "images", "deps", "drift"]);
 
 export function submitting(request: DeployRequest): Submission {
   return (client) => client.submit(request);
@@ -33,17 +31,19 @@ export async function runDeploys(
   const client = await session.client();
   await session.startOwnPools();
   const interrupt = watchInterrupts();
-  const submitted: Deploy[] = [];
   const refusals: unknown[] = [];
-  for (const submit of submissions) {
-    if (interrupt.aborted) break;
-    try {
-      submitted.push(...(await submit(client)));
-    } catch (error) {
-      refusals.push(error);
+  async function* submitted(): AsyncIterable<Deploy> {
+    for (const submit of submissions) {
+      if (interrupt.aborted) return;
+      yield* await submit(client).catch((error: unknown) => {
+        refusals.push(error);
+        return [];
+      });
     }
   }
-  const deploys = detach ? submitted : await follow(session, client, submitted, interrupt);
+  const deploys: Deploy[] = [];
+  if (detach) for await (const deploy of submitted()) deploys.push(deploy);
+  else deploys.push(...(await follow(session, client, submitted(), interrupt)));
   if (!detach) terminal.status = statusOfDeploys(deploys);
   for (const deploy of deploys.filter(({ error }) => error))
     terminal.error(`${laneOf(deploy)}: ${failureOf(deploy)}`);
@@ -63,16 +63,15 @@ export async function runForResult(session: Session, request: DeployRequest): Pr
   return undefined;
 }
 
+/** Follows each deploy from the moment that it is submitted, since submitting hundreds takes a while. */
 async function follow(
   session: Session,
   client: Client,
-  submitted: Deploy[],
+  submitted: AsyncIterable<Deploy>,
   interrupt: AbortSignal,
 ): Promise<Deploy[]> {
-  const latest = new Map(submitted.map((deploy) => [deploy.id, deploy]));
-  const progress = new Progress(session.terminal, submitted, {
-    quiet: submitted.every(({ kind }) => readingKinds.has(kind)),
-  });
+  const latest = new Map<string, Deploy>();
+  const progress = new Progress(session.terminal);
   const update = (deploy: Deploy): void => {
     latest.set(deploy.id, deploy);
     progress.update(deploy);
@@ -88,13 +87,20 @@ async function follow(
   };
   if (!session.embedded) void watchPools(session, client, latest, signal);
   try {
-    await Promise.all(submitted.map(followOne));
+    const followers: Promise<void>[] = [];
+    for await (const deploy of submitted) {
+      update(deploy);
+      followers.push(followOne(deploy).catch((error: unknown) => ended.abort(error)));
+    }
+    await Promise.all(followers);
+    ended.signal.throwIfAborted();
   } finally {
     ended.abort();
     progress.stop();
   }
+  // Nobody else wants the result of one that only reads.
   const abandoned = [...latest.values()].filter(
-    ({ state, kind }) => !isFinal(state) && (session.embedded || readingKinds.has(kind)),
+    (deploy) => !isFinal(deploy.state) && (session.embedded || onlyReads(deploy)),
   );
   // Newest first, so that cancelling one does not start one that waits for it. Any may just have ended.
   const stopped = abandoned.reverse().map(({ id }) => client.cancel(id).catch(() => client.get(id)));

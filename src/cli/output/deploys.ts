@@ -1,5 +1,6 @@
 import {
   type Deploy,
+  type DeployKind,
   type DeployState,
   isFinal,
   type LogLine,
@@ -45,6 +46,12 @@ export function nameOf({
   name: string;
 }): string {
   return describeIdentity({ kind, namespace, name });
+}
+
+const readingKinds: ReadonlySet<DeployKind> = new Set(["diff", "render", "images", "deps", "drift"]);
+
+export function onlyReads({ kind }: Deploy): boolean {
+  return readingKinds.has(kind);
 }
 
 export function stagesOf({ stages }: Deploy): StageName[] {

@@ -1,5 +1,5 @@
 import { type Deploy, isFinal, type LogLine, type StageName } from "../../model/deploy.ts";
-import { countStates, laneOf, logLine, stagesOf } from "./deploys.ts";
+import { countStates, laneOf, logLine, onlyReads, stagesOf } from "./deploys.ts";
 import type { Terminal } from "./terminal.ts";
 import { duration, type Line, oneLine, type Span, styled, table } from "./text.ts";
 
@@ -10,36 +10,34 @@ const mostRows = 12;
 /** Shows deploys as they run: lines that change on a terminal, and a line for each event elsewhere. */
 export class Progress {
   readonly #terminal: Terminal;
-  readonly #deploys: Map<string, Deploy>;
-  /** Tell only of waits and warnings. */
-  readonly #quiet: boolean;
+  readonly #deploys = new Map<string, Deploy>();
   readonly #timer: NodeJS.Timeout | undefined;
   /** A wait is told once, however often its stage looks again. */
   readonly #lastWaits = new Map<string, string>();
 
-  constructor(terminal: Terminal, deploys: readonly Deploy[], { quiet }: { quiet: boolean }) {
+  constructor(terminal: Terminal) {
     this.#terminal = terminal;
-    this.#deploys = new Map(deploys.map((deploy) => [deploy.id, deploy]));
-    this.#quiet = quiet;
     if (terminal.live) {
       let tick = 0;
       this.#timer = setInterval(() => {
         terminal.showLive(frameOf([...this.#deploys.values()], process.stderr.rows || 24, tick++));
       }, frameMs);
-    } else if (!quiet) {
-      for (const deploy of deploys) terminal.note(`${laneOf(deploy)}: ${deploy.kind} ${deploy.id} queued`);
     }
   }
 
   update(deploy: Deploy): void {
-    const before = this.#deploys.get(deploy.id) ?? deploy;
+    const known = this.#deploys.get(deploy.id);
+    const before = known ?? { ...deploy, stages: {}, warnings: [] };
     this.#deploys.set(deploy.id, deploy);
     for (const warning of deploy.warnings.filter((warning) => !before.warnings.includes(warning))) {
       this.#terminal.warn(`${laneOf(deploy)}: ${warning}`);
     }
     if (this.#terminal.live) return;
     const finished = stagesOf(deploy).filter((stage) => isDone(deploy, stage) && !isDone(before, stage));
-    const news = this.#quiet ? [] : finished.map((stage) => `${stage} done (${costOf(deploy, stage)})`);
+    const steps = finished.map((stage) => `${stage} done (${costOf(deploy, stage)})`);
+    if (!known) steps.unshift(`${deploy.kind} ${deploy.id} queued`);
+    // A command that only reads speaks of nothing but waits and warnings.
+    const news = onlyReads(deploy) ? [] : steps;
     if (deploy.waitingFor && deploy.waitingFor !== this.#lastWaits.get(deploy.id)) {
       this.#lastWaits.set(deploy.id, deploy.waitingFor);
       news.push(`waiting for ${deploy.waitingFor}`);
@@ -56,7 +54,7 @@ export class Progress {
     clearInterval(this.#timer);
     this.#terminal.showLive([]);
     const deploys = [...this.#deploys.values()];
-    if (this.#terminal.live && !this.#quiet && deploys.length > 0 && deploys.length <= mostRows) {
+    if (this.#terminal.live && !deploys.every(onlyReads) && deploys.length <= mostRows) {
       this.#terminal.note(...table(deploys.map((deploy) => rowOf(deploy, "-"))));
     }
   }

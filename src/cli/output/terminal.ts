@@ -1,6 +1,6 @@
 import { messageOf } from "../../model/errors.ts";
 import { SecretMask } from "../../model/secret-mask.ts";
-import { ExitStatus, statusOfError } from "../exit-status.ts";
+import { ExitStatus, Interrupted, statusOfError } from "../exit-status.ts";
 import { type Line, paint, printable, spansOf, styled } from "./text.ts";
 
 const Escape = {
@@ -74,7 +74,8 @@ export class Terminal {
     const message = this.secrets.hide(messageOf(error));
     this.#errors.push(message);
     this.status = this.errorStatus ?? statusOfError(error);
-    this.error(message);
+    if (error instanceof Interrupted) this.note(message);
+    else this.error(message);
     if (process.env.TOWLINE_DEBUG && error instanceof Error) this.note(this.secrets.hide(error.stack ?? ""));
   }
 
