@@ -78,7 +78,7 @@ test("a detached deploy can be cancelled and retried, and its follower exits wit
 
 test("workers elsewhere cannot use this machine's kubeconfig", async () => {
   const { json } = await project({}, shared);
-  const { exitCode, error } = await json("deploy web --from app");
+  const { exitCode, error } = await json("deploy web --from .");
   expect({ exitCode, ...error }).toEqual({ exitCode: 2, message: expect.stringContaining("Give --cluster") });
 });
 
