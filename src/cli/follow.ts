@@ -7,6 +7,7 @@ import { Interrupted, statusOfDeploys } from "./exit-status.ts";
 import { watchInterrupts } from "./interrupt.ts";
 import { failureOf, laneOf, onlyReads, stagesOf } from "./output/deploys.ts";
 import { Progress } from "./output/progress.ts";
+import { count } from "./output/text.ts";
 import type { Session } from "./session.ts";
 
 /** Starts some deploys. */
@@ -33,8 +34,8 @@ export async function runDeploys(
   const interrupt = watchInterrupts();
   const refusals: unknown[] = [];
   async function* submitted(): AsyncIterable<Deploy> {
-    for (const submit of submissions) {
-      if (interrupt.aborted) return;
+    for (const [index, submit] of submissions.entries()) {
+      if (interrupt.aborted) return terminal.warn(`Left out: ${count(submissions.length - index, "app")}.`);
       yield* await submit(client).catch((error: unknown) => {
         refusals.push(error);
         return [];
