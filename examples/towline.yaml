@@ -1,22 +1,22 @@
 # yaml-language-server: $schema=../towline.schema.json
 # Start `towline sandbox`, export the KUBECONFIG that it prints, and run `towline deploy --all` here.
 clusters:
-  sandbox: {context: sandbox}
+  sandbox: { context: sandbox }
 
 apps:
   hello:
-    source: {dir: manifests}
+    source: { dir: manifests }
     namespace: hello
     cluster: sandbox
 
   shop:
-    source: {dir: kustomize}
+    source: { dir: kustomize }
     targets:
       staging:
         cluster: sandbox
         namespace: shop-staging
-        source: {path: overlays/staging}
+        source: { path: overlays/staging }
       production:
         cluster: sandbox
         namespace: shop-production
-        source: {path: overlays/production}
+        source: { path: overlays/production }
