@@ -6,6 +6,7 @@ import { SourceSetting } from "../config/schema/source.ts";
 import { isGitUrl } from "../config/sources.ts";
 import type { AppSpec } from "../config/spec.ts";
 import { UsageError } from "../model/errors.ts";
+import { isOciUrl } from "../model/oci-url.ts";
 import { type AppFlags, checked } from "./flags.ts";
 
 /** The specs that a config would give for an app with only this source and namespace. */
@@ -27,9 +28,9 @@ function specsOf(name: string, app: object): AppSpec[] {
 }
 
 /** A local repository is read as it lies on disk, unless it is bare or a ref is asked for. */
-function kindOf(from: string, ref: string | undefined): "git" | "dir" {
+function kindOf(from: string, ref: string | undefined): "git" | "dir" | "oci" {
   if (!existsSync(from)) {
-    if (from.startsWith("oci://")) throw new UsageError("--from takes a directory or a git URL, not oci://.");
+    if (isOciUrl(from)) return "oci";
     if (isGitUrl(from)) return "git";
     throw new UsageError(
       `--from ${from}: there is no such directory. A git URL needs its scheme, such as https://.`,

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { isOciUrl } from "../model/oci-url.ts";
 import type { Place } from "./place.ts";
 import type { SourceSetting } from "./schema/source.ts";
 import type { Source } from "./spec.ts";
@@ -16,6 +17,11 @@ const builders: Record<SourceKind, Builder> = {
   dir: (dir, { ref, path }, place) => {
     if (ref !== undefined) place.at("ref").report("only a git source has a ref.");
     return { kind: "dir", dir: place.absolute(dir), path };
+  },
+  oci: (url, { ref, path }, place) => {
+    if (ref !== undefined)
+      place.at("ref").report('only a git source has a ref. Put the tag or digest in "oci".');
+    return { kind: "oci", url: isOciUrl(url) ? url : `oci://${url}`, path };
   },
 };
 const kinds = Object.keys(builders).filter((key): key is SourceKind => key in builders);

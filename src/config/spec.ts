@@ -6,6 +6,8 @@ export const Source = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("git"), url: z.string(), ref: z.string().optional(), path: z.string() }),
   /** `dir` is absolute, on the producer's machine. */
   z.object({ kind: z.literal("dir"), dir: z.string(), path: z.string() }),
+  /** `url` is `oci://host/repository`, with a tag or with the digest of a manifest or of one layer. */
+  z.object({ kind: z.literal("oci"), url: z.string(), path: z.string() }),
 ]);
 export type Source = z.infer<typeof Source>;
 

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { z } from "zod";
+import { parseOciUrl } from "../../model/oci-url.ts";
 import { section, Text } from "./fields.ts";
 
 export const RelativePath = Text.refine(
@@ -13,6 +14,12 @@ const NotAnOption = Text.regex(/^(?!-)/, 'must not begin with "-".');
 export const SourceSetting = section({
   git: NotAnOption.optional().describe("Any URL that git takes, or the path of a repository."),
   dir: Text.optional().describe("A local directory."),
+  oci: Text.refine(
+    (url) => parseOciUrl(url) !== undefined,
+    "must be an OCI reference, such as oci://registry.example.com/acme/shop:1.2, in lower case up to the tag.",
+  )
+    .optional()
+    .describe("An artifact, image or layer in an OCI registry, by tag or digest."),
   ref: NotAnOption.optional().describe("A branch, tag or commit. By default the remote's HEAD."),
   path: RelativePath.refine((path) => !/^\.\.(?:\/|$)/.test(posix.normalize(path)), "leaves the source.")
     .optional()

@@ -12,6 +12,7 @@ import { Pack } from "./closures/pack.ts";
 import { Repositories } from "./git/repositories.ts";
 import { defaultLimits, type Limits } from "./limits.ts";
 import { Artifacts } from "./oci/artifacts.ts";
+import { urlAtRef } from "./oci/source.ts";
 import { Run } from "./run.ts";
 import { SourceTree } from "./source-tree.ts";
 import { type Access, type OpenSource, sourceKind } from "./sources.ts";
@@ -97,9 +98,9 @@ function wantedInstalls({ spec, deploy }: StageContext): Wanted[] {
   const { ref } = deploy.options;
   let own = spec.source;
   if (ref !== undefined) {
-    if (own?.kind !== "git")
-      throw new PermanentError(`--ref needs a git source, and that of ${spec.app} is not.`);
-    own = { ...own, ref };
+    if (own?.kind === "git") own = { ...own, ref };
+    else if (own?.kind === "oci") own = { ...own, url: urlAtRef(own.url, ref) };
+    else throw new PermanentError(`--ref needs a git or OCI source, and that of ${spec.app} is neither.`);
   }
   const revisions = new Map(Object.entries(deploy.revisions));
   return spec.installs.map((install) => {

@@ -7,8 +7,9 @@ import type { Snapshots } from "../outputs.ts";
 import type { Services } from "../stage.ts";
 import type { Remotes } from "./closures/pack.ts";
 import { download } from "./download.ts";
-import { checkReach, type Repositories } from "./git/repositories.ts";
+import { checkReach, type Referrer, type Repositories } from "./git/repositories.ts";
 import type { Artifacts } from "./oci/artifacts.ts";
+import { openOci } from "./oci/source.ts";
 import { packedTree } from "./packed-tree.ts";
 import type { Run } from "./run.ts";
 import { type DirectoryNode, SourceTree } from "./source-tree.ts";
@@ -70,7 +71,15 @@ const dir: SourceKind<SourceOf<"dir">> = {
   },
 };
 
-const kinds: { [K in Source["kind"]]: SourceKind<SourceOf<K>> } = { git, dir };
+const oci: SourceKind<SourceOf<"oci">> = {
+  isNear: () => false,
+  open: async ({ url }, pinned, access) => ({
+    ...(await openOci(url, pinned, access)),
+    remotes: remotesOf(url, access),
+  }),
+};
+
+const kinds: { [K in Source["kind"]]: SourceKind<SourceOf<K>> } = { git, dir, oci };
 
 export function sourceKind<K extends Source["kind"]>(kind: K): SourceKind<SourceOf<K>> {
   return kinds[kind];
@@ -84,8 +93,7 @@ async function openGit(url: GitUrl, ref: string | undefined, access: Access): Pr
   return { root, revision: commit, resolvedAt, description, remotes: remotesOf(url, access) };
 }
 
-/** `from` is absent for a local directory. */
-function remotesOf(from: GitUrl | undefined, access: Access): Remotes {
+function remotesOf(from: Referrer, access: Access): Remotes {
   return {
     download: (url) => download(url, access.run),
     async open(base): ReturnType<Remotes["open"]> {

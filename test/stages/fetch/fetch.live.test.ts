@@ -164,7 +164,9 @@ test("--ref moves the app's own source only, and a pinned revision wins", async 
   ]);
   expect(fetched.revision).toBe(old);
   expect(fetched.seen.logs.join()).toContain(`${old.slice(0, 12)} (Open the shop)`);
-  await expect(fetch(dir(repository.directory), { deploy })).rejects.toThrow("--ref needs a git source");
+  await expect(fetch(dir(repository.directory), { deploy })).rejects.toThrow(
+    "--ref needs a git or OCI source",
+  );
 });
 
 test("a fleet gets one revision on every worker, although the branch moves", async () => {

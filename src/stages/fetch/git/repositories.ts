@@ -27,11 +27,14 @@ export interface Checkout {
   subject: string;
 }
 
+/** A git repository, the URL of an OCI artifact, or nothing for a local directory. */
+export type Referrer = GitUrl | string | undefined;
+
 /** Refuses a local repository that a remote one names, or any push could deploy this machine's repositories. */
-export function checkReach(from: GitUrl | undefined, to: GitUrl): void {
-  if (to.protocol !== "file" || !from || from.protocol === "file") return;
+export function checkReach(from: Referrer, to: GitUrl): void {
+  if (to.protocol !== "file" || !from || (typeof from !== "string" && from.protocol === "file")) return;
   throw new PermanentError(
-    `${formatGitUrl(from)} refers to ${to.path}. A remote repository may not use one on the machine that fetches.`,
+    `${typeof from === "string" ? from : formatGitUrl(from)} refers to ${to.path}. A remote repository may not use one on the machine that fetches.`,
   );
 }
 
