@@ -29,6 +29,7 @@ export const commands: Record<string, Record<string, Entry>> = {
   },
   "Set up:": {
     check: { summary: "Check config, programs, Redis and clusters", load: () => import("./check.ts") },
+    serve: { summary: "Run the HTTP server and the pools", load: () => import("./serve.ts") },
     worker: { summary: "Run one stage's pool", load: () => import("./worker.ts") },
     tools: { summary: "Install the programs that Towline runs", load: () => import("./tools.ts") },
     sandbox: { summary: "Run a local cluster and registry", load: () => import("./sandbox.ts") },

@@ -69,7 +69,7 @@ export class Session {
   }
 
   /** A worker passes its logger, and takes its jobs from the shared queues. */
-  pipeline(worker?: { logger: Logger }): Promise<Pipeline> {
+  pipeline(worker?: { logger: Logger; outlastsRedis?: boolean }): Promise<Pipeline> {
     this.#pipeline ??= import("../pipeline/pipeline.ts").then(({ openPipeline }) =>
       openPipeline({
         config: this.config,
@@ -78,6 +78,7 @@ export class Session {
         stateDirectory: stateDirectory(),
         cacheDirectory: cacheDirectory(),
         queues: this.embedded && !worker ? "own" : "shared",
+        outlastsRedis: worker?.outlastsRedis,
       }),
     );
     return this.#pipeline;

@@ -53,6 +53,7 @@ function buildSpec(name: string, app: Layer<AppSetting>, target: Target): AppSpe
     prune: merged.prune ?? true,
     rollback: merged.rollback ?? "manual",
     ignore: merged.ignore ?? [],
+    ...(merged.allowRefs && { allowRefs: merged.allowRefs }),
     dependsOn: merged.dependsOn ?? [],
     images: merged.images ?? [],
     fixedImages: merged.fixedImages ?? [],

@@ -1,4 +1,5 @@
 import type { StageName } from "../model/deploy.ts";
+import type { ListenAddress, Role } from "./schema/server.ts";
 import type { Secret } from "./secret.ts";
 import type { AppSpec } from "./spec.ts";
 
@@ -43,12 +44,22 @@ export interface ReadinessRule {
   failed: string[];
 }
 
+export interface TokenConfig {
+  name: string;
+  token: Secret;
+  role: Role;
+  /** Patterns. */
+  apps: string[];
+  targets: string[];
+}
+
 /** A loaded config: defaults filled in, paths absolute, durations in milliseconds. */
 export interface Config {
   /** `lockMs`: how long a worker may be silent before its jobs go to another. */
   redis: { url?: Secret | undefined; prefix: string; lockMs: number };
   /** Newest first. */
   encryptionKeys: Secret[];
+  server: { listen: ListenAddress; tokens: TokenConfig[] };
   pools: Record<StageName, PoolConfig>;
   history: { keep: number };
   tagCache: { ttlMs: number };

@@ -34,6 +34,13 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "a
       lockMs: settings.redis?.lockDuration ?? 15_000,
     },
     encryptionKeys: [settings.encryptionKey ?? []].flat().map(secret),
+    server: {
+      listen: settings.server?.listen ?? { host: "127.0.0.1", port: 8080 },
+      tokens: (settings.server?.tokens ?? []).map(({ name, token, role, apps = ["*"], targets = ["*"] }) => ({
+        ...{ name, role, apps, targets },
+        token: secret(token),
+      })),
+    },
     pools: {
       fetch: pool("fetch", 8),
       // Rendering is bound by the processor; the others mostly wait for the network.

@@ -69,6 +69,8 @@ export const AppSpec = z.object({
   prune: z.boolean(),
   rollback: z.enum(["manual", "onFailure"]),
   ignore: z.array(IgnoreRule),
+  /** Patterns of the refs that a deployer may ask for. */
+  allowRefs: z.array(z.string()).optional(),
   dependsOn: z.array(z.string()),
   images: z.array(ImageRule),
   fixedImages: z.array(FixedImage),

@@ -67,6 +67,13 @@ export const DeployOptions = z.object({
 });
 export type DeployOptions = z.infer<typeof DeployOptions>;
 
+/** The names of the fields that ask for something. Only for `wait` does `false` do so. */
+export function fieldsSet(request: object): string[] {
+  return Object.entries(request)
+    .filter(([name, value]) => value !== undefined && (value !== false || name === "wait"))
+    .map(([name]) => name);
+}
+
 const ObjectName = z.object({
   apiVersion: z.string(),
   kind: z.string(),
@@ -131,6 +138,12 @@ export const Deploy = z.object({
   supersededBy: z.string().optional(),
   /** The deploy that this one retries, promotes, restores or compares with. */
   basedOn: z.string().optional(),
+  /** The ref that was asked for, by this deploy or by the one that it is based on. */
+  ref: z.string().optional(),
+  /** Its spec, or that of the deploy it is based on, came with the request and not from the config. */
+  ownSpec: z.boolean().optional(),
+  /** The names of the options that its request set, such as `force`. */
+  options: z.array(z.string()).optional(),
 });
 export type Deploy = z.infer<typeof Deploy>;
 

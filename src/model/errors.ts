@@ -13,6 +13,15 @@ export class NotFoundError extends UsageError {
   override name = "NotFoundError";
 }
 
+export function noSuchDeploy(id: string): NotFoundError {
+  return new NotFoundError(`There is no deploy ${JSON.stringify(id)}. It may have left the history.`);
+}
+
+/** An idempotency key that comes again with another request. */
+export class KeyReusedError extends UsageError {
+  override name = "KeyReusedError";
+}
+
 export interface TransientDetails extends ErrorOptions {
   /** The limit's name of a host that timed out or answered 429. Every worker then leaves it alone for a while. */
   pause?: string | undefined;

@@ -12,6 +12,7 @@ import {
   type PoolStatus,
 } from "../model/deploy.ts";
 import type { JsonMap } from "../model/json.ts";
+import { Uploads } from "../model/uploads.ts";
 
 export const DeployRequest = DeployOptions.extend({
   app: z.string().min(1),
@@ -20,6 +21,8 @@ export const DeployRequest = DeployOptions.extend({
   target: z.union([z.string(), z.array(z.string()).min(1)]).optional(),
   /** The app's specs, one a target, in place of the config's. */
   specs: z.array(AppSpec).min(1).optional(),
+  /** The files of the specs' directories. With it, no directory is read from this machine. */
+  directories: Uploads.optional(),
   /** Ends the lane's suspension first. */
   resume: z.boolean().optional(),
   /** A target or a deploy's id, whose revision and images to deploy. */
@@ -30,6 +33,13 @@ export const DeployRequest = DeployOptions.extend({
   reason: z.string().max(500).optional(),
 }).strict();
 export type DeployRequest = z.infer<typeof DeployRequest>;
+
+export interface SubmitOptions {
+  /** For a day, the same request with this key gets the same deploys, and another request is refused. */
+  idempotencyKey?: string | undefined;
+  /** What a repeat is compared with, where `request` was derived from what the caller sent. */
+  asAsked?: DeployRequest;
+}
 
 export interface DeployQuery {
   app?: string | undefined;
@@ -43,7 +53,7 @@ export interface DeployQuery {
 /** All that commands and routes may ask of the pipeline. An unknown id or app is a `NotFoundError`. */
 export interface Client {
   /** Resolves once Redis has the request: one deploy for each target. */
-  submit(request: DeployRequest): Promise<Deploy[]>;
+  submit(request: DeployRequest, options?: SubmitOptions): Promise<Deploy[]>;
   get(id: string): Promise<Deploy>;
   /** History, newest first. Only the kinds that write leave any. */
   list(query: DeployQuery): Promise<Deploy[]>;

@@ -14,6 +14,8 @@ export class RedisServer {
   constructor(
     private readonly address: { url: string } | { socket: string },
     private readonly logger: Logger,
+    /** Connections are handed out even if Redis is away, and keep trying. */
+    private readonly outlastsRedis = false,
   ) {
     this.name = "socket" in address ? "the embedded Redis" : `Redis at ${hostOf(address.url)}`;
   }
@@ -60,20 +62,27 @@ export class RedisServer {
     // Each queue and worker on the connection listens to it.
     redis.setMaxListeners(0);
     await this.#awaitReady(redis);
-    if (this.#connections[0] === redis) this.#logOutages(redis);
+    if (this.#connections[0] !== redis) return redis;
+    if (redis.status === "ready") this.#logOutages(redis);
+    else redis.once("ready", () => this.#logOutages(redis));
     return redis;
   }
 
   async #awaitReady(redis: Redis): Promise<void> {
-    const signal = AbortSignal.timeout(patienceMs);
+    const signal = AbortSignal.timeout(this.outlastsRedis ? 2000 : patienceMs);
     let reason = "no answer";
     redis.on("error", (error) => {
       reason = messageOf(error) || String(Reflect.get(error, "code"));
     });
     while (redis.status !== "ready") {
-      await once(redis, "ready", { signal }).catch(() => {});
+      const isReady = await once(redis, "ready", { signal }).catch(() => false);
       if (/^(NOAUTH|WRONGPASS)/.test(reason)) {
         throw new UsageError(`${this.name} refused the credentials in redis.url: ${reason}`);
+      }
+      if (this.outlastsRedis && !isReady) {
+        if (this.#connections[0] === redis)
+          this.logger.warn(`Cannot reach ${this.name}: ${reason}. Still trying.`);
+        return;
       }
       if (signal.aborted) throw new TransientError(`Cannot reach ${this.name}: ${reason}. Check redis.url.`);
     }

@@ -12,6 +12,7 @@ import type { Pools } from "./pools.ts";
 import { sharedQueues } from "./queues.ts";
 import { cancelDeploy, RedisClient } from "./redis-client.ts";
 import { inspectRedis, type RedisReport } from "./redis-report.ts";
+import { dropWhenSilent } from "./silence.ts";
 import { disownQueues, ownQueues } from "./sweeper.ts";
 
 export interface PipelineOptions {
@@ -23,6 +24,8 @@ export interface PipelineOptions {
   cacheDirectory: string;
   /** `own`: only this process runs what it submits, and cancels what is left when it closes. */
   queues: "shared" | "own";
+  /** For a server: it opens even while Redis is away, and gives up on a silent one sooner. */
+  outlastsRedis?: boolean | undefined;
 }
 
 /** Under Kubernetes' default of 30 s between SIGTERM and SIGKILL. */
@@ -33,13 +36,16 @@ export async function openPipeline(options: PipelineOptions): Promise<Pipeline> 
   const { config, programs, stateDirectory, logger } = options;
   const url = config.redis.url?.reveal();
   const address = url ? { url } : await attachEmbeddedRedis(programs, stateDirectory);
-  const server = new RedisServer(address, logger);
+  const server = new RedisServer(address, logger, options.outlastsRedis);
+  let stopWatching = (): void => {};
   const disconnect = async (): Promise<void> => {
+    stopWatching();
     server.disconnect();
     if ("release" in address) await address.release();
   };
   try {
     const [redis, subscriber] = await Promise.all([server.connectImpatiently(), server.connectPatiently()]);
+    if (options.outlastsRedis) stopWatching = dropWhenSilent(redis);
     const queues = options.queues === "own" ? randomUUID() : sharedQueues;
     const backend = createBackend(redis, subscriber, config, queues);
     if (options.queues === "own") await ownQueues(backend);
@@ -65,9 +71,27 @@ export class Pipeline {
   #closed: Promise<void> | undefined;
 
   constructor(
-    private readonly options: PipelineOptions,
+    private options: PipelineOptions,
     private readonly link: Link,
   ) {}
+
+  get config(): Config {
+    return this.options.config;
+  }
+
+  /** Requests and stages that begin from now on use `config`. Throws, changing nothing, if a key cannot be read. */
+  reconfigure(config: Config): void {
+    const keys = config.encryptionKeys.map((key) => key.reveal());
+    this.options = { ...this.options, config };
+    this.link.backend.store.blobs.sealer.rekey(keys);
+    this.#pools?.then((pools) => pools.reconfigure(keys)).catch(() => {});
+  }
+
+  /** Throws a `TransientError` unless Redis answers. */
+  async ping(): Promise<void> {
+    const { redis } = this.link.backend.store.keyspace;
+    await redis.ping().catch((error: unknown) => Promise.reject(this.link.server.explain(error, redis)));
+  }
 
   /** `trigger` is recorded on each deploy that the client submits. */
   client(trigger: Trigger): Client {

@@ -48,6 +48,10 @@ export class Pool {
     return this.#worker.waitUntilReady();
   }
 
+  resize(concurrency: number): void {
+    this.#worker.concurrency = concurrency;
+  }
+
   cancel(deploy: string): void {
     this.#abort((job) => job.data.deploy === deploy);
   }

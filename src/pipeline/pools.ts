@@ -22,6 +22,8 @@ export interface PoolsOptions {
 /** The pools that run in this process, with the cluster clients and the sweeper that they share. */
 export class Pools {
   readonly #pools: Pool[] = [];
+  /** Those whose concurrency is the config's. */
+  readonly #configured = new Map<Pool, StageName>();
   readonly #clusters = new Clusters();
   readonly #closing = new AbortController();
 
@@ -54,9 +56,16 @@ export class Pools {
       logger,
     });
     this.#pools.push(pool);
+    if (concurrency === undefined) this.#configured.set(pool, stage);
     await signals.listen("cancelled", undefined, (id) => pool.cancel(id));
     await pool.ready();
     await signals.attend(`${queues.name}:${stage}`);
+  }
+
+  /** Takes over what is not looked up in the config at each use. */
+  reconfigure(encryptionKeys: readonly string[]): void {
+    this.backend.store.blobs.sealer.rekey(encryptionKeys);
+    for (const [pool, stage] of this.#configured) pool.resize(this.options.config().pools[stage].concurrency);
   }
 
   async close(graceMs: number): Promise<void> {

@@ -4,6 +4,7 @@ import {
   DeployKind,
   DeployOptions,
   DeployState,
+  fieldsSet,
   HookOutcome,
   ObjectOutcome,
   StageName,
@@ -38,6 +39,9 @@ export const Terms = z.object({
   options: DeployOptions,
   fleet: z.string().optional(),
   basedOn: z.string().optional(),
+  /** Where its content comes from, if not from the config alone. A deploy based on another inherits these. */
+  ref: z.string().optional(),
+  ownSpec: z.boolean().optional(),
   /** A blob of the promoted deploy's image report. */
   promotedImages: BlobId.optional(),
 });
@@ -170,7 +174,7 @@ export function laneName({ app, target }: { app: string; target: string }): stri
 }
 
 export function toDeploy(record: DeployRecord): Deploy {
-  const { kind, app, target, cluster, trigger, basedOn } = record.terms;
+  const { kind, app, target, cluster, trigger, basedOn, ref, ownSpec, options } = record.terms;
   const time = (ms: number | undefined): string | undefined => (ms ? new Date(ms).toISOString() : undefined);
   const stages = kinds[kind].stages.map((stage) => {
     const times = record.stages[stage];
@@ -181,7 +185,8 @@ export function toDeploy(record: DeployRecord): Deploy {
   });
   return Deploy.parse({
     ...record,
-    ...{ kind, app, target, cluster, trigger, basedOn },
+    ...{ kind, app, target, cluster, trigger, basedOn, ref, ownSpec },
+    options: fieldsSet(options),
     createdAt: time(record.createdAt),
     finishedAt: time(record.finishedAt),
     stages: Object.fromEntries(stages),

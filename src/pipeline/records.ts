@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LogLine, ObjectDiff } from "../model/deploy.ts";
-import { NotFoundError } from "../model/errors.ts";
+import { noSuchDeploy } from "../model/errors.ts";
 import { BlobId } from "../model/object.ts";
 import type { Store } from "../store/store.ts";
 import { appendLog } from "./lane-scripts.ts";
@@ -28,7 +28,7 @@ export class Records {
   async get(id: string): Promise<DeployRecord> {
     const record = await this.find(id);
     if (record) return record;
-    throw new NotFoundError(`There is no deploy ${JSON.stringify(id)}. It may have left the history.`);
+    throw noSuchDeploy(id);
   }
 
   /** Those that are still there. */

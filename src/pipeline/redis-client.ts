@@ -15,8 +15,9 @@ import type { JsonMap } from "../model/json.ts";
 import { Fetched, Resolved } from "../stages/outputs.ts";
 import { BodyReader } from "../store/packs.ts";
 import type { Backend } from "./backend.ts";
-import type { Client, DeployQuery, DeployRequest } from "./client.ts";
+import type { Client, DeployQuery, DeployRequest, SubmitOptions } from "./client.ts";
 import { follow } from "./follow.ts";
+import { IdempotencyKey } from "./idempotency.ts";
 import type { Entry } from "./lanes.ts";
 import { laneName, toDeploy } from "./record.ts";
 import { Submission } from "./submission.ts";
@@ -39,8 +40,17 @@ export class RedisClient implements Client {
     private readonly options: RedisClientOptions,
   ) {}
 
-  submit(request: DeployRequest): Promise<Deploy[]> {
-    return this.#explained(async () => this.#enter(await this.#submission().entries(request)));
+  submit(
+    request: DeployRequest,
+    { idempotencyKey, asAsked = request }: SubmitOptions = {},
+  ): Promise<Deploy[]> {
+    return this.#explained(async () => {
+      const entries = (): Promise<Entry[]> => this.#submission().entries(request);
+      if (idempotencyKey === undefined) return this.#enter(await entries());
+      const key = new IdempotencyKey(this.backend.store, this.options.trigger, idempotencyKey, asAsked);
+      const ids = await key.once(entries, async (fresh) => (await this.#enter(fresh)).map(({ id }) => id));
+      return Promise.all(ids.map((id) => this.get(id)));
+    });
   }
 
   retry(id: string): Promise<Deploy> {
@@ -149,7 +159,7 @@ export class RedisClient implements Client {
     const { apps } = this.options.config();
     const configured = app === undefined ? [...apps.values()].flat() : (apps.get(app) ?? []);
     // Such a lane is named only when it is deployed, after the kubeconfig context of that moment.
-    const named = configured.filter(({ implicitTarget }) => !implicitTarget).map(laneName);
+    const named = configured.filter(({ cluster }) => cluster !== "").map(laneName);
     const names = [...new Set([...named, ...(await this.backend.records.laneNames(app))])];
     if (app === undefined || names.length > 0 || apps.has(app)) return names;
     throw new NotFoundError(`There is no app ${JSON.stringify(app)} in the config or the history.`);

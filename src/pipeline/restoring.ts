@@ -48,11 +48,22 @@ export async function restoreAfterFailure(
     if (spec.rollback !== "onFailure" || !applied || applied.content === failed.content) return undefined;
     const stored = await storedObjects(blobs, applied);
     const { app, target, cluster } = spec;
+    const { ref, ownSpec } = applied.terms;
     const trigger = { kind: "failure", by: failed.id } as const;
     return {
       // Derived, so that a second run of the failing stage does not roll back twice.
       id: `d-${blobs.sealer.digest(`rollback ${failed.id}`).slice(0, 12)}`,
-      terms: { kind: "rollback", app, target, cluster, trigger, options: {}, basedOn: applied.id },
+      terms: {
+        kind: "rollback",
+        app,
+        target,
+        cluster,
+        trigger,
+        options: {},
+        basedOn: applied.id,
+        ref,
+        ownSpec,
+      },
       fields: { ...stored.fields, spec: failed.spec },
       blobs: [...stored.blobs, failed.spec],
       after: failed.id,

@@ -103,6 +103,8 @@ export class Submission {
     };
 
     const basis = await this.#basis(request, kind, given, lane);
+    entry.terms.ref = request.ref ?? basis?.terms.ref;
+    entry.terms.ownSpec = request.specs ? true : basis?.terms.ownSpec;
     const bare = basis && given.installs.length === 0;
     const spec = bare ? { ...(await store.blobs.getJson(basis.spec, AppSpec)), cluster } : given;
     entry.fields.spec = await store.blobs.putJson(spec);
@@ -114,7 +116,7 @@ export class Submission {
       entry.fields.error = { stage: first, message: describeRefusal(app, target, suspension) };
       entry.idle = isAutomatic(trigger);
     }
-    if (first === "fetch") await this.#addSources(entry, spec, basis);
+    if (first === "fetch") await this.#addSources(entry, spec, basis, request);
     else if (basis) await this.#addObjects(entry, basis);
     if (kind === "correct") entry.after = lane.latest;
     return entry;
@@ -203,7 +205,12 @@ export class Submission {
     entry.terms.basedOn = basis.id;
   }
 
-  async #addSources(entry: Entry, spec: AppSpec, promoted: DeployRecord | undefined): Promise<void> {
+  async #addSources(
+    entry: Entry,
+    spec: AppSpec,
+    promoted: DeployRecord | undefined,
+    { directories }: DeployRequest,
+  ): Promise<void> {
     const { blobs } = this.backend.store;
     if (promoted) {
       entry.terms.basedOn = promoted.id;
@@ -212,9 +219,11 @@ export class Submission {
       entry.blobs.push(entry.terms.promotedImages);
     }
     if (!hasLocalSource(spec)) return;
-    const { snapshotDirectories } = await import("../stages/fetch/snapshot.ts");
+    const { snapshotDirectories, storeUploads } = await import("../stages/fetch/snapshot.ts");
     try {
-      const snapshots = await snapshotDirectories(spec, blobs);
+      const snapshots = await (directories
+        ? storeUploads(directories, blobs)
+        : snapshotDirectories(spec, blobs));
       entry.fields.snapshots = await blobs.putJson(snapshots);
       entry.blobs.push(entry.fields.snapshots, ...Object.values(snapshots));
     } catch (error) {

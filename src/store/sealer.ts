@@ -22,9 +22,13 @@ function deriveKey(secret: string): Key {
 
 /** Compresses what goes into Redis and, given keys, encrypts it with the first. Any of them opens it. */
 export class Sealer {
-  readonly #keys: Key[];
+  #keys: Key[];
 
   constructor(secrets: readonly string[]) {
+    this.#keys = secrets.map(deriveKey);
+  }
+
+  rekey(secrets: readonly string[]): void {
     this.#keys = secrets.map(deriveKey);
   }
 

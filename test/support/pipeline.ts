@@ -19,6 +19,7 @@ export interface PipelineSetup {
   config?: { redis?: object; clusters?: object; [key: string]: unknown };
   trigger?: Trigger;
   queues?: "shared" | "own";
+  outlastsRedis?: boolean;
 }
 
 /** A real pipeline in this process, on the shared Redis and sandbox, closed when the test ends. */
@@ -36,7 +37,14 @@ export async function testPipeline(setup: PipelineSetup = {}) {
   const logLines: string[] = [];
   const logger = pino({ level: "debug" }, { write: (line) => void logLines.push(line) });
   const directories = { stateDirectory: directory, cacheDirectory: directory };
-  const pipeline = await openPipeline({ config, programs: new Programs(), logger, queues, ...directories });
+  const pipeline = await openPipeline({
+    config,
+    programs: new Programs(),
+    logger,
+    queues,
+    outlastsRedis: setup.outlastsRedis,
+    ...directories,
+  });
   onTestFinished(() => pipeline.close({ graceMs: 0 }));
   await Promise.all(stages.map((stage) => pipeline.startPool(stage)));
   const client = pipeline.client(setup.trigger ?? { kind: "cli", by: "test" });

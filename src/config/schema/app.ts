@@ -27,6 +27,10 @@ const sharedShape = {
   prune: z.boolean().optional().describe("Whether objects that leave the app are deleted."),
   rollback: z.enum(["manual", "onFailure"]).optional(),
   ignore: z.array(Ignore).optional().describe("Fields that are set at creation and then left alone."),
+  allowRefs: z
+    .array(Text)
+    .optional()
+    .describe("Refs that a deployer may ask for, besides source.ref. * is any text."),
   dependsOn: z.array(Text).optional().describe("Apps that must succeed on the same cluster first."),
   images: z.array(ImageRuleSetting).optional().describe("Images whose tags come from their registry."),
   fixedImages: z.array(FixedImageSetting).optional(),

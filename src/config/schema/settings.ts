@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Count, Duration, SecretSetting, section, Text } from "./fields.ts";
 import { PlaceName } from "./names.ts";
+import { ServerSetting } from "./server.ts";
 
 const Pool = section({
   concurrency: Count.optional().describe("Jobs at once, in each process."),
@@ -64,6 +65,7 @@ export const settingsShape = {
     )
     .optional()
     .describe("Encrypts what is stored in Redis. In a list, the newest comes first."),
+  server: ServerSetting.optional(),
   pools: section({ fetch: Pool, render: Pool, resolve: Pool, apply: Pool }).optional(),
   history: section({ keep: Count.optional().describe("Deploys kept for each lane.") }).optional(),
   tagCache: section({ ttl: Duration.optional().describe("How long a list of tags is reused.") }).optional(),

@@ -1,0 +1,51 @@
+import { z } from "zod";
+import { Role } from "../config/schema/server.ts";
+import { Deploy, LaneStatus, LogLine, ObjectDiff, PoolStatus } from "../model/deploy.ts";
+import type { JsonMap } from "../model/json.ts";
+
+// The bodies of the HTTP API's answers. The server documents them, and the client parses them.
+
+export const Failure = z.object({
+  error: z.object({
+    message: z.string(),
+    field: z
+      .string()
+      .optional()
+      .describe("The part of the request that is at fault, such as specs.0.source."),
+  }),
+});
+
+export const Deploys = z.object({ deploys: z.array(Deploy) });
+export const DeployPage = Deploys.extend({
+  next: z.string().optional().describe("Pass it as `before` for the next page. Absent on the last."),
+});
+export const Logs = z.object({ logs: z.array(LogLine) });
+export const Diffs = z.object({ diffs: z.array(ObjectDiff) });
+export const Objects = z.object({ objects: z.array(z.custom<JsonMap>()) });
+export const Dependencies = z.object({ files: z.array(z.string()) });
+export const Lanes = z.object({ lanes: z.array(LaneStatus) });
+export const Pools = z.object({ pools: z.array(PoolStatus) });
+
+/** A lane of the server's config. */
+export const Target = z.object({
+  app: z.string(),
+  target: z.string(),
+  cluster: z.string(),
+  namespace: z.string().optional(),
+  dependsOn: z.array(z.string()),
+});
+export type Target = z.infer<typeof Target>;
+export const Targets = z.object({ targets: z.array(Target) });
+
+export const Caller = z.object({
+  name: z.string(),
+  role: Role,
+  apps: z.array(z.string()),
+  targets: z.array(z.string()),
+});
+export type Caller = z.infer<typeof Caller>;
+
+export const maxPageSize = 500;
+export const maxBodyBytes = 2 ** 20;
+/** Of a request that brings the files of its directories. */
+export const maxUploadBytes = 32 * 2 ** 20;

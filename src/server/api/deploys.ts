@@ -1,0 +1,144 @@
+import { z } from "zod";
+import {
+  Dependencies,
+  DeployPage,
+  Deploys,
+  Diffs,
+  Logs,
+  maxPageSize,
+  maxUploadBytes,
+  Objects,
+} from "../../client/wire.ts";
+import { Deploy, DeployState } from "../../model/deploy.ts";
+import { DeployRequest } from "../../pipeline/client.ts";
+import type { RouteGroup } from "../context.ts";
+import { ById, failures, Idempotent } from "./schemas.ts";
+
+const ListQuery = z.strictObject({
+  app: z.string().optional(),
+  target: z.string().optional(),
+  state: DeployState.optional(),
+  limit: z.coerce.number().int().min(1).max(maxPageSize).default(50),
+  before: z.string().optional().describe("The `next` of the page before."),
+});
+
+export const deployRoutes: RouteGroup = (routes) => {
+  const accepted = { headers: Idempotent, response: { 202: Deploys, ...failures } };
+
+  routes.post(
+    "/api/v1/deploys",
+    {
+      config: { access: "deployer" },
+      schema: { summary: "Request a deploy", body: DeployRequest.omit({ directories: true }), ...accepted },
+    },
+    async ({ client, body, headers }, reply) =>
+      reply
+        .code(202)
+        .send({ deploys: await client.submit(body, { idempotencyKey: headers["idempotency-key"] }) }),
+  );
+
+  // A route of its own, so that only an admin can have the server read a large body.
+  routes.post(
+    "/api/v1/uploads",
+    {
+      config: { access: "admin" },
+      bodyLimit: maxUploadBytes,
+      schema: {
+        summary: "Request a deploy of directories whose files are in the body",
+        body: DeployRequest,
+        ...accepted,
+      },
+    },
+    async ({ client, body, headers }, reply) =>
+      reply
+        .code(202)
+        .send({ deploys: await client.submit(body, { idempotencyKey: headers["idempotency-key"] }) }),
+  );
+
+  routes.get(
+    "/api/v1/deploys",
+    {
+      config: { access: "viewer" },
+      schema: {
+        summary: "List deploys, newest first",
+        querystring: ListQuery,
+        response: { 200: DeployPage, ...failures },
+      },
+    },
+    async ({ client, query }) => {
+      const found = await client.list({ ...query, limit: query.limit + 1 });
+      const deploys = found.slice(0, query.limit);
+      return { deploys, next: found.length > deploys.length ? deploys.at(-1)?.id : undefined };
+    },
+  );
+
+  routes.get(
+    "/api/v1/deploys/:id/logs",
+    {
+      config: { access: "viewer" },
+      schema: { summary: "Read a deploy's log", params: ById, response: { 200: Logs, ...failures } },
+    },
+    async ({ client, params }) => ({ logs: await client.logs(params.id) }),
+  );
+
+  routes.get(
+    "/api/v1/deploys/:id/diff",
+    {
+      config: { access: "viewer" },
+      schema: {
+        summary: "Read a deploy's changes, with secrets masked",
+        params: ById,
+        response: { 200: Diffs, ...failures },
+      },
+    },
+    async ({ client, params }) => ({ diffs: await client.diff(params.id) }),
+  );
+
+  routes.get(
+    "/api/v1/deploys/:id/objects",
+    {
+      config: { access: "admin" },
+      schema: {
+        summary: "Read a deploy's final objects, Secrets included",
+        params: ById,
+        response: { 200: Objects, ...failures },
+      },
+    },
+    async ({ client, params }) => ({ objects: await client.objects(params.id) }),
+  );
+
+  routes.get(
+    "/api/v1/deploys/:id/dependencies",
+    {
+      config: { access: "viewer" },
+      schema: {
+        summary: "Read the result of a deps deploy",
+        params: ById,
+        response: { 200: Dependencies, ...failures },
+      },
+    },
+    async ({ client, params }) => ({ files: await client.dependencies(params.id) }),
+  );
+
+  routes.post(
+    "/api/v1/deploys/:id/cancel",
+    {
+      config: { access: "deployer" },
+      schema: { summary: "Stop an unfinished deploy", params: ById, response: { 200: Deploy, ...failures } },
+    },
+    ({ client, params }) => client.cancel(params.id),
+  );
+
+  routes.post(
+    "/api/v1/deploys/:id/retry",
+    {
+      config: { access: "deployer" },
+      schema: {
+        summary: "Run a lane's newest deploy again",
+        params: ById,
+        response: { 202: Deploys, ...failures },
+      },
+    },
+    async ({ client, params }, reply) => reply.code(202).send({ deploys: [await client.retry(params.id)] }),
+  );
+};

@@ -1,0 +1,12 @@
+import { appRoutes } from "./api/apps.ts";
+import { deployRoutes } from "./api/deploys.ts";
+import { followRoutes } from "./api/follow.ts";
+import type { RouteGroup, Service } from "./context.ts";
+import { healthRoutes } from "./health.ts";
+import { openApiRoutes } from "./openapi.ts";
+
+/** All that the server answers. */
+export const routeGroups: RouteGroup[] = [healthRoutes, openApiRoutes, deployRoutes, followRoutes, appRoutes];
+
+/** All that it does unasked, by name. */
+export const services: Record<string, Service> = {};
