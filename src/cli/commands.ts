@@ -15,6 +15,7 @@ export const commands: Record<string, Record<string, Entry>> = {
     render: { summary: "Print an app's final objects", load: () => import("./render.ts") },
     images: { summary: "Report an app's images, and why each was chosen", load: () => import("./images.ts") },
     deps: { summary: "List the source files that an app depends on", load: () => import("./deps.ts") },
+    bundle: { summary: "Inspect or validate an OLM bundle", load: () => import("./bundle.ts") },
     delete: { summary: "Remove an app's objects from its cluster", load: () => import("./delete.ts") },
   },
   "Operate:": {

@@ -13,6 +13,7 @@ interface Flags extends AppFlags, ContentFlags, DetachFlags {
   force?: boolean;
   allowEmpty?: boolean;
   takeOwnership?: boolean;
+  skipUpgradeCheck?: boolean;
 }
 
 export function define(command: Command, terminal: Terminal): void {
@@ -26,7 +27,8 @@ export function define(command: Command, terminal: Terminal): void {
     .option("--resume", "end the app's suspension first")
     .option("--force", "recreate an object whose immutable field changed")
     .option("--allow-empty", "prune everything if the app renders to nothing")
-    .option("--take-ownership", "take over objects that another app owns");
+    .option("--take-ownership", "take over objects that another app owns")
+    .option("--skip-upgrade-check", "install an OLM bundle that does not follow the installed one");
   addDetachFlag(command);
   examples(command, {
     "towline deploy shop": "deploy an app to all its targets",
@@ -37,9 +39,17 @@ export function define(command: Command, terminal: Terminal): void {
   });
   command.action((names: string[], flags: Flags) =>
     withSession(command, terminal, async (session) => {
-      const { resume, force, allowEmpty, takeOwnership } = flags;
+      const { resume, force, allowEmpty, takeOwnership, skipUpgradeCheck } = flags;
       const wait = flags.wait ? undefined : false;
-      const options = { ...(await contentOptions(flags)), wait, resume, force, allowEmpty, takeOwnership };
+      const options = {
+        ...(await contentOptions(flags)),
+        wait,
+        resume,
+        force,
+        allowEmpty,
+        takeOwnership,
+        skipUpgradeCheck,
+      };
       const selections = await selectApps(session, names, flags);
       await runAndReport(
         session,

@@ -14,6 +14,7 @@ interface Flags extends AppFlags, ContentFlags {
   force?: boolean;
   allowEmpty?: boolean;
   takeOwnership?: boolean;
+  skipUpgradeCheck?: boolean;
 }
 
 /** As for `kubectl diff`. */
@@ -34,7 +35,8 @@ export function define(command: Command, terminal: Terminal): void {
     .option("--markdown", "write a comment for a pull request")
     .option("--force", "as for deploy")
     .option("--allow-empty", "as for deploy")
-    .option("--take-ownership", "as for deploy");
+    .option("--take-ownership", "as for deploy")
+    .option("--skip-upgrade-check", "as for deploy");
   examples(command, {
     "towline diff shop -t staging": "compare the app's source with the cluster",
     "towline diff shop --ref my-branch --markdown > comment.md": "show reviewers what a branch would change",
@@ -42,8 +44,14 @@ export function define(command: Command, terminal: Terminal): void {
   command.action((names: string[], flags: Flags) =>
     withSession(command, terminal, async (session) => {
       if (flags.markdown && terminal.json) throw new UsageError("Give either --markdown or --json.");
-      const { force, allowEmpty, takeOwnership } = flags;
-      const options = { ...(await contentOptions(flags)), force, allowEmpty, takeOwnership };
+      const { force, allowEmpty, takeOwnership, skipUpgradeCheck } = flags;
+      const options = {
+        ...(await contentOptions(flags)),
+        force,
+        allowEmpty,
+        takeOwnership,
+        skipUpgradeCheck,
+      };
       const selections = await selectApps(session, names, flags);
       const ran = await runDeploys(
         session,

@@ -1,3 +1,4 @@
+import { bundleRecipe, bundleSource } from "./bundle.ts";
 import type { Place } from "./place.ts";
 import type { AppSetting, TargetSetting } from "./schema/app.ts";
 import { describeUnknown } from "./schema/fields.ts";
@@ -19,6 +20,7 @@ const recipes: {
     ...options,
     ...override,
   }),
+  bundle: bundleRecipe,
 };
 const kinds = Object.keys(recipes).filter((key): key is InstallKind => key in recipes);
 
@@ -61,7 +63,10 @@ function buildInstall(
 ): InstallSpec {
   const baseKind = kindOf(base);
   const kind = kindOf(override) ?? baseKind;
-  const source = overrideSource(base.setting.source, override.setting.source);
+  const source =
+    kind === "bundle"
+      ? bundleSource(base, override)
+      : overrideSource(base.setting.source, override.setting.source);
   const namespace = override.setting.namespace ?? base.setting.namespace;
   return {
     name,

@@ -15,6 +15,8 @@ export type Source = z.infer<typeof Source>;
 export const Recipe = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("manifests"), paths: z.array(z.string()) }),
   z.object({ kind: z.literal("kustomize"), paths: z.array(z.string()), buildArgs: z.array(z.string()) }),
+  /** No `watchNamespaces` means all. A bundle image is the install's source. */
+  z.object({ kind: z.literal("bundle"), path: z.string(), watchNamespaces: z.array(z.string()) }),
 ]);
 export type Recipe = z.infer<typeof Recipe>;
 export type InstallKind = Recipe["kind"];

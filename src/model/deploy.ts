@@ -58,6 +58,8 @@ export const DeployOptions = z.object({
   force: z.boolean().optional(),
   allowEmpty: z.boolean().optional(),
   takeOwnership: z.boolean().optional(),
+  /** Install an OLM bundle even if it does not follow the installed one. */
+  skipUpgradeCheck: z.boolean().optional(),
   builds: z.array(BuildArtifact).optional(),
   fixedImages: z.array(FixedImage).optional(),
   updateImages: z.boolean().optional(),

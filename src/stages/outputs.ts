@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Recipe } from "../config/spec.ts";
+import { BundleFacts } from "../model/bundle.ts";
 import { ImageOverride, SeenImage } from "../model/images.ts";
 import { BlobId, KubeObject } from "../model/object.ts";
 import { Values } from "../model/values.ts";
@@ -51,6 +52,7 @@ export const Rendered = z.object({
   /** With final identities, all distinct. Hooks are among them; test hooks are not. */
   objects: z.array(KubeObject),
   secrets: Secrets,
+  bundles: z.array(BundleFacts).optional(),
 });
 export type Rendered = z.infer<typeof Rendered>;
 
@@ -61,5 +63,6 @@ export const Resolved = z.object({
   /** The lane's kept overrides once this deploy is applied. */
   overrides: z.array(ImageOverride),
   secrets: Secrets,
+  bundles: z.array(BundleFacts).optional(),
 });
 export type Resolved = z.infer<typeof Resolved>;

@@ -1,3 +1,4 @@
+import { withBegunBundles, withFinishedBundles } from "../../kube/inventory-bundles.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { type Done, done, type Wait, wait } from "../stage.ts";
 import { awaitReadiness } from "./await.ts";
@@ -102,7 +103,7 @@ async function list(run: Run): Promise<undefined> {
   const { address, course, input } = run;
   const owesHooks = course?.steps.some(({ kind }) => kind === "hook");
   await updateInventory(run, (inventory) => ({
-    ...withObjects(inventory, run.objects),
+    ...withBegunBundles(withObjects(inventory, run.objects), input?.bundles),
     // Already now, or a push that supersedes this deploy would undo them.
     overrides: input?.overrides ?? inventory.overrides,
     hooksRanFor: owesHooks ? undefined : inventory.hooksRanFor,
@@ -115,7 +116,10 @@ async function settle(run: Run, dropped: readonly string[]): Promise<undefined> 
   const { context, fence, memory } = run;
   await updateInventory(run, (inventory) => {
     const listed = withStrays(withoutObjects(inventory, dropped), fence.strays, context.now());
-    return withFinishedInstalls(listed, [...run.objects, ...run.hooks]);
+    return withFinishedBundles(
+      withFinishedInstalls(listed, [...run.objects, ...run.hooks]),
+      run.input?.bundles,
+    );
   });
   fence.dismissInherited();
   const current = new Set(run.objects.map(keyOf));

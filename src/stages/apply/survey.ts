@@ -2,6 +2,7 @@ import { emptyInventory, type Inventory } from "../../kube/inventory-format.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { JsonMap } from "../../model/json.ts";
 import { describeRefusal, laterSuspension } from "../../model/suspension.ts";
+import { checkBundles } from "./bundles.ts";
 import type { Course } from "./checkpoint.ts";
 import { trespass } from "./claims.ts";
 import { dueHooks, failureHooks, type HookTerms, noHooks } from "./due-hooks.ts";
@@ -45,6 +46,7 @@ export async function survey(run: Run, scope: Scope): Promise<Survey> {
   const [live, inventory] = await Promise.all([readLive(), openInventory(run, scope)]);
 
   if (scope.rendered) checkNotEmpty(run, inventory, scope);
+  if (scope.rendered) await checkBundles(run, inventory, scope.preview);
   const contested = run.objects.filter(({ policy }) => !policy.createOnly);
   throwTogether(
     contested.flatMap((object) => trespass(run, object, live.get(keyOf(object)), inventory) ?? []),

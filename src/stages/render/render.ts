@@ -9,12 +9,13 @@ import type { Blobs } from "../../store/blobs.ts";
 import { getFiles, putBodies } from "../../store/packs.ts";
 import type { Fetched, Rendered } from "../outputs.ts";
 import { done, type Services, type Stage } from "../stage.ts";
+import { bundle, bundleFacts } from "./bundle/bundle.ts";
 import { kustomize } from "./kustomize.ts";
 import { manifests } from "./manifests.ts";
 import { placeObjects, type RenderedInstall, UnplacedObject } from "./place.ts";
 import type { PreparedRender, Renderer, RenderRequest } from "./renderer.ts";
 
-const renderers: { [K in InstallKind]: Renderer<K> } = { manifests, kustomize };
+const renderers: { [K in InstallKind]: Renderer<K> } = { manifests, kustomize, bundle };
 
 /** Raise it whenever the same files would give other objects, policies, origins or image sites. */
 const rendererVersion = 1;
@@ -34,11 +35,13 @@ export function renderStage(services: Services): Stage<Fetched, Rendered> {
       installs.push({ name, namespace, objects: index.value });
       cached &&= index.cached;
     }
+    const bundles = await bundleFacts(fetched.installs, services);
     const rendered = {
       namespace: fetched.namespace,
       directories: Object.fromEntries(fetched.installs.map(({ name, path }) => [name, path])),
       objects: placeObjects(installs, cluster?.kinds ?? []),
       ...(fetched.secrets && { secrets: fetched.secrets }),
+      ...(bundles.length > 0 && { bundles }),
     };
     return done(rendered, { cached });
   };

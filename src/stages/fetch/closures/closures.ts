@@ -3,19 +3,21 @@ import type { InstallKind, Recipe, RecipeOf } from "../../../config/spec.ts";
 import { kustomizationNames } from "../../../formats/kustomization.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { join, type SourceTree } from "../source-tree.ts";
+import { bundle } from "./bundle.ts";
 import { kustomize } from "./kustomize.ts";
 import { manifests } from "./manifests.ts";
 import { type Closure, mustFind, type Walk } from "./pack.ts";
 
-const closures: { [K in InstallKind]: Closure<RecipeOf<K>> } = { manifests, kustomize };
+const closures: { [K in InstallKind]: Closure<RecipeOf<K>> } = { manifests, kustomize, bundle };
 
 const kustomizeHere: Recipe = { kind: "kustomize", paths: ["."], buildArgs: [] };
+const bundleHere: Recipe = { kind: "bundle", path: ".", watchNamespaces: [] };
 
 /** The files that tell what a directory holds, tried in order. A string names a kind that is not supported. */
 const signs: readonly [file: string, recipe: Recipe | string][] = [
   ...kustomizationNames.map((name): [string, Recipe] => [name, kustomizeHere]),
   ["Chart.yaml", "a Helm chart"],
-  ["metadata/annotations.yaml", "an OLM bundle"],
+  ...["yaml", "yml", "json"].map((type): [string, Recipe] => [`metadata/annotations.${type}`, bundleHere]),
 ];
 
 export interface Gathered {

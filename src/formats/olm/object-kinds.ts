@@ -1,0 +1,26 @@
+/** The kinds that OLM takes in a bundle besides its ClusterServiceVersion, and whether each is namespaced. */
+export const bundleKinds: ReadonlyMap<string, boolean> = new Map(
+  Object.entries({
+    ClusterRole: false,
+    ClusterRoleBinding: false,
+    ConfigMap: true,
+    ConsoleCLIDownload: false,
+    ConsoleLink: false,
+    ConsolePlugin: false,
+    ConsoleQuickStart: false,
+    ConsoleYAMLSample: false,
+    CustomResourceDefinition: false,
+    NetworkPolicy: true,
+    PodDisruptionBudget: true,
+    PodMonitor: true,
+    PriorityClass: false,
+    PrometheusRule: true,
+    Role: true,
+    RoleBinding: true,
+    Secret: true,
+    Service: true,
+    ServiceAccount: true,
+    ServiceMonitor: true,
+    VerticalPodAutoscaler: true,
+  }),
+);
