@@ -100,7 +100,10 @@ async function checkClusters(session: Session, flags: KubeconfigFlags): Promise<
   const clusters = new Clusters();
   const ask = async (name: string): Promise<Check[]> => {
     const signal = AbortSignal.timeout(clusterTimeoutMs);
-    const { version } = await (await clusters.open(name, config)).facts(signal).catch((error: unknown) => {
+    const facts = clusters
+      .open(name, config, { signal, secrets: session.terminal.secrets })
+      .then((cluster) => cluster.facts(signal));
+    const { version } = await facts.catch((error: unknown) => {
       throw signal.aborted ? new TransientError(`No answer within ${clusterTimeoutMs / 1000}s.`) : error;
     });
     return [ok(`cluster ${name}`, `Kubernetes ${version}`)];
@@ -108,8 +111,8 @@ async function checkClusters(session: Session, flags: KubeconfigFlags): Promise<
   const checks = await Promise.all([
     ...[...configuredClusters].map((name) =>
       attempt(session, `cluster ${name}`, () => {
-        if (!config.clusters.get(name)?.kubeconfig)
-          reachAgain(session, name, { kubeconfig: flags.kubeconfig });
+        const { kubeconfig, secret } = config.clusters.get(name) ?? {};
+        if (!kubeconfig && !secret) reachAgain(session, name, { kubeconfig: flags.kubeconfig });
         return ask(name);
       }),
     ),

@@ -57,6 +57,11 @@ export function reachAgain(session: Session, cluster: string, flags: KubeconfigF
 
 /** The flags fill in what a configured cluster leaves open. They never send its apps elsewhere. */
 function applyKubeconfigFlags(session: Session, name: string, flags: KubeconfigFlags): void {
+  const host = session.config.clusters.get(name)?.secret?.cluster;
+  if (host !== undefined) {
+    applyKubeconfigFlags(session, host, flags);
+    return;
+  }
   const given = { kubeconfig: flags.kubeconfig && resolve(flags.kubeconfig), context: flags.context };
   for (const key of ["kubeconfig", "context"] as const) {
     if (given[key] === undefined) continue;

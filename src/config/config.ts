@@ -10,9 +10,19 @@ export interface PoolConfig {
   backoffMs: number;
 }
 
+/** Where in another cluster a kubeconfig is kept. */
+export interface KubeconfigSecret {
+  cluster: string;
+  namespace: string;
+  name: string;
+  key: string;
+}
+
 export interface ClusterConfig {
   /** Absent: `$KUBECONFIG`, then `~/.kube/config`, then the pod's service account, as for kubectl. */
   kubeconfig?: string | undefined;
+  /** In place of `kubeconfig`. */
+  secret?: KubeconfigSecret | undefined;
   context?: string | undefined;
   /** How many stages may talk to it at once, over all workers. */
   concurrency: number;

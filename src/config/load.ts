@@ -4,6 +4,7 @@ import { glob, isDynamicPattern } from "tinyglobby";
 import { z } from "zod";
 import { UsageError } from "../model/errors.ts";
 import { buildApp } from "./apps.ts";
+import { checkClusterSecrets } from "./cluster-secrets.ts";
 import type { Config } from "./config.ts";
 import type { Layer } from "./installs.ts";
 import { type ConfigFile, describeProblems, Place, type Problem } from "./place.ts";
@@ -58,6 +59,7 @@ function assemble(main: ConfigFile, included: ConfigFile[], problems: Problem[])
     new Place(file, problems).parse(IncludedFile, withoutEmptySections(file.value));
   const written = collectApps([main, ...included], problems);
   checkReferences(written, Object.keys(entriesOf(entriesOf(main.value).clusters)));
+  checkClusterSecrets(settings?.clusters, root.at("clusters"));
   const apps = new Map<string, AppSpec[]>();
   for (const [name, { setting, place }] of written) {
     const app = place.parse(AppSetting, setting);

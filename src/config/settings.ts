@@ -52,6 +52,7 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "a
     tagCache: { ttlMs: settings.tagCache?.ttl ?? 5 * 60_000 },
     clusters: mapOf(settings.clusters, (cluster) => ({
       kubeconfig: path(cluster.kubeconfig),
+      ...(cluster.secret && { secret: { key: "config", ...cluster.secret } }),
       context: cluster.context,
       concurrency: cluster.concurrency ?? defaultClusterConcurrency,
     })),

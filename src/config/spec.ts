@@ -50,6 +50,10 @@ export const IgnoreRule = z.object({
 });
 export type IgnoreRule = z.infer<typeof IgnoreRule>;
 
+/** A cluster that is in no config: its kubeconfig is in the Secret with this `kyma-name` label. */
+export const KymaRemote = z.object({ namespace: z.string(), kymaName: z.string() });
+export type KymaRemote = z.infer<typeof KymaRemote>;
+
 /**
  * One app at one target, with the target's overrides merged in. A deploy stores its own copy, so
  * this is a stored format: a new key is optional or has a default. It names clusters, registries
@@ -59,6 +63,8 @@ export const AppSpec = z.object({
   app: z.string(),
   target: z.string(),
   cluster: z.string(),
+  /** The app runs there, and `cluster` only holds the Secret. */
+  remote: KymaRemote.optional(),
   /** The target is named after a kubeconfig context, a name that means nothing on another machine. */
   implicitTarget: z.boolean(),
   /** Absent when the cluster's kubeconfig decides. */

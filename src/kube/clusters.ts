@@ -1,9 +1,19 @@
 import { isDeepStrictEqual } from "node:util";
+import { LRUCache } from "lru-cache";
 import type { ClusterConfig, Config } from "../config/config.ts";
+import type { KymaRemote } from "../config/spec.ts";
 import { UsageError } from "../model/errors.ts";
+import type { SecretMask } from "../model/secret-mask.ts";
 import type { Access } from "./access.ts";
 import { Cluster } from "./cluster.ts";
 import { loadAccess, processSurroundings, type Surroundings } from "./kubeconfig.ts";
+import {
+  accessFromSecret,
+  credentialsIn,
+  readKymaSecret,
+  readNamedSecret,
+  type StoredKubeconfig,
+} from "./kubeconfig-secret.ts";
 import { ReadFiles } from "./read-files.ts";
 
 interface Opened {
@@ -13,20 +23,69 @@ interface Opened {
   cluster: Cluster;
 }
 
+/** What a cluster whose kubeconfig is in a Secret needs from the work that opens it. */
+export interface Opening {
+  /** Open this cluster, whose Secret the named one holds. */
+  remote?: KymaRemote | undefined;
+  signal?: AbortSignal;
+  /** Receives the kubeconfig's credentials. */
+  secrets?: SecretMask;
+  /** Takes a lease on the cluster that holds the Secret, for as long as that is being read. */
+  lease?(host: Cluster): Promise<{ release(): void }>;
+}
+
+type ReadSecret = (host: Cluster) => Promise<StoredKubeconfig>;
+
 /** A process's clients, one for each cluster. */
 export class Clusters {
   readonly #surroundings: Surroundings;
   readonly #opened = new Map<string, Opened>();
+  /** Bounded, since Kyma's clusters come and go. A client that drops out loses its idle connections in time. */
+  readonly #fromSecrets = new LRUCache<string, Pick<Opened, "access" | "cluster">>({ max: 1000 });
 
   constructor(surroundings: Surroundings = processSurroundings()) {
     this.#surroundings = surroundings;
   }
 
-  /** Sends no request. The client is kept until its entry in the config, or a file that it came from, changes. */
-  async open(name: string, config: Pick<Config, "clusters">): Promise<Cluster> {
+  /**
+   * The client is kept until its entry in the config, or the file or Secret that it came from, changes.
+   * The only request that this sends is for that Secret.
+   */
+  async open(name: string, config: Pick<Config, "clusters">, opening: Opening = {}): Promise<Cluster> {
     const entry = config.clusters.get(name);
     if (!entry)
       throw new UsageError(`This process's config has no cluster "${name}". Add it under "clusters".`);
+    const { remote, signal } = opening;
+    const { secret, context } = entry;
+    const hostNamed = (host: string): Promise<Cluster> =>
+      this.open(host, config, { ...opening, remote: undefined });
+    if (remote) {
+      const read: ReadSecret = (host) => readKymaSecret(host, remote, signal);
+      const place = { name: `${name}/${remote.namespace}/${remote.kymaName}`, host: await hostNamed(name) };
+      return this.#fromSecret(place, read, opening);
+    }
+    if (!secret) return this.#fromFiles(name, entry);
+    const read: ReadSecret = (host) => readNamedSecret(host, secret, signal);
+    return this.#fromSecret({ name, context, host: await hostNamed(secret.cluster) }, read, opening);
+  }
+
+  async #fromSecret(
+    { name, context, host }: { name: string; context?: string | undefined; host: Cluster },
+    read: ReadSecret,
+    opening: Opening,
+  ): Promise<Cluster> {
+    const lease = await opening.lease?.(host);
+    const stored = await read(host).finally(() => lease?.release());
+    const access = await accessFromSecret(stored, context, this.#surroundings.env);
+    for (const credential of credentialsIn(access)) opening.secrets?.add(credential);
+    const known = this.#fromSecrets.get(name);
+    if (known && isDeepStrictEqual(known.access, access)) return known.cluster;
+    const cluster = new Cluster(name, access);
+    this.#fromSecrets.set(name, { access, cluster });
+    return cluster;
+  }
+
+  async #fromFiles(name: string, entry: ClusterConfig): Promise<Cluster> {
     const known = this.#opened.get(name);
     if (known && isDeepStrictEqual(known.entry, entry) && (await known.files.unchanged()))
       return known.cluster;
@@ -43,7 +102,8 @@ export class Clusters {
   }
 
   async close(): Promise<void> {
-    const opened = [...this.#opened.values()];
+    const opened = [...this.#opened.values(), ...this.#fromSecrets.values()];
+    this.#fromSecrets.clear();
     this.#opened.clear();
     await Promise.all(opened.map(({ cluster }) => cluster.close()));
   }

@@ -5,6 +5,7 @@ import { PermanentError } from "../model/errors.ts";
 import type { Identity } from "../model/identity.ts";
 import { ImageOverride } from "../model/images.ts";
 import { type JsonMap, stringAt } from "../model/json.ts";
+import { parseOciUrl } from "../model/oci-url.ts";
 import { Suspension } from "../model/suspension.ts";
 
 export const inventoryLabel = "towline.dev/inventory";
@@ -55,6 +56,7 @@ export function emptyInventory({ app, target }: LaneName): Inventory {
 export function sourceDigest(spec: AppSpec): string | undefined {
   const source = spec.source ?? spec.installs.find((install) => install.source)?.source;
   if (!source) return undefined;
+  if (source.kind === "oci") return sha256(parseOciUrl(source.url)?.repository.id ?? source.url).slice(0, 16);
   const place = "dir" in source ? source.dir : source.url.replace(/\/\/[^/]*@/, "//");
   return sha256(place).slice(0, 16);
 }

@@ -40,7 +40,7 @@ export async function loadAccess(
   return accessFor(config, chooseContext(config, context, origin), { origin, files, env: surroundings.env });
 }
 
-function chooseContext(config: Kubeconfig, asked: string | undefined, origin: string): string {
+export function chooseContext(config: Kubeconfig, asked: string | undefined, origin: string): string {
   const names = [...new Set(config.contexts.map(({ name }) => name))];
   if (names.length === 0) {
     throw new UsageError(

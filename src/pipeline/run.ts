@@ -6,6 +6,7 @@ import type { Config } from "../config/config.ts";
 import { readableSecrets } from "../config/secret.ts";
 import type { AppSpec } from "../config/spec.ts";
 import type { Cluster } from "../kube/cluster.ts";
+import type { Opening } from "../kube/clusters.ts";
 import type { LogLine, StageName } from "../model/deploy.ts";
 import { Busy, PermanentError } from "../model/errors.ts";
 import { SeenImage } from "../model/images.ts";
@@ -23,7 +24,7 @@ export interface RunParts {
   records: Records;
   logger: Logger;
   config(): Config;
-  openCluster(name: string, config: Config): Promise<Cluster>;
+  openCluster(name: string, config: Config, opening: Opening): Promise<Cluster>;
 }
 
 const maxWarnings = 100;
@@ -72,6 +73,7 @@ export class Run {
 
   async context(spec: AppSpec): Promise<StageContext> {
     const { lanes } = this.parts;
+    let cluster: Promise<Cluster> | undefined;
     return {
       deploy: await this.#terms(),
       spec,
@@ -88,7 +90,10 @@ export class Run {
         await Promise.all([this.commit({ kind: "save" }, { checkpoint }), lanes.checkClaim(this.claim)]);
       },
       hold: (name, limit) => this.#hold(name, limit),
-      cluster: () => this.#cluster(spec.cluster),
+      cluster: () => {
+        cluster ??= this.#cluster(spec);
+        return cluster;
+      },
     };
   }
 
@@ -159,20 +164,24 @@ export class Run {
   }
 
   async #hold(name: string, limit: number): Promise<void> {
-    const take = async (): Promise<Lease> => {
-      const lease = await this.parts.store.leases.take(name, limit);
-      if (!lease) throw new Busy(`${name}, which is at its limit of ${limit}`);
-      return lease;
-    };
-    const lease = this.#leases.get(name) ?? take();
+    const lease = this.#leases.get(name) ?? this.#take(name, limit);
     this.#leases.set(name, lease);
     await lease;
   }
 
-  async #cluster(name: string): Promise<Cluster> {
-    const settings = this.config.clusters.get(name);
+  async #take(name: string, limit: number): Promise<Lease> {
+    const lease = await this.parts.store.leases.take(name, limit);
+    if (!lease) throw new Busy(`${name}, which is at its limit of ${limit}`);
+    return lease;
+  }
+
+  async #cluster({ cluster: name, remote }: AppSpec): Promise<Cluster> {
+    const { config, signal, secrets } = this;
+    const settings = config.clusters.get(name);
     if (!settings) throw new PermanentError(`This worker's config has no cluster ${JSON.stringify(name)}.`);
-    const cluster = await this.parts.openCluster(name, this.config);
+    const lease = (host: Cluster): Promise<Lease> =>
+      this.#take(host.limitName, (config.clusters.get(host.name) ?? settings).concurrency);
+    const cluster = await this.parts.openCluster(name, config, { remote, signal, secrets, lease });
     await this.#hold(cluster.limitName, settings.concurrency);
     return cluster;
   }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Count, Duration, SecretSetting, section, Text } from "./fields.ts";
-import { PlaceName } from "./names.ts";
+import { Namespace, PlaceName } from "./names.ts";
 import { ServerSetting } from "./server.ts";
 
 const Pool = section({
@@ -11,6 +11,14 @@ const Pool = section({
 
 const Cluster = section({
   kubeconfig: Text.optional().describe("By default the one that kubectl would use."),
+  secret: section({
+    cluster: Text.describe("The cluster that holds the Secret."),
+    namespace: Namespace,
+    name: Text.regex(/^[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?$/, "must be the name of a Secret."),
+    key: Text.optional().describe('By default "config".'),
+  })
+    .optional()
+    .describe("A Secret that holds the kubeconfig."),
   context: Text.optional().describe("By default the kubeconfig's current context."),
   concurrency: Count.optional().describe("Stages that may talk to it at once, over all workers."),
 });
