@@ -2,8 +2,14 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { messageOf } from "../src/model/errors.ts";
 import { packageDirectory } from "../src/programs/directories.ts";
+import { fleet } from "./fleet.ts";
 import { formatRow, type Row, tableHead } from "./measure.ts";
+import { monorepo } from "./monorepo.ts";
 import { firstDeploy, redeploy } from "./redeploy.ts";
+import { scaleOut, scaleUp } from "./scale.ts";
+import { sizes } from "./sizes.ts";
+import { soak } from "./soak.ts";
+import { start } from "./start.ts";
 import { parseSubject, type Subject } from "./subject.ts";
 import { tags } from "./tags.ts";
 import { waiting } from "./waiting.ts";
@@ -23,6 +29,13 @@ function each(
 const scenarios: Record<string, Scenario> = {
   redeploy: each(["manifests", "kustomize"], redeploy),
   first: each(["manifests", "kustomize"], firstDeploy),
+  fleet: each(["kustomize", "helm"], fleet),
+  monorepo,
+  "scale-out": scaleOut,
+  "scale-up": scaleUp,
+  sizes: (_, runs) => sizes(runs),
+  soak,
+  start: (_, runs) => start(runs),
   waiting: (_, runs) => waiting(runs),
   tags: (_, runs) => tags(runs),
 };

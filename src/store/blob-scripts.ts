@@ -46,7 +46,8 @@ end
 `;
 
 export const putBlob = new Script(`${blobFunctions}
-local id, content, budget, maxAge, minAge = args[1], args[2], tonumber(args[3]), tonumber(args[4]), tonumber(args[5])
+local id, content, policy = args[1], args[2], cjson.decode(args[3])
+local entries = prefix .. "blob-entries"
 if touch(id) then return end
 redis.call("SET", blobKey(id), content)
 if redis.call("HEXISTS", pins, id) == 0 then
@@ -57,11 +58,22 @@ for _ = 1, 100 do
   local oldest = redis.call("ZRANGE", cache, 0, 0, "WITHSCORES")
   if #oldest == 0 then return redis.call("DEL", cacheBytes) end
   local age = now - oldest[2]
-  local overBudget = tonumber(redis.call("GET", cacheBytes) or 0) > budget
-  if oldest[1] == id or age < (overBudget and minAge or maxAge) then return end
+  local overBudget = tonumber(redis.call("GET", cacheBytes) or 0) > policy.budgetBytes
+    or redis.call("ZCARD", cache) > policy.budgetCount + redis.call("HLEN", pins)
+  if oldest[1] == id or age < (overBudget and policy.minAgeMs or policy.maxAgeMs) then return end
   leaveCache(oldest[1])
   redis.call("UNLINK", blobKey(oldest[1]))
+  local entry = redis.call("HGET", entries, oldest[1])
+  if entry and redis.call("GET", entry) == oldest[1] then redis.call("DEL", entry) end
+  redis.call("HDEL", entries, oldest[1])
 end
+`);
+
+/** Points a cache entry at a blob. The entry goes when the blob does, rather than linger for its own time. */
+export const setEntry = new Script(`
+local entry, id, ttl = args[1], args[2], args[3]
+redis.call("SET", entry, id, "PX", ttl)
+if redis.call("EXISTS", prefix .. "blob:" .. id) == 1 then redis.call("HSET", prefix .. "blob-entries", id, entry) end
 `);
 
 export const touchBlobs = new Script(`${blobFunctions}

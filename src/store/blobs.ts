@@ -10,12 +10,19 @@ import type { Sealer } from "./sealer.ts";
 /** When a blob that nothing pins is dropped, least recently used first. */
 export interface CachePolicy {
   budgetBytes: number;
+  /** In addition to one for each pinned blob, so that the cache grows with the fleet but not with time. */
+  budgetCount: number;
   maxAgeMs: number;
   /** Spared even over budget, since the stage that made it may not have pinned it yet. */
   minAgeMs: number;
 }
 
-const defaultPolicy: CachePolicy = { budgetBytes: 32 * 2 ** 20, maxAgeMs: 7 * 86_400_000, minAgeMs: 60_000 };
+const defaultPolicy: CachePolicy = {
+  budgetBytes: 64 * 2 ** 20,
+  budgetCount: 2000,
+  maxAgeMs: 7 * 86_400_000,
+  minAgeMs: 60_000,
+};
 
 /** Above this size, asking whether Redis has a blob costs less than sealing and sending it. */
 const askFirstBytes = 8192;
@@ -36,8 +43,7 @@ export class Blobs {
   async put(content: Buffer): Promise<BlobId> {
     const id = BlobId.parse(this.sealer.digest(content).slice(0, 40));
     if (content.length < askFirstBytes || !(await this.touch([id]))) {
-      const { budgetBytes, maxAgeMs, minAgeMs } = this.policy;
-      await this.keyspace.run(putBlob, id, this.sealer.seal(content), budgetBytes, maxAgeMs, minAgeMs);
+      await this.keyspace.run(putBlob, id, this.sealer.seal(content), JSON.stringify(this.policy));
     }
     this.#recent.set(id, content);
     return id;

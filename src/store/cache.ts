@@ -3,6 +3,7 @@ import type { z } from "zod";
 import { Busy, MissingBlobError } from "../model/errors.ts";
 import { stringifyJson } from "../model/json.ts";
 import { BlobId } from "../model/object.ts";
+import { setEntry } from "./blob-scripts.ts";
 import type { Blobs } from "./blobs.ts";
 import type { Leases } from "./leases.ts";
 import type { Keyspace } from "./redis.ts";
@@ -47,7 +48,7 @@ export class Cache {
 
   async set<T>(entry: Entry<T>, value: T): Promise<void> {
     const ttlMs = typeof entry.ttlMs === "number" ? entry.ttlMs : entry.ttlMs(value);
-    await this.keyspace.redis.set(this.#key(entry), await this.blobs.putJson(value), "PX", ttlMs);
+    await this.keyspace.run(setEntry, this.#key(entry), await this.blobs.putJson(value), ttlMs);
   }
 
   async delete(entry: Pick<Entry<unknown>, "kind" | "key">): Promise<void> {

@@ -38,9 +38,12 @@ describe("blobs", () => {
     expect(() => sealer.open(sealed)).toThrow("authenticate");
   });
 
-  test("leave the cache when it is over budget", async () => {
+  test.each([
+    { budgetBytes: 100, budgetCount: 1000 },
+    { budgetBytes: 1e6, budgetCount: 10 },
+  ])("leave the cache when it is over the budget %o", async (budget) => {
     const { keyspace, blobs } = testStore();
-    const small = new Blobs(keyspace, blobs.sealer, { budgetBytes: 100, maxAgeMs: 60_000, minAgeMs: 0 });
+    const small = new Blobs(keyspace, blobs.sealer, { ...budget, maxAgeMs: 60_000, minAgeMs: 0 });
     const ids = [];
     for (let n = 0; n < 50; n++) ids.push(await small.putJson({ n }));
     const kept = await Promise.all(ids.map((id) => blobs.touch([id])));
@@ -109,6 +112,14 @@ describe("the cache", () => {
     const answers = await Promise.all([...caches, ...caches].map(ask));
     expect(new Set(answers.map(({ value }) => value))).toEqual(new Set(["fill 1"]));
     expect(await caches[0].counts()).toEqual({ test: { hits: 5, misses: 1 } });
+  });
+
+  test("leaves no key behind for a value that was evicted", async () => {
+    const { keyspace, blobs, cache } = testStore();
+    await cache.set(entry, "old");
+    await keyspace.redis.zadd(keyspace.key("blob-cache"), 0, await blobs.putJson("old"));
+    await blobs.putJson("new");
+    expect(await keyspace.redis.keys(keyspace.key("cache", "*"))).toEqual([]);
   });
 
   test("is filled by another when the first fill fails", async () => {

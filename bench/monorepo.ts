@@ -1,0 +1,80 @@
+import { createHmac } from "node:crypto";
+import { z } from "zod";
+import { type Deploy, isFinal } from "../src/model/deploy.ts";
+import { freePort, loopback } from "../src/sandbox/ports.ts";
+import { serveGit } from "./git-server.ts";
+import { type Row, time } from "./measure.ts";
+import { Repository } from "./repository.ts";
+import { Rig, until } from "./rig.ts";
+import { configMap, numbered } from "./samples.ts";
+
+const count = 500;
+const secret = "only-for-the-bench";
+
+/** One signed push to a repository of many apps, of which it changes one. */
+export async function* monorepo(): AsyncGenerator<Row> {
+  yield* await Rig.with(async (rig) => {
+    const names = numbered("app", count);
+    const repository = await Repository.create(await rig.scratch());
+    await repository.commit(
+      Object.fromEntries(names.map((name) => [`${name}/settings.json`, configMap(name)])),
+    );
+    const git = await serveGit(rig, repository);
+    const apps = names.map((name) => [
+      name,
+      { source: { git: git.url, ref: "main", path: name }, cluster: "sandbox", namespace: name },
+    ]);
+    const listen = `${loopback}:${await freePort()}`;
+    const keys = { apps: Object.fromEntries(apps), server: { listen }, webhooks: { github: { secret } } };
+    const [towline] = await Promise.all([rig.towline(keys), rig.spawn(["serve", "--no-workers"], keys)]);
+    await until("the server", () =>
+      fetch(`http://${listen}/readyz`).then(
+        ({ ok }) => ok,
+        () => false,
+      ),
+    );
+    await Promise.all(names.map((app) => towline.deploy({ app })));
+
+    const after = await repository.commit({ "app-7/settings.json": configMap("changed") });
+    git.connections = 0;
+    const deploys: Deploy[] = [];
+    const figure = await time(async () => {
+      for (const id of await push(listen, git.url, after)) {
+        for await (const event of towline.client.events(id)) {
+          if (event.type === "deploy" && isFinal(event.deploy.state)) deploys.push(event.deploy);
+        }
+      }
+    });
+    if (deploys.filter(({ state }) => state === "succeeded").length !== count)
+      throw new Error("Not all apps deployed.");
+    const work = `A push that changes 1 of ${count} apps`;
+    const wrote = deploys.filter(({ objects }) => objects.some(({ action }) => action !== "unchanged"));
+    return [
+      { work: `${work}: until all are final`, figure, unit: "ms" },
+      {
+        work: `${work}: renders`,
+        figure: deploys.filter(({ stages }) => !stages.render?.cached).length,
+        unit: "",
+      },
+      { work: `${work}: apps written`, figure: wrote.length, unit: "" },
+      { work: `${work}: network fetches`, figure: git.connections, unit: "" },
+    ];
+  });
+}
+
+async function push(listen: string, url: string, after: string): Promise<string[]> {
+  const body = JSON.stringify({
+    ref: "refs/heads/main",
+    after,
+    repository: { clone_url: url, default_branch: "main" },
+  });
+  const signature = `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`;
+  const headers = {
+    "content-type": "application/json",
+    "x-github-event": "push",
+    "x-hub-signature-256": signature,
+  };
+  const reply = await fetch(`http://${listen}/webhooks/github`, { method: "POST", headers, body });
+  const { deploys } = z.object({ deploys: z.array(z.object({ id: z.string() })) }).parse(await reply.json());
+  return deploys.map(({ id }) => id);
+}
