@@ -20,3 +20,8 @@ apps:
         cluster: sandbox
         namespace: shop-production
         source: { path: overlays/production }
+
+  greeter:
+    source: { dir: bundle }
+    namespace: greeter
+    cluster: sandbox

@@ -77,7 +77,6 @@ describe.each(["git", "dir"])("a %s source", (kind) => {
     const at = await source(
       {
         "chart/Chart.yaml": "",
-        "bundle/metadata/annotations.yaml": "",
         "mixed/base/kustomization.yaml": "",
         "lfs/big.yaml": "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n",
         "cycle/a.yaml": "",
@@ -97,7 +96,6 @@ describe.each(["git", "dir"])("a %s source", (kind) => {
       broken: '"broken/b.yaml" does not exist',
       ".git/config": "does not exist",
       chart: "chart/Chart.yaml belongs to a Helm chart",
-      bundle: "an OLM bundle",
       mixed: "mixed/base/kustomization.yaml is not a manifest",
       lfs: "lfs/big.yaml is a Git LFS pointer",
     })) {
