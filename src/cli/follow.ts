@@ -9,6 +9,7 @@ import { failureOf, laneOf, onlyReads, stagesOf } from "./output/deploys.ts";
 import { Progress } from "./output/progress.ts";
 import { count } from "./output/text.ts";
 import type { Session } from "./session.ts";
+import { watchForStranded } from "./stranded.ts";
 
 /** Starts some deploys. */
 export type Submission = (client: Client) => Promise<Deploy[]>;
@@ -86,7 +87,8 @@ async function follow(
       else if (session.verbose) progress.log(id, event.line);
     }
   };
-  if (!session.embedded) void watchPools(session, client, latest, signal);
+  if (session.embedded) void watchForStranded(session, latest, signal);
+  else void watchPools(session, client, latest, signal);
   try {
     const followers: Promise<void>[] = [];
     for await (const deploy of submitted) {

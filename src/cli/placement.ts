@@ -16,7 +16,8 @@ export async function place(session: Session, spec: AppSpec, flags: PlaceFlags):
   }
   if (flags.cluster !== undefined) {
     const known = [...session.configuredClusters];
-    if (!known.includes(flags.cluster)) {
+    // A server checks it against its own config.
+    if (!session.remote && !known.includes(flags.cluster)) {
       throw new UsageError(`--cluster: ${describeUnknown("cluster", flags.cluster, known)}`);
     }
     applyKubeconfigFlags(session, flags.cluster, flags);
@@ -28,9 +29,13 @@ export async function place(session: Session, spec: AppSpec, flags: PlaceFlags):
     );
   }
   const context = await chosenContext(flags);
-  const cluster = session.configuredClusters.has(context) ? contextPrefix + context : context;
+  const cluster = clusterOfContext(context, session.configuredClusters);
   session.setCluster(cluster, { kubeconfig: flags.kubeconfig && resolve(flags.kubeconfig), context });
   return { ...spec, target: context, cluster };
+}
+
+export function clusterOfContext(context: string, configured: { has(name: string): boolean }): string {
+  return configured.has(context) ? contextPrefix + context : context;
 }
 
 export async function chosenContext({ kubeconfig, context }: KubeconfigFlags): Promise<string> {

@@ -10,7 +10,10 @@ export interface DetachFlags {
 }
 
 export function addDetachFlag(command: Command): void {
-  command.option("--detach", "print the deploy's id and leave it to the workers (needs redis.url)");
+  command.option(
+    "--detach",
+    "print the deploy's id and leave it to the workers (needs redis.url or --server)",
+  );
 }
 
 /** Runs deploys that write, and makes their outcome the command's result. */

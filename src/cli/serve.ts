@@ -1,16 +1,20 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { destination, type Logger, pino } from "pino";
+import { ListenAddress } from "../config/schema/server.ts";
 import { StageName } from "../model/deploy.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
-import { checkServerConfig, startServer } from "../server/server.ts";
+import { startServer } from "../server/server.ts";
 import { examples } from "./help.ts";
 import { watchInterrupts } from "./interrupt.ts";
 import type { Terminal } from "./output/terminal.ts";
+import { followConfig } from "./reload.ts";
+import { ServeConfig } from "./serve-config.ts";
 import { withSession } from "./session.ts";
 
 interface Flags {
+  listen?: ListenAddress;
   workers: boolean;
   logLevel: string;
 }
@@ -19,6 +23,11 @@ export function define(command: Command, terminal: Terminal): void {
   command
     .description(
       "Run the HTTP server and all four pools until SIGTERM or Ctrl-C. It logs JSON to standard error.",
+    )
+    .option(
+      "--listen <address>",
+      "a host and a port (default: server.listen, else 127.0.0.1:8080)",
+      listenAddress,
     )
     .option("--no-workers", "leave the pools to other processes")
     .addOption(
@@ -31,13 +40,16 @@ export function define(command: Command, terminal: Terminal): void {
     "towline serve": "run everything in one process",
     "towline serve --no-workers": "take requests for workers elsewhere",
   });
-  command.action(({ workers, logLevel }: Flags) =>
+  command.action(({ listen, workers, logLevel }: Flags) =>
     withSession(command, terminal, async (session) => {
       const logger = pino({ level: logLevel }, destination({ dest: process.stderr.fd, sync: true }));
-      checkServerConfig(session.config);
-      const stop = watchInterrupts();
+      const stop = watchInterrupts({ reloads: true });
+      const configs = new ServeConfig(listen, logger);
+      const config = await configs.prepare(session.config);
       const pipeline = await session.pipeline({ logger, outlastsRedis: true });
+      pipeline.reconfigure(config);
       const server = await startServer({ pipeline, logger });
+      followConfig(session, { pipeline, logger, stop, prepare: (loaded) => configs.prepare(loaded) });
       try {
         const stopped = stop.aborted ? undefined : once(stop, "abort");
         logger.info({ url: server.url }, `Listening on ${server.url}`);
@@ -50,6 +62,12 @@ export function define(command: Command, terminal: Terminal): void {
       terminal.result({ state: "stopped" });
     }),
   );
+}
+
+function listenAddress(text: string): ListenAddress {
+  const { data, error } = ListenAddress.safeParse(text);
+  if (data) return data;
+  throw new InvalidArgumentError(`It ${error?.issues[0]?.message}`);
 }
 
 /** Redis may be away yet. Until it comes, the server answers 503. */

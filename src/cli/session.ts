@@ -6,6 +6,7 @@ import { findConfigFile, loadConfig } from "../config/load.ts";
 import { readableSecrets } from "../config/secret.ts";
 import { defaultClusterConcurrency } from "../config/settings.ts";
 import { StageName } from "../model/deploy.ts";
+import { UsageError } from "../model/errors.ts";
 import type { Client } from "../pipeline/client.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import { cacheDirectory, stateDirectory, toolDirectories } from "../programs/directories.ts";
@@ -14,8 +15,12 @@ import type { Terminal } from "./output/terminal.ts";
 
 interface GlobalFlags {
   config?: string;
+  server?: string;
   verbose?: boolean;
 }
+
+/** These act on this machine, whatever a server does. */
+const localCommands = ["check", "serve", "worker"];
 
 /** One command's config and its way to the pipeline, which is opened only when asked for. */
 export class Session {
@@ -35,13 +40,15 @@ export class Session {
     readonly terminal: Terminal,
     config: Config,
     flags: GlobalFlags,
+    /** With `--server`, its client. `config` then holds only the names of that server's lanes. */
+    readonly remote?: Client,
   ) {
     this.configuredClusters = new Set(config.clusters.keys());
     this.#clusters = new Map(config.clusters);
     this.config = { ...config, clusters: this.#clusters };
-    this.configFile = findConfigFile(flags.config);
+    this.configFile = remote ? `the config of ${flags.server}` : findConfigFile(flags.config);
     this.verbose = flags.verbose ?? false;
-    this.embedded = config.redis.url === undefined;
+    this.embedded = !remote && config.redis.url === undefined;
     for (const secret of readableSecrets(config.secrets)) terminal.secrets.add(secret);
   }
 
@@ -56,6 +63,7 @@ export class Session {
 
   /** The one place where commands get their client. */
   client(): Promise<Client> {
+    if (this.remote) return Promise.resolve(this.remote);
     this.#client ??= this.pipeline().then((pipeline) => pipeline.client({ kind: "cli", by: userName() }));
     return this.#client;
   }
@@ -96,13 +104,22 @@ export async function withSession(
   terminal: Terminal,
   work: (session: Session) => Promise<void>,
 ): Promise<void> {
-  const flags = command.optsWithGlobals<GlobalFlags>();
-  const session = new Session(terminal, await loadConfig(flags.config), flags);
+  const session = await openSession(command, terminal);
   try {
     await work(session);
   } finally {
     await session.close();
   }
+}
+
+async function openSession(command: Command, terminal: Terminal): Promise<Session> {
+  const flags = command.optsWithGlobals<GlobalFlags>();
+  if (flags.server === undefined) return new Session(terminal, await loadConfig(flags.config), flags);
+  if (localCommands.includes(command.name())) throw new UsageError(`${command.name()} takes no --server.`);
+  const token = process.env.TOWLINE_TOKEN;
+  if (token) terminal.secrets.add(token);
+  const { client, config } = await (await import("./remote.ts")).connectToServer(flags.server, token);
+  return new Session(terminal, config, flags, client);
 }
 
 function userName(): string {

@@ -7,6 +7,7 @@ import { positiveInteger } from "./flags.ts";
 import { examples } from "./help.ts";
 import { watchInterrupts } from "./interrupt.ts";
 import type { Terminal } from "./output/terminal.ts";
+import { followConfig } from "./reload.ts";
 import { withSession } from "./session.ts";
 
 interface Flags {
@@ -36,8 +37,9 @@ export function define(command: Command, terminal: Terminal): void {
           "The config has no redis.url. Commands then run their own pools, and send this worker nothing.",
         );
       }
-      const stop = watchInterrupts();
+      const stop = watchInterrupts({ reloads: true });
       const pipeline = await session.pipeline({ logger });
+      followConfig(session, { pipeline, logger, stop });
       await pipeline.startPool(stage, { concurrency });
       logger.info(
         { stage, concurrency: concurrency ?? session.config.pools[stage].concurrency },

@@ -16,6 +16,7 @@ export const Failure = z.object({
 });
 
 export const Deploys = z.object({ deploys: z.array(Deploy) });
+export const OneDeploy = z.object({ deploys: z.tuple([Deploy]) });
 export const DeployPage = Deploys.extend({
   next: z.string().optional().describe("Pass it as `before` for the next page. Absent on the last."),
 });

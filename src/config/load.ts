@@ -42,7 +42,7 @@ export function parseConfig(value: unknown, directory: string): Config {
 }
 
 /** A pattern may match nothing, but a plain path must exist. */
-async function includedPaths({ name, directory, value }: ConfigFile): Promise<string[]> {
+export async function includedPaths({ name, directory, value }: ConfigFile): Promise<string[]> {
   const patterns = Include.safeParse(entriesOf(value).include).data ?? [];
   const globs = patterns.filter((pattern) => isDynamicPattern(pattern));
   const matched = await glob(globs, { cwd: directory, expandDirectories: false });

@@ -4,8 +4,8 @@ import { FixedImage } from "../model/images.ts";
 /** `path` is `/`-separated and relative to the source's root; `.` is the root. */
 export const Source = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("git"), url: z.string(), ref: z.string().optional(), path: z.string() }),
-  /** `dir` is absolute, on the producer's machine. */
-  z.object({ kind: z.literal("dir"), dir: z.string(), path: z.string() }),
+  /** `dir` is absolute, on the producer's machine. An `uploaded` one came over HTTP, and is trusted as a remote source is. */
+  z.object({ kind: z.literal("dir"), dir: z.string(), path: z.string(), uploaded: z.boolean().optional() }),
   /** `url` is `oci://host/repository`, with a tag or with the digest of a manifest or of one layer. */
   z.object({ kind: z.literal("oci"), url: z.string(), path: z.string() }),
 ]);

@@ -10,9 +10,11 @@ import type { Client } from "./client.ts";
 import { RedisServer } from "./connection.ts";
 import type { Pools } from "./pools.ts";
 import { sharedQueues } from "./queues.ts";
+import { laneName } from "./record.ts";
 import { cancelDeploy, RedisClient } from "./redis-client.ts";
 import { inspectRedis, type RedisReport } from "./redis-report.ts";
 import { dropWhenSilent } from "./silence.ts";
+import { strandedHolder } from "./stranded.ts";
 import { disownQueues, ownQueues } from "./sweeper.ts";
 
 export interface PipelineOptions {
@@ -110,6 +112,10 @@ export class Pipeline {
   ): Promise<void> {
     this.#pools ??= this.#createPools();
     await (await this.#pools).start(stage, concurrency);
+  }
+
+  strandedHolder(lane: { app: string; target: string }): Promise<string | undefined> {
+    return strandedHolder(this.link.backend, laneName(lane));
   }
 
   inspectRedis(): Promise<RedisReport> {

@@ -38,6 +38,7 @@ const deployerFields: ReadonlySet<string> = new Set<keyof DeployRequest>([
   "updateImages",
   "resetImages",
   "simple",
+  "skipUpgradeCheck",
 ]);
 
 export function requireRole(principal: Principal, least: Role, subject: string, field?: string): void {

@@ -22,7 +22,7 @@ import {
   requireRole,
   requireScope,
 } from "./rights.ts";
-import { checkSentSpecs } from "./sent-specs.ts";
+import { checkSentSpecs, markUploads } from "./sent-specs.ts";
 
 const scanSize = 200;
 
@@ -52,7 +52,10 @@ export class ScopedClient implements Client {
       if (promoted) requireRevisionOf(principal, promoted, spec, "promote");
     }
     // By id, so that what is promoted is what was checked.
-    return this.inner.submit({ ...request, target, promote: promoted?.id }, { ...options, asAsked: request });
+    return this.inner.submit(
+      { ...request, specs: markUploads(request.specs), target, promote: promoted?.id },
+      { ...options, asAsked: request },
+    );
   }
 
   async get(id: string): Promise<Deploy> {

@@ -38,6 +38,13 @@ export function checkSentSpecs(request: DeployRequest, principal: Principal, con
   }
 }
 
+/** Tells fetch that the specs' directories came from elsewhere, so that their files reach nothing on a worker. */
+export function markUploads(specs: AppSpec[] | undefined): AppSpec[] | undefined {
+  const mark = <T extends { source?: Source | undefined }>(holder: T): T =>
+    holder.source?.kind === "dir" ? { ...holder, source: { ...holder.source, uploaded: true } } : holder;
+  return specs?.map((spec) => mark({ ...spec, installs: spec.installs.map(mark) }));
+}
+
 function refuse(field: string, problem: string): never {
   throw new HttpError(400, `${field}: ${problem}`, field);
 }
@@ -48,7 +55,7 @@ function checkName(schema: z.ZodType, name: string | undefined, field: string): 
 }
 
 function checkCluster(
-  { app, target, cluster }: AppSpec,
+  { app, target, cluster, remote }: AppSpec,
   principal: Principal,
   config: Config,
   field: string,
@@ -61,6 +68,13 @@ function checkCluster(
     throw new HttpError(
       403,
       `The token ${principal.name} is not for the cluster ${JSON.stringify(cluster)}.`,
+      field,
+    );
+  }
+  if (remote && !principal.targets.includes("*")) {
+    throw new HttpError(
+      403,
+      `The token ${principal.name} is for some targets only, and a remote may be any.`,
       field,
     );
   }

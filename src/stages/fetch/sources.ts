@@ -49,7 +49,7 @@ const git: SourceKind<SourceOf<"git">> = {
 
 const dir: SourceKind<SourceOf<"dir">> = {
   isNear: () => true,
-  async open({ dir }, pinned, access): Promise<OpenSource> {
+  async open({ dir, uploaded }, pinned, access): Promise<OpenSource> {
     const { blobs } = access.services;
     const { context } = access.run;
     const snapshot = access.snapshots[dir];
@@ -66,7 +66,7 @@ const dir: SourceKind<SourceOf<"dir">> = {
       revision,
       resolvedAt: context.now(),
       description: `${dir} at ${revision.slice(0, 19)}`,
-      remotes: remotesOf(undefined, access),
+      remotes: remotesOf(uploaded ? `The upload of ${dir}` : undefined, access),
     };
   },
 };

@@ -1,0 +1,113 @@
+import {
+  Deploy,
+  type DeployEvent,
+  type LaneStatus,
+  type LogLine,
+  type ObjectDiff,
+  type PoolStatus,
+} from "../model/deploy.ts";
+import { UsageError } from "../model/errors.ts";
+import { type JsonMap, stringifyJson } from "../model/json.ts";
+import type { Client, DeployQuery, DeployRequest, SubmitOptions } from "../pipeline/client.ts";
+import { followEvents } from "./events.ts";
+import { type HttpClientOptions, Transport } from "./transport.ts";
+import * as wire from "./wire.ts";
+
+/** The client that speaks to `towline serve`. */
+export class HttpClient implements Client {
+  readonly #transport: Transport;
+
+  constructor(options: HttpClientOptions) {
+    this.#transport = new Transport(options);
+  }
+
+  async submit(
+    request: DeployRequest,
+    options: Pick<SubmitOptions, "idempotencyKey"> = {},
+  ): Promise<Deploy[]> {
+    const [route, limit] = request.directories
+      ? ["uploads", wire.maxUploadBytes]
+      : ["deploys", wire.maxBodyBytes];
+    // The server hangs up on a larger one, which can hide its answer.
+    if (Buffer.byteLength(stringifyJson(request)) > limit) {
+      const advice = request.directories ? "Narrow its paths, or deploy it from git." : "Split it.";
+      throw new UsageError(`The request is past the server's limit of ${limit / 2 ** 20} MiB. ${advice}`);
+    }
+    const headers = { "idempotency-key": options.idempotencyKey };
+    return (await this.#transport.json(wire.Deploys, [route], { method: "POST", headers, body: request }))
+      .deploys;
+  }
+
+  get(id: string): Promise<Deploy> {
+    return this.#transport.json(Deploy, ["deploys", id]);
+  }
+
+  /** The deploy once it is final. */
+  async finished(id: string, { signal }: { signal?: AbortSignal } = {}): Promise<Deploy> {
+    for await (const _ of this.events(id, { signal }));
+    signal?.throwIfAborted();
+    return this.get(id);
+  }
+
+  async list({ limit = Number.POSITIVE_INFINITY, before, ...filter }: DeployQuery = {}): Promise<Deploy[]> {
+    const deploys: Deploy[] = [];
+    let next = before;
+    do {
+      const query = { ...filter, before: next, limit: Math.min(limit - deploys.length, wire.maxPageSize) };
+      const page = await this.#transport.json(wire.DeployPage, ["deploys"], { query });
+      deploys.push(...page.deploys);
+      next = page.next;
+    } while (next !== undefined && deploys.length < limit);
+    return deploys;
+  }
+
+  async lanes(app?: string): Promise<LaneStatus[]> {
+    return (await this.#transport.json(wire.Lanes, ["apps"], { query: { app } })).lanes;
+  }
+
+  events(id: string, options: Parameters<Client["events"]>[1] = {}): AsyncIterable<DeployEvent> {
+    return followEvents(this.#transport, id, options);
+  }
+
+  async logs(id: string): Promise<LogLine[]> {
+    return (await this.#transport.json(wire.Logs, ["deploys", id, "logs"])).logs;
+  }
+
+  async objects(id: string): Promise<JsonMap[]> {
+    return (await this.#transport.json(wire.Objects, ["deploys", id, "objects"])).objects;
+  }
+
+  async diff(id: string): Promise<ObjectDiff[]> {
+    return (await this.#transport.json(wire.Diffs, ["deploys", id, "diff"])).diffs;
+  }
+
+  async dependencies(id: string): Promise<string[]> {
+    return (await this.#transport.json(wire.Dependencies, ["deploys", id, "dependencies"])).files;
+  }
+
+  cancel(id: string): Promise<Deploy> {
+    return this.#transport.json(Deploy, ["deploys", id, "cancel"], { method: "POST" });
+  }
+
+  async retry(id: string): Promise<Deploy> {
+    return (await this.#transport.json(wire.OneDeploy, ["deploys", id, "retry"], { method: "POST" }))
+      .deploys[0];
+  }
+
+  async pools(): Promise<PoolStatus[]> {
+    return (await this.#transport.json(wire.Pools, ["queues"])).pools;
+  }
+
+  /** The lanes of the server's config that the token sees. */
+  async targets(): Promise<wire.Target[]> {
+    return (await this.#transport.json(wire.Targets, ["targets"])).targets;
+  }
+
+  /** The token's name and rights. */
+  caller(): Promise<wire.Caller> {
+    return this.#transport.json(wire.Caller, ["me"]);
+  }
+
+  /** It holds nothing open between calls. */
+  async close(): Promise<void> {}
+}

@@ -1,0 +1,24 @@
+// What the package exports. It loads neither BullMQ nor Fastify.
+export type { AppSpec } from "../config/spec.ts";
+export type {
+  Deploy,
+  DeployEvent,
+  DeployKind,
+  DeployState,
+  LaneStatus,
+  LogLine,
+  ObjectDiff,
+  PoolStatus,
+} from "../model/deploy.ts";
+export { isFinal } from "../model/deploy.ts";
+export {
+  KeyReusedError,
+  NotFoundError,
+  PermanentError,
+  TransientError,
+  UsageError,
+} from "../model/errors.ts";
+export type { Client, DeployQuery, DeployRequest } from "../pipeline/client.ts";
+export { HttpClient } from "./http-client.ts";
+export { DeniedError, type HttpClientOptions } from "./transport.ts";
+export type { Caller, Target } from "./wire.ts";
