@@ -1,3 +1,4 @@
+import { readsSource } from "./helm.ts";
 import { buildInstalls, type Layer } from "./installs.ts";
 import type { Place } from "./place.ts";
 import type { AppSetting, TargetSetting } from "./schema/app.ts";
@@ -35,7 +36,7 @@ function buildSpec(name: string, app: Layer<AppSetting>, target: Target): AppSpe
   const merged = { ...app.setting, ...target.setting };
   const source = overrideSource(app.setting.source, target.setting.source);
   const installs = buildInstalls(name, app, target);
-  if (!source && installs.some((install) => !("source" in install))) {
+  if (!source && installs.some((install) => !("source" in install) && readsSource(install.recipe))) {
     target.place.report("needs a source, such as {git: URL} or {dir: PATH}.");
   }
   return {

@@ -1,4 +1,5 @@
 import { bundleRecipe, bundleSource } from "./bundle.ts";
+import { buildHelm } from "./helm.ts";
 import type { Place } from "./place.ts";
 import type { AppSetting, TargetSetting } from "./schema/app.ts";
 import { describeUnknown } from "./schema/fields.ts";
@@ -20,6 +21,7 @@ const recipes: {
     ...options,
     ...override,
   }),
+  helm: buildHelm,
   bundle: bundleRecipe,
 };
 const kinds = Object.keys(recipes).filter((key): key is InstallKind => key in recipes);

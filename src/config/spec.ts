@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { FixedImage } from "../model/images.ts";
+import { HelmRecipe } from "./helm.ts";
 
 /** `path` is `/`-separated and relative to the source's root; `.` is the root. */
 export const Source = z.discriminatedUnion("kind", [
@@ -14,7 +15,14 @@ export type Source = z.infer<typeof Source>;
 /** How an install's files become objects. Paths are relative to its source's `path`. */
 export const Recipe = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("manifests"), paths: z.array(z.string()) }),
-  z.object({ kind: z.literal("kustomize"), paths: z.array(z.string()), buildArgs: z.array(z.string()) }),
+  z.object({
+    kind: z.literal("kustomize"),
+    paths: z.array(z.string()),
+    buildArgs: z.array(z.string()),
+    /** Set by fetch, once it has packed the charts of `helmCharts`. */
+    charts: z.boolean().optional(),
+  }),
+  HelmRecipe,
   /** No `watchNamespaces` means all. A bundle image is the install's source. */
   z.object({ kind: z.literal("bundle"), path: z.string(), watchNamespaces: z.array(z.string()) }),
 ]);

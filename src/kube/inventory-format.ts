@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isHelm } from "../config/helm.ts";
 import type { AppSpec } from "../config/spec.ts";
 import { sha256 } from "../model/digest.ts";
 import { PermanentError } from "../model/errors.ts";
@@ -15,7 +16,12 @@ const format = 1;
 const maxBytes = 2 ** 20;
 
 /** What pruning must know of an object once the source no longer has it. Defaults are left out. */
-export const InventoryEntry = z.object({ wave: z.number().optional(), keep: z.boolean().optional() });
+export const InventoryEntry = z.object({
+  wave: z.number().optional(),
+  keep: z.boolean().optional(),
+  /** Towline has never written it: it came with this Helm release. */
+  release: z.string().optional(),
+});
 export type InventoryEntry = z.infer<typeof InventoryEntry>;
 
 /** A stored format. Unknown keys pass through, so that an older worker drops nothing of a newer one's. */
@@ -26,6 +32,8 @@ export const Inventory = z.looseObject({
   target: z.string().optional(),
   /** A digest of where the app's files come from. */
   source: z.string().optional(),
+  /** The deploy that made it, which tells it from one of the same name in another cluster or time. */
+  firstDeploy: z.string().optional(),
   /** By identity key. */
   objects: z.record(z.string(), InventoryEntry),
   /** What a stalled worker may yet create: when to stop watching for it, by identity key. */
@@ -55,7 +63,13 @@ export function emptyInventory({ app, target }: LaneName): Inventory {
 /** The ref and the path are left out: an app that changes them is still the same app. */
 export function sourceDigest(spec: AppSpec): string | undefined {
   const source = spec.source ?? spec.installs.find((install) => install.source)?.source;
-  if (!source) return undefined;
+  if (!source) {
+    const recipe = spec.installs[0]?.recipe;
+    // An OCI reference may end in a version.
+    return isHelm(recipe)
+      ? sha256(recipe.chart.replace(/(?::[^/@]*)?(?:@.*)?$/, "")).slice(0, 16)
+      : undefined;
+  }
   if (source.kind === "oci") return sha256(parseOciUrl(source.url)?.repository.id ?? source.url).slice(0, 16);
   const place = "dir" in source ? source.dir : source.url.replace(/\/\/[^/]*@/, "//");
   return sha256(place).slice(0, 16);

@@ -55,6 +55,11 @@ export const DeployOptions = z.object({
   labels: z.record(z.string(), z.string()).optional(),
   /** Render without asking a cluster. */
   offline: z.boolean().optional(),
+  /** Offline, the version of Kubernetes that charts see. */
+  kubeVersion: z
+    .string()
+    .regex(/^v?\d+\.\d+(?:\.\d+)?(?:[-+][\w.+-]+)?$/, "must be a version, such as 1.31.2.")
+    .optional(),
   force: z.boolean().optional(),
   allowEmpty: z.boolean().optional(),
   takeOwnership: z.boolean().optional(),

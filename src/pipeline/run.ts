@@ -139,6 +139,7 @@ export class Run {
       // An answer that is new enough for the request may still be older than what the lane has applied since.
       requestedAt: Math.max(record.requestedAt, lane.resolvedAt ?? 0),
       revisions: record.revisions,
+      applied: lane.applied,
       promotedImages:
         promotedImages && (await this.parts.store.blobs.getJson(promotedImages, z.array(SeenImage))),
       updateRepositories: record.updates?.split("\n").filter(Boolean) ?? [],

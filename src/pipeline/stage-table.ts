@@ -3,7 +3,7 @@ import type { StageName } from "../model/deploy.ts";
 import { MissingBlobError } from "../model/errors.ts";
 import { identityKey } from "../model/identity.ts";
 import type { BlobId, KubeObject } from "../model/object.ts";
-import { Fetched, Rendered, Resolved, Snapshots } from "../stages/outputs.ts";
+import { chartRevisionName, Fetched, Rendered, Resolved, Snapshots } from "../stages/outputs.ts";
 import type { Services, Stage, StageContext, Wait } from "../stages/stage.ts";
 import type { Blobs } from "../store/blobs.ts";
 import type { Claim } from "./lanes.ts";
@@ -80,6 +80,7 @@ async function storeFetched(blobs: Blobs, fetched: Fetched): Promise<Handover> {
   const { revision, resolvedAt, installs, cluster } = fetched;
   const fetch = await blobs.putJson(fetched);
   const revisions = Object.fromEntries(installs.map(({ name, revision }) => [name, revision]));
+  for (const { name, chart } of installs) if (chart) revisions[chartRevisionName(name)] = chart;
   return {
     fields: { fetch, revision, revisions, resolvedAt },
     keeps: [fetch],

@@ -14,6 +14,20 @@ export type Snapshots = z.infer<typeof Snapshots>;
 /** Values read from Secrets, the environment and files. Every later stage masks them, in a rollback too. */
 const Secrets = z.array(z.string()).optional();
 
+/** Where an install's file set has a chart from outside the source. */
+export const remoteChartDirectory = ".towline-chart";
+
+/** A release that Helm installed, and that an install takes over. */
+export const HelmRelease = z.object({
+  install: z.string(),
+  /** `namespace/name`. */
+  release: z.string(),
+  /** Identity keys. */
+  objects: z.array(z.string()),
+});
+export type HelmRelease = z.infer<typeof HelmRelease>;
+const Releases = z.array(HelmRelease).optional();
+
 export const FetchedInstall = z.object({
   name: z.string(),
   /** For its objects that name none. */
@@ -26,8 +40,17 @@ export const FetchedInstall = z.object({
   revision: z.string(),
   /** What the recipe's `valuesFrom` gave, merged. A renderer that reads it puts it in its key. */
   valuesRead: Values.optional(),
+  /** The version and digest of a chart from outside the source. */
+  chart: z.string().optional(),
+  /** For a chart: an install of it has finished, so this one is an upgrade. */
+  installed: z.boolean().optional(),
 });
 export type FetchedInstall = z.infer<typeof FetchedInstall>;
+
+/** Under which name a deploy's `revisions` have the install's `chart`. */
+export function chartRevisionName(install: string): string {
+  return `${install}/chart`;
+}
 
 export const Fetched = z.object({
   /** Of the app's own source, else of its first install's. */
@@ -39,9 +62,12 @@ export const Fetched = z.object({
   /** A blob of `ClusterFacts`. Absent offline. */
   cluster: BlobId.optional(),
   installs: z.array(FetchedInstall),
+  /** For an app with charts: the inventory's `firstDeploy`, which is this one if there is none. Absent offline. */
+  firstDeploy: z.string().optional(),
   /** For the `deps` kind: the source files that the installs depend on. */
   dependencies: z.array(z.string()).optional(),
   secrets: Secrets,
+  releases: Releases,
 });
 export type Fetched = z.infer<typeof Fetched>;
 
@@ -52,6 +78,7 @@ export const Rendered = z.object({
   /** With final identities, all distinct. Hooks are among them; test hooks are not. */
   objects: z.array(KubeObject),
   secrets: Secrets,
+  releases: Releases,
   bundles: z.array(BundleFacts).optional(),
 });
 export type Rendered = z.infer<typeof Rendered>;
@@ -63,6 +90,7 @@ export const Resolved = z.object({
   /** The lane's kept overrides once this deploy is applied. */
   overrides: z.array(ImageOverride),
   secrets: Secrets,
+  releases: Releases,
   bundles: z.array(BundleFacts).optional(),
 });
 export type Resolved = z.infer<typeof Resolved>;

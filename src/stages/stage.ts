@@ -39,6 +39,8 @@ export interface DeployTerms {
   requestedAt: number;
   /** Revisions by install name that replace the refs: for a promotion, or to rebuild a lost blob. */
   revisions: Record<string, string>;
+  /** The lane's last deploy that was applied with success. */
+  applied?: string | undefined;
   /** The images of the deploy that this one promotes. */
   promotedImages: SeenImage[] | undefined;
   /** For an automatic update: the repositories whose newest tag replaces what is deployed. */

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { BundleSetting } from "./bundle.ts";
 import { section, Text } from "./fields.ts";
+import { HelmSetting } from "./helm.ts";
 import { AppName, Namespace } from "./names.ts";
 import { RelativePath, SourceSetting } from "./source.ts";
 
@@ -13,6 +14,7 @@ const kinds = {
     paths: Paths.describe("Directories with a kustomization, built in order."),
     buildArgs: z.array(Text).optional().describe("More arguments for kustomize build."),
   }),
+  helm: HelmSetting,
   bundle: BundleSetting,
 };
 export type InstallOptions = { [K in keyof typeof kinds]: z.infer<(typeof kinds)[K]> };

@@ -104,6 +104,7 @@ async function list(run: Run): Promise<undefined> {
   const owesHooks = course?.steps.some(({ kind }) => kind === "hook");
   await updateInventory(run, (inventory) => ({
     ...withBegunBundles(withObjects(inventory, run.objects), input?.bundles),
+    firstDeploy: inventory.firstDeploy ?? run.context.deploy.id,
     // Already now, or a push that supersedes this deploy would undo them.
     overrides: input?.overrides ?? inventory.overrides,
     hooksRanFor: owesHooks ? undefined : inventory.hooksRanFor,

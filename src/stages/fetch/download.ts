@@ -21,7 +21,7 @@ export async function download(address: string, run: Run): Promise<Buffer> {
   const name = url
     ? `${nameOf(new URL(address))} redirects more than ${maxRedirects} times`
     : "A URL is malformed";
-  throw new PermanentError(`${name}. Correct it in the kustomization.`);
+  throw new PermanentError(`${name}. Correct the address.`);
 }
 
 /** One request. Gives the body, or where it redirects to. */
@@ -90,7 +90,7 @@ function readCa(file: string): Promise<Buffer> {
   });
 }
 
-function networkUrl({ protocol, host, pathname, username, password }: URL): NetworkUrl {
+export function networkUrl({ protocol, host, pathname, username, password }: URL): NetworkUrl {
   return {
     protocol: protocol === "http:" ? "http" : "https",
     host,
@@ -102,6 +102,6 @@ function networkUrl({ protocol, host, pathname, username, password }: URL): Netw
 }
 
 /** Without the query, which often holds a token. */
-function nameOf({ protocol, host, pathname }: URL): string {
+export function nameOf({ protocol, host, pathname }: URL): string {
   return `${protocol}//${host}${pathname}`;
 }

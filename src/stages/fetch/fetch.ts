@@ -1,27 +1,33 @@
 import { LRUCache } from "lru-cache";
+import { isHelm, isRemoteChart, readsSource } from "../../config/helm.ts";
 import { valuesFromOf } from "../../config/local-reads.ts";
 import type { InstallSpec, Source } from "../../config/spec.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { stringifyJson } from "../../model/json.ts";
 import type { BlobId } from "../../model/object.ts";
 import { putFiles } from "../../store/packs.ts";
-import type { Fetched, Snapshots } from "../outputs.ts";
+import { chartRevisionName, type Fetched, type Snapshots } from "../outputs.ts";
 import { done, type Services, type Stage, type StageContext } from "../stage.ts";
+import type { OpenChart } from "./charts/chart.ts";
+import { openChart, pinOf } from "./charts/open.ts";
 import { type Gathered, gather } from "./closures/closures.ts";
 import { Pack } from "./closures/pack.ts";
 import { Repositories } from "./git/repositories.ts";
+import { addInstalled } from "./installed.ts";
 import { defaultLimits, type Limits } from "./limits.ts";
 import { Artifacts } from "./oci/artifacts.ts";
 import { urlAtRef } from "./oci/source.ts";
 import { Run } from "./run.ts";
 import { SourceTree } from "./source-tree.ts";
-import { type Access, type OpenSource, sourceKind } from "./sources.ts";
+import { type Access, emptySource, type OpenSource, sourceKind } from "./sources.ts";
 import { ValuesReader } from "./values-from.ts";
 
 interface Wanted {
   install: InstallSpec;
-  source: Source;
+  /** Absent when the install reads only a remote chart. */
+  source: Source | undefined;
   pinned: string | undefined;
+  pinnedChart: string | undefined;
 }
 
 interface Packed extends Gathered {
@@ -34,6 +40,7 @@ type PackCache = LRUCache<string, Packed>;
 interface PackedInstall {
   install: InstallSpec;
   opened: OpenSource;
+  chart: OpenChart | undefined;
   packed: Packed;
   cached: boolean;
 }
@@ -55,31 +62,34 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
     const access: Access = { services, repositories, artifacts, snapshots, run: new Run(context, limits) };
     const wanted = wantedInstalls(context);
     // The cluster's lease lasts until this run ends, so it is not taken before a first clone.
-    const near = wanted.every(({ source }) => sourceKind(source.kind).isNear(source, access));
+    const near = wanted.every(({ source }) => source && sourceKind(source.kind).isNear(source, access));
     const early = near ? await askCluster(context, services) : undefined;
     const installs = await packInstalls(wanted, access, packs);
     const { namespace, facts } = early ?? (await askCluster(context, services));
 
-    const leading = installs.find(({ install }) => !install.source) ?? installs[0];
+    const leading =
+      installs.find(({ install }) => !install.source && readsSource(install.recipe)) ?? installs[0];
     if (!leading) throw new PermanentError(`The app ${context.spec.app} has no install.`);
     const fetched: Fetched = {
       revision: leading.opened.revision,
       resolvedAt: Math.min(...installs.map(({ opened }) => opened.resolvedAt)),
       namespace,
       cluster: await facts,
-      installs: installs.map(({ install, opened, packed: { recipe, files, path } }) => ({
+      installs: installs.map(({ install, opened, chart, packed: { recipe, files, path } }) => ({
         name: install.name,
         namespace: install.namespace ?? namespace,
         recipe,
         files,
         path,
         revision: opened.revision,
+        ...(chart && { chart: pinOf(chart) }),
       })),
     };
     if (context.deploy.kind === "deps") {
       fetched.dependencies = [...new Set(installs.flatMap(({ packed }) => packed.dependencies))].sort();
     } else {
       await addValues(fetched, context);
+      await addInstalled(fetched, context);
     }
     return done(fetched, { cached: installs.every(({ cached }) => cached) });
   };
@@ -104,10 +114,11 @@ function wantedInstalls({ spec, deploy }: StageContext): Wanted[] {
   }
   const revisions = new Map(Object.entries(deploy.revisions));
   return spec.installs.map((install) => {
-    const source = install.source ?? own;
-    if (!source)
-      throw new PermanentError(`The install ${install.name} has no source, and neither has its app.`);
-    return { install, source, pinned: revisions.get(install.name) };
+    const source = readsSource(install.recipe) ? (install.source ?? own) : undefined;
+    const [pinned, pinnedChart] = [install.name, chartRevisionName(install.name)].map((name) =>
+      revisions.get(name),
+    );
+    return { install, source, pinned, pinnedChart };
   });
 }
 
@@ -126,8 +137,7 @@ async function askCluster(context: StageContext, { blobs }: Services): Promise<D
 async function packInstalls(wanted: Wanted[], access: Access, packs: PackCache): Promise<PackedInstall[]> {
   // Installs that follow one ref must get one commit.
   const sources = new Map<string, OpenSource>();
-  const installs: PackedInstall[] = [];
-  for (const { install, source, pinned } of wanted) {
+  const open = async (source: Source, pinned: string | undefined): Promise<OpenSource> => {
     const key = JSON.stringify([{ ...source, path: undefined }, pinned]);
     let opened = sources.get(key);
     if (!opened) {
@@ -135,26 +145,45 @@ async function packInstalls(wanted: Wanted[], access: Access, packs: PackCache):
       sources.set(key, opened);
       access.run.context.log.info(`Fetched ${opened.description}`);
     }
-    installs.push({ install, opened, ...(await packInstall(install, source, opened, access, packs)) });
+    return opened;
+  };
+  const installs: PackedInstall[] = [];
+  for (const { install, source, pinned, pinnedChart } of wanted) {
+    const { name, recipe } = install;
+    const chart =
+      isHelm(recipe) && isRemoteChart(recipe) ? await openChart(recipe, access, pinnedChart) : undefined;
+    const opened = source ? await open(source, pinned) : chart && emptySource(chart, access);
+    if (!opened) throw new PermanentError(`The install ${name} has no source, and neither has its app.`);
+    installs.push({
+      install,
+      opened,
+      chart,
+      ...(await packInstall({ install, opened, chart }, source, access, packs)),
+    });
   }
   return installs;
 }
 
 async function packInstall(
-  { recipe }: InstallSpec,
-  source: Source,
-  opened: OpenSource,
+  { install: { recipe }, opened, chart }: Pick<PackedInstall, "install" | "opened" | "chart">,
+  source: Source | undefined,
   { services: { blobs }, run }: Access,
   packs: PackCache,
 ): Promise<{ packed: Packed; cached: boolean }> {
-  const key = stringifyJson([source, opened.revision, recipe]);
+  const key = stringifyJson([source, opened.revision, chart?.digest, recipe]);
   const known = packs.get(key);
   if (known && (await blobs.touch([known.files]))) return { packed: known, cached: true };
 
   const tree = new SourceTree(opened.root);
   const pack = new Pack(run.limits);
   const remotes = run.context.deploy.kind === "deps" ? undefined : opened.remotes;
-  const gathered = await gather(recipe, { tree, path: source.path, pack, remotes });
+  const gathered = await gather(recipe, {
+    tree,
+    path: source?.path ?? ".",
+    pack,
+    remotes,
+    chart: remotes && chart,
+  });
   const packed = { ...gathered, files: await putFiles(blobs, pack.files), dependencies: tree.dependencies() };
   // What is remote can change while the source's revision stays.
   if (remotes && pack.selfContained) packs.set(key, packed);

@@ -1,3 +1,4 @@
+import { readsSource } from "../../config/helm.ts";
 import type { AppSpec } from "../../config/spec.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import type { Uploads } from "../../model/uploads.ts";
@@ -40,7 +41,7 @@ export async function storeUploads(uploads: Uploads, blobs: Blobs): Promise<Snap
 async function packDirectories(spec: AppSpec): Promise<Map<string, FileSet>> {
   const trees = new Map<string, SourceTree>();
   for (const { source = spec.source, recipe } of spec.installs) {
-    if (source?.kind !== "dir") continue;
+    if (source?.kind !== "dir" || !readsSource(recipe)) continue;
     const tree = trees.get(source.dir) ?? new SourceTree(diskTree(source.dir));
     trees.set(source.dir, tree);
     await gather(recipe, { tree, path: source.path, pack: new Pack(defaultLimits), remotes: undefined });

@@ -5,6 +5,8 @@ import { PermanentError } from "../../model/errors.ts";
 import { getFiles } from "../../store/packs.ts";
 import type { Snapshots } from "../outputs.ts";
 import type { Services } from "../stage.ts";
+import type { OpenChart } from "./charts/chart.ts";
+import { openChart } from "./charts/open.ts";
 import type { Remotes } from "./closures/pack.ts";
 import { download } from "./download.ts";
 import { checkReach, type Referrer, type Repositories } from "./git/repositories.ts";
@@ -85,6 +87,12 @@ export function sourceKind<K extends Source["kind"]>(kind: K): SourceKind<Source
   return kinds[kind];
 }
 
+/** For an install that reads nothing but a remote chart. */
+export function emptySource({ digest, resolvedAt, name }: OpenChart, access: Access): OpenSource {
+  const remotes = remotesOf(undefined, access);
+  return { root: packedTree(new Map()), revision: digest, resolvedAt, description: name, remotes };
+}
+
 async function openGit(url: GitUrl, ref: string | undefined, access: Access): Promise<OpenSource> {
   const { repositories, run } = access;
   const { commit, resolvedAt } = await repositories.resolve(url, ref ?? "HEAD", run);
@@ -96,6 +104,7 @@ async function openGit(url: GitUrl, ref: string | undefined, access: Access): Pr
 function remotesOf(from: Referrer, access: Access): Remotes {
   return {
     download: (url) => download(url, access.run),
+    chart: (address) => openChart(address, access),
     async open(base): ReturnType<Remotes["open"]> {
       const url = parseGitUrl(base.url);
       checkReach(from, url);

@@ -10,12 +10,14 @@ import { getFiles, putBodies } from "../../store/packs.ts";
 import type { Fetched, Rendered } from "../outputs.ts";
 import { done, type Services, type Stage } from "../stage.ts";
 import { bundle, bundleFacts } from "./bundle/bundle.ts";
+import { helm } from "./helm.ts";
 import { kustomize } from "./kustomize.ts";
+import { LaneRenders } from "./lane-renders.ts";
 import { manifests } from "./manifests.ts";
 import { placeObjects, type RenderedInstall, UnplacedObject } from "./place.ts";
 import type { PreparedRender, Renderer, RenderRequest } from "./renderer.ts";
 
-const renderers: { [K in InstallKind]: Renderer<K> } = { manifests, kustomize, bundle };
+const renderers: { [K in InstallKind]: Renderer<K> } = { manifests, kustomize, helm, bundle };
 
 /** Raise it whenever the same files would give other objects, policies, origins or image sites. */
 const rendererVersion = 1;
@@ -27,22 +29,26 @@ export function renderStage(services: Services): Stage<Fetched, Rendered> {
     for (const secret of fetched.secrets ?? []) context.secrets.add(secret);
     const cluster = fetched.cluster && (await services.blobs.getJson(fetched.cluster, ClusterFacts));
     const installs: RenderedInstall[] = [];
+    const own = new LaneRenders(fetched, services, context);
     let cached = true;
     for (const install of fetched.installs) {
       const { name, namespace, recipe } = install;
-      const index = await renderInstall(recipe.kind, { install, recipe, cluster, services, context });
+      const index = await renderInstall(recipe.kind, { install, recipe, cluster, services, context }, own);
       context.log.debug(`${name}: ${index.value.length} objects${index.cached ? ", from the cache" : ""}`);
       installs.push({ name, namespace, objects: index.value });
       cached &&= index.cached;
     }
     const bundles = await bundleFacts(fetched.installs, services);
+    const secrets = [...(fetched.secrets ?? []), ...own.secrets];
     const rendered = {
       namespace: fetched.namespace,
       directories: Object.fromEntries(fetched.installs.map(({ name, path }) => [name, path])),
       objects: placeObjects(installs, cluster?.kinds ?? []),
-      ...(fetched.secrets && { secrets: fetched.secrets }),
+      ...(secrets.length > 0 && { secrets }),
+      ...(fetched.releases && { releases: fetched.releases }),
       ...(bundles.length > 0 && { bundles }),
     };
+    await own.save();
     return done(rendered, { cached });
   };
 }
@@ -50,19 +56,24 @@ export function renderStage(services: Services): Stage<Fetched, Rendered> {
 async function renderInstall<K extends InstallKind>(
   kind: K,
   request: RenderRequest<K>,
+  own: LaneRenders,
 ): Promise<{ value: UnplacedObject[]; cached: boolean }> {
   const { install, services, context } = request;
   const { blobs, cache } = services;
   const render = await renderers[kind](request);
+  const key = [rendererVersion, install.files, install.recipe, install.path, render.key];
+  const fill = async (): Promise<UnplacedObject[]> =>
+    storeObjects(blobs, render.documents(await getFiles(blobs, install.files)), context.signal);
+  if (render.laneOnly) return own.remember({ install: install.name, key, lookups: render.lookups }, fill);
   return cache.remember(
     {
       kind: "render",
-      key: [rendererVersion, install.files, install.recipe, install.path, render.key],
+      key,
       schema: Index,
       ttlMs: cacheTtlMs,
       usable: (objects) => blobs.touch(objects.map(({ body }) => body)),
     },
-    async () => storeObjects(blobs, render.documents(await getFiles(blobs, install.files)), context.signal),
+    fill,
   );
 }
 

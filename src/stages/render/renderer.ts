@@ -4,6 +4,7 @@ import type { ClusterFacts } from "../../model/cluster-facts.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import type { FetchedInstall } from "../outputs.ts";
 import type { Services, StageContext } from "../stage.ts";
+import type { Lookups } from "./helm-lookups.ts";
 
 /** One install, and all that its renderer may read. */
 export interface RenderRequest<K extends InstallKind> {
@@ -21,6 +22,10 @@ export interface PreparedRender {
    * the namespace, values or cluster facts if they are read. Installs that agree on it share one render.
    */
   key: unknown;
+  /** The same key may give other documents, with secrets made up on the way. No other lane gets them. */
+  laneOnly?: boolean | undefined;
+  /** What the documents depend on in the cluster. Only with `laneOnly`. */
+  lookups?: Lookups | undefined;
   /** Called only on a cache miss. Documents are taken one at a time, so it should parse them lazily. */
   documents(files: FileSet): Iterable<SourceDocument> | AsyncIterable<SourceDocument>;
 }

@@ -14,7 +14,7 @@ import { TagCache } from "./tag-cache.ts";
 
 /** Decides every image and adds the configured labels. */
 export function resolveStage(services: Services, registries = new Registries()): Stage<Rendered, Resolved> {
-  return async ({ namespace, directories, objects, secrets, bundles }, context) => {
+  return async ({ namespace, directories, objects, secrets, releases, bundles }, context) => {
     for (const secret of secrets ?? []) context.secrets.add(secret);
     const { deploy, spec } = context;
     const occurrences = findOccurrences(objects, spec.images);
@@ -40,6 +40,7 @@ export function resolveStage(services: Services, registries = new Registries()):
       images: reportImages(choices, directories),
       overrides,
       ...(secrets && { secrets }),
+      ...(releases && { releases }),
       ...(bundles && { bundles }),
     });
   };

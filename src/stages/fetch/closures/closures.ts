@@ -1,22 +1,23 @@
 import { posix } from "node:path";
+import { chartHere } from "../../../config/helm.ts";
 import type { InstallKind, Recipe, RecipeOf } from "../../../config/spec.ts";
 import { kustomizationNames } from "../../../formats/kustomization.ts";
-import { PermanentError } from "../../../model/errors.ts";
 import { join, type SourceTree } from "../source-tree.ts";
 import { bundle } from "./bundle.ts";
+import { helm } from "./helm.ts";
 import { kustomize } from "./kustomize.ts";
 import { manifests } from "./manifests.ts";
 import { type Closure, mustFind, type Walk } from "./pack.ts";
 
-const closures: { [K in InstallKind]: Closure<RecipeOf<K>> } = { manifests, kustomize, bundle };
+const closures: { [K in InstallKind]: Closure<RecipeOf<K>> } = { manifests, kustomize, helm, bundle };
 
 const kustomizeHere: Recipe = { kind: "kustomize", paths: ["."], buildArgs: [] };
 const bundleHere: Recipe = { kind: "bundle", path: ".", watchNamespaces: [] };
 
-/** The files that tell what a directory holds, tried in order. A string names a kind that is not supported. */
-const signs: readonly [file: string, recipe: Recipe | string][] = [
+/** The files that tell what a directory holds, tried in order. */
+const signs: readonly [file: string, recipe: Recipe][] = [
   ...kustomizationNames.map((name): [string, Recipe] => [name, kustomizeHere]),
-  ["Chart.yaml", "a Helm chart"],
+  ["Chart.yaml", chartHere],
   ...["yaml", "yml", "json"].map((type): [string, Recipe] => [`metadata/annotations.${type}`, bundleHere]),
 ];
 
@@ -44,19 +45,14 @@ function close<K extends InstallKind>(kind: K, recipe: RecipeOf<K>, walk: Walk):
 
 async function detect(tree: SourceTree, path: string): Promise<Recipe> {
   for (const [file, recipe] of signs) {
-    if (await tree.find(join(path, file))) return supported(recipe, join(path, file));
+    if (await tree.find(join(path, file))) return recipe;
   }
   return { kind: "manifests", paths: ["."] };
 }
 
 function recipeForFile(name: string, wanted: Recipe | undefined): Recipe {
   const sign = signs.find(([file]) => file === name)?.[1];
-  const recipe = wanted ?? supported(sign ?? { kind: "manifests", paths: ["."] }, name);
+  const recipe = wanted ?? sign ?? { kind: "manifests", paths: ["."] };
   if (recipe.kind !== "manifests") return recipe;
   return { ...recipe, paths: recipe.paths.map((path) => (path === "." ? name : path)) };
-}
-
-function supported(recipe: Recipe | string, file: string): Recipe {
-  if (typeof recipe !== "string") return recipe;
-  throw new PermanentError(`${file} belongs to ${recipe}, and that kind of install is not supported.`);
 }

@@ -1,12 +1,14 @@
 import type { Recipe } from "../../../config/spec.ts";
 import type { RemoteBase } from "../../../formats/kustomization-remote.ts";
 import { PermanentError } from "../../../model/errors.ts";
+import type { ChartAddress, OpenChart } from "../charts/chart.ts";
 import { type Limits, tooLarge } from "../limits.ts";
 import type { FileNode, Found, SourceTree } from "../source-tree.ts";
 
 /** How a closure reaches beyond its source. */
 export interface Remotes {
   download(url: string): Promise<Buffer>;
+  chart(address: ChartAddress): Promise<OpenChart>;
   /** The repository of a remote base, and how that in turn reaches beyond itself. */
   open(base: RemoteBase): Promise<{ tree: SourceTree; label: string; remotes: Remotes }>;
 }
@@ -18,6 +20,8 @@ export interface Walk {
   pack: Pack;
   /** Absent when only the source's own files are wanted. Remote references then stay as they are. */
   remotes: Remotes | undefined;
+  /** The install's chart, if that is remote and wanted. */
+  chart?: OpenChart | undefined;
 }
 
 /** Packs what a recipe reads. Gives the recipe as it applies to the packed files. */
@@ -30,7 +34,7 @@ export class Pack {
   #directories = 0;
   #remotes = 0;
 
-  constructor(private readonly limits: Limits) {}
+  constructor(readonly limits: Limits) {}
 
   /** Whether all of it came from the source itself. */
   get selfContained(): boolean {

@@ -1,0 +1,84 @@
+import { gunzipSync } from "node:zlib";
+import { readYaml } from "../formats/yaml.ts";
+import { PermanentError } from "../model/errors.ts";
+import { identityKey, splitApiVersion } from "../model/identity.ts";
+import { type JsonMap, mapsAt, parseJson, stringAt } from "../model/json.ts";
+import type { Cluster } from "./cluster.ts";
+import { isForbidden } from "./errors.ts";
+import { type ObjectRef, objectRef } from "./wire.ts";
+
+export interface ReleaseName {
+  name: string;
+  namespace: string;
+}
+
+const maxReleaseBytes = 64 * 2 ** 20;
+
+/** The release that Helm's annotations put an object in, as `namespace/name`. */
+export function releaseOf(live: JsonMap | undefined): string | undefined {
+  const [namespace, name] = ["namespace", "name"].map((key) =>
+    stringAt(live, ["metadata", "annotations", `meta.helm.sh/release-${key}`]),
+  );
+  return name && `${namespace}/${name}`;
+}
+
+/**
+ * The identity keys of the objects that a Helm release still holds. None if it was never installed, or if
+ * its records have outlived its objects.
+ */
+export async function releasedObjects(
+  cluster: Cluster,
+  release: ReleaseName,
+  signal: AbortSignal,
+): Promise<string[]> {
+  const records = await currentRecords(cluster, release, signal);
+  const refs = new Map<string, ObjectRef>();
+  for (const body of records.flatMap(objectsOf)) {
+    const { group } = splitApiVersion(stringAt(body, ["apiVersion"]) ?? "");
+    const resource = await cluster.preferredResource(group, stringAt(body, ["kind"]) ?? "", signal);
+    const name = stringAt(body, ["metadata", "name"]);
+    if (!resource || !name) continue;
+    const namespace = stringAt(body, ["metadata", "namespace"]) || release.namespace;
+    const ref = objectRef(resource.apiVersion, resource.kind, resource.namespaced ? namespace : "", name);
+    refs.set(identityKey(ref.identity), ref);
+  }
+  const live = await cluster.readMany([...refs.values()], { metadataOnly: true, signal });
+  return [...refs.keys()].filter(
+    (key) => releaseOf(live.get(key)) === `${release.namespace}/${release.name}`,
+  );
+}
+
+/** The deployed revision, and the unfinished ones, which may have made objects too. */
+async function currentRecords(
+  cluster: Cluster,
+  { name, namespace }: ReleaseName,
+  signal: AbortSignal,
+): Promise<JsonMap[]> {
+  const labelSelector = `owner=helm,name=${name},status notin (superseded,uninstalled)`;
+  try {
+    const records = await cluster.list(
+      { apiVersion: "v1", kind: "Secret", namespace },
+      { labelSelector, signal },
+    );
+    const isDeployed = (record: JsonMap): boolean =>
+      stringAt(record, ["metadata", "labels", "status"]) === "deployed";
+    return records.some(isDeployed) ? records : [];
+  } catch (error) {
+    if (isForbidden(error)) return [];
+    throw error;
+  }
+}
+
+function objectsOf(record: JsonMap): JsonMap[] {
+  try {
+    const encoded = Buffer.from(stringAt(record, ["data", "release"]) ?? "", "base64").toString();
+    const json = gunzipSync(Buffer.from(encoded, "base64"), { maxOutputLength: maxReleaseBytes });
+    const manifest = stringAt(parseJson(json.toString()), ["manifest"]) ?? "";
+    const documents = readYaml(Buffer.from(manifest), "").map(({ value }) => value);
+    return mapsAt(documents, []).flatMap((body) => (body.items ? mapsAt(body, ["items"]) : [body]));
+  } catch {
+    // The cause could quote the release's Secrets.
+    const name = ["namespace", "name"].map((key) => stringAt(record, ["metadata", key])).join("/");
+    throw new PermanentError(`Secret ${name} is not a readable Helm release. Restore it, or delete it.`);
+  }
+}

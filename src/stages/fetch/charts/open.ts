@@ -1,0 +1,46 @@
+import { PermanentError } from "../../../model/errors.ts";
+import type { Services } from "../../stage.ts";
+import type { Artifacts } from "../oci/artifacts.ts";
+import type { Run } from "../run.ts";
+import type { ChartAddress, OpenChart } from "./chart.ts";
+import { openInRegistry } from "./registry.ts";
+import { openInRepository } from "./repository.ts";
+
+interface ChartAccess {
+  services: Services;
+  artifacts: Artifacts;
+  run: Run;
+}
+
+/** Chooses the version. `pinned` is the `pinOf` an earlier deploy's chart, to be used in its place. */
+export async function openChart(
+  { chart, repo, version }: ChartAddress,
+  access: ChartAccess,
+  pinned?: string,
+): Promise<OpenChart> {
+  const [pinnedVersion, digest] = pinned?.split("@") ?? [];
+  const wanted = pinnedVersion || version;
+  let opened: OpenChart;
+  if (repo === undefined || repo.startsWith("oci://")) {
+    const url = repo === undefined ? chart : `${repo.replace(/\/+$/, "")}/${chart}`;
+    opened = await openInRegistry({ url, version: wanted, digest }, access);
+  } else if (/^https?:\/\//.test(repo) && URL.canParse(repo)) {
+    opened = await openInRepository({ repo, chart, version: wanted }, access);
+  } else {
+    throw new PermanentError(
+      `The repository of ${chart} is not an https://, http:// or oci:// URL. Names from "helm repo add" mean nothing here.`,
+    );
+  }
+  const label = [opened.name, opened.version].filter(Boolean).join(" ");
+  if (digest !== undefined && opened.digest !== digest) {
+    throw new PermanentError(
+      `The chart ${label} was published again since it was ${digest}. Deploy it anew.`,
+    );
+  }
+  access.run.context.log.info(`Using the chart ${label} at ${opened.digest.slice(0, 19)}`);
+  return opened;
+}
+
+export function pinOf({ version = "", digest }: OpenChart): string {
+  return `${version}@${digest}`;
+}

@@ -1,0 +1,61 @@
+import { z } from "zod";
+import { chooseVersion, isExactVersion } from "../../../formats/chart-versions.ts";
+import { PermanentError } from "../../../model/errors.ts";
+import { parseOciUrl } from "../../../model/oci-url.ts";
+import { listTags } from "../../../registry/tags.ts";
+import type { Services } from "../../stage.ts";
+import type { Artifacts } from "../oci/artifacts.ts";
+import type { Run } from "../run.ts";
+import type { OpenChart } from "./chart.ts";
+import { listOnce } from "./listing.ts";
+
+interface Wanted {
+  url: string;
+  version: string | undefined;
+  digest: string | undefined;
+}
+
+// A tag cannot hold a "+", so Helm pushes it as "_".
+const tagOf = (version: string): string => version.replaceAll("+", "_");
+const versionOf = (tag: string): string => tag.replaceAll("_", "+");
+
+export async function openInRegistry(
+  wanted: Wanted,
+  { services, artifacts, run }: { services: Services; artifacts: Artifacts; run: Run },
+): Promise<OpenChart> {
+  const reference = parseOciUrl(tagOf(wanted.url));
+  if (!reference)
+    throw new PermanentError("The chart is not an OCI reference, such as oci://host/charts/web.");
+  const { repository } = reference;
+  const name = `oci://${repository.id}`;
+  const digest = wanted.digest ?? reference.digest;
+  const tagged = reference.tag && versionOf(reference.tag);
+  if (tagged && wanted.version && tagged !== wanted.version && !digest) {
+    throw new PermanentError(`${name} is given both the tag ${tagged} and a version. Remove one.`);
+  }
+  const range = tagged ?? wanted.version;
+
+  const open = async (version: string | undefined): Promise<OpenChart> => ({
+    ...(await artifacts.open({ repository, tag: version && tagOf(version), digest }, run)),
+    name,
+    version,
+  });
+  const choose = async (): Promise<string> => {
+    const client = await artifacts.client(repository, run);
+    const listing = { kind: "chart-tags", key: client.holder, schema: z.array(z.string()) };
+    const { content } = await listOnce(
+      services.cache,
+      run,
+      listing,
+      async () => (await listTags(client)) ?? [],
+    );
+    return chooseVersion(content.map(versionOf), range, name);
+  };
+  if (digest) return open(isExactVersion(range) ? range : undefined);
+  if (!tagged && !isExactVersion(range)) return open(await choose());
+  return open(range).catch(async (error: unknown) => {
+    if (!(error instanceof PermanentError)) throw error;
+    // The tag may be spelled with a "v" or a build. If not, the list tells the nearest.
+    return open(await choose());
+  });
+}

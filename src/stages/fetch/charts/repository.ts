@@ -1,0 +1,95 @@
+import { z } from "zod";
+import { readArchive, withinLoneDirectory } from "../../../formats/archive.ts";
+import { type IndexEntry, readIndex } from "../../../formats/chart-index.ts";
+import { chooseVersion, isExactVersion } from "../../../formats/chart-versions.ts";
+import { sha256 } from "../../../model/digest.ts";
+import { PermanentError } from "../../../model/errors.ts";
+import type { FileSet } from "../../../model/file-set.ts";
+import { BlobId } from "../../../model/object.ts";
+import { verifyDigest } from "../../../registry/blobs.ts";
+import { putFiles } from "../../../store/packs.ts";
+import type { Services } from "../../stage.ts";
+import { credentialsFor } from "../credentials.ts";
+import { download, nameOf, networkUrl } from "../download.ts";
+import type { Limits } from "../limits.ts";
+import type { Artifacts } from "../oci/artifacts.ts";
+import type { Run } from "../run.ts";
+import { unpackedOnce } from "../unpacked.ts";
+import type { OpenChart } from "./chart.ts";
+import { listOnce } from "./listing.ts";
+import { openInRegistry } from "./registry.ts";
+
+const Entries = z.array(z.object({ version: z.string(), url: z.string(), digest: z.string().optional() }));
+
+export async function openInRepository(
+  { repo, chart, version }: { repo: string; chart: string; version: string | undefined },
+  access: { services: Services; artifacts: Artifacts; run: Run },
+): Promise<OpenChart> {
+  const { services, run } = access;
+  const base = new URL(repo);
+  base.pathname = base.pathname.replace(/\/*$/, "/");
+  const name = nameOf(base) + chart;
+  const entries = await listVersions(base, chart, version, access);
+  const chosen = chooseVersion(
+    entries.map((entry) => entry.version),
+    version,
+    name,
+  );
+  const { url: address = "", digest } = entries.find((entry) => entry.version === chosen) ?? {};
+  if (address.startsWith("oci://"))
+    return openInRegistry({ url: address, version: chosen, digest: undefined }, access);
+  if (!URL.canParse(address, base.href) || !/^https?:$/.test(locate(address, base).protocol)) {
+    throw new PermanentError(`The index lists ${name} ${chosen} at an address that is no HTTP URL.`);
+  }
+  const url = locate(address, base);
+  const files = (): Promise<FileSet> =>
+    unpackedOnce(services, [viewOf(url, run), chosen, digest], async () => {
+      const bytes = await download(url.href, run);
+      if (digest) verifyDigest(bytes, digest, nameOf(url));
+      return unpackChart(bytes, nameOf(url), run.limits);
+    });
+  const revision =
+    digest ?? `sha256:${sha256(await services.blobs.get(await putFiles(services.blobs, await files())))}`;
+  return { name, version: chosen, digest: revision, resolvedAt: run.context.now(), files };
+}
+
+export async function unpackChart(bytes: Buffer, name: string, limits: Limits): Promise<FileSet> {
+  const files = withinLoneDirectory(await readArchive(bytes, name, limits));
+  if (files?.has("Chart.yaml")) return files;
+  throw new PermanentError(`${name} is not a packaged chart. Make it with "helm package".`);
+}
+
+/** As in Helm, a relative address keeps the repository's query, which may hold a token. */
+function locate(address: string, base: URL): URL {
+  const url = new URL(address, base);
+  if (!URL.canParse(address)) url.search ||= base.search;
+  return url;
+}
+
+/** What was downloaded with one credential is not shown to another. */
+function viewOf(url: URL, { context }: Run): unknown {
+  return [url.href, credentialsFor(networkUrl(url), context).authorization];
+}
+
+/** The charts of one repository share a download of its index, and a pinned version needs none. */
+async function listVersions(
+  base: URL,
+  chart: string,
+  version: string | undefined,
+  { services: { blobs, cache }, run }: { services: Services; run: Run },
+): Promise<IndexEntry[]> {
+  const url = locate("index.yaml", base);
+  const key = viewOf(url, run);
+  const suffices = (entries: IndexEntry[]): boolean =>
+    isExactVersion(version) &&
+    entries.some((entry) => entry.version.replace(/^v/, "") === version.replace(/^v/, ""));
+  const versions = { kind: "chart-versions", key: [key, chart], schema: Entries, suffices };
+  const { content } = await listOnce(cache, run, versions, async () => {
+    const index = { kind: "chart-indexes", key, schema: BlobId, usable: (id: BlobId) => blobs.touch([id]) };
+    const stored = await listOnce<BlobId>(cache, run, index, async () =>
+      blobs.put(await download(url.href, run)),
+    );
+    return readIndex(await blobs.get(stored.content), chart, nameOf(url));
+  });
+  return content;
+}

@@ -1,0 +1,42 @@
+import { isHelm } from "../../config/helm.ts";
+import { releasedObjects } from "../../kube/helm-release.ts";
+import { findInventory } from "../../kube/inventory.ts";
+import { PermanentError } from "../../model/errors.ts";
+import type { Fetched, FetchedInstall, HelmRelease } from "../outputs.ts";
+import type { StageContext } from "../stage.ts";
+
+const releaseName = /^(?=.{1,53}$)[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?$/;
+
+/** Adds what a chart's render has to know of the cluster's past: what is installed, by Towline or by Helm. */
+export async function addInstalled(fetched: Fetched, context: StageContext): Promise<void> {
+  const { spec, deploy, signal } = context;
+  const charts = fetched.installs.flatMap((install) =>
+    isHelm(install.recipe) ? [{ install, name: checkedName(install.recipe.release ?? install.name) }] : [],
+  );
+  if (deploy.options.offline || !(charts.length > 0 || fetched.installs.some(inflatesCharts))) return;
+
+  const cluster = await context.cluster();
+  const inventory = await findInventory(cluster, spec, fetched.namespace, signal);
+  fetched.firstDeploy = inventory?.firstDeploy ?? deploy.id;
+  const releases: HelmRelease[] = [];
+  for (const { install, name } of charts) {
+    install.installed = Object.hasOwn(inventory?.installs ?? {}, install.name);
+    if (install.installed) continue;
+    const objects = await releasedObjects(cluster, { name, namespace: install.namespace }, signal);
+    if (objects.length === 0) continue;
+    install.installed = true;
+    releases.push({ install: install.name, release: `${install.namespace}/${name}`, objects });
+  }
+  if (releases.length > 0) fetched.releases = releases;
+}
+
+function inflatesCharts({ recipe }: FetchedInstall): boolean {
+  return recipe.kind === "kustomize" && recipe.charts === true;
+}
+
+function checkedName(name: string): string {
+  if (releaseName.test(name)) return name;
+  throw new PermanentError(
+    `${JSON.stringify(name)} cannot name a Helm release. Give the install a name of up to 53 lower-case letters, digits, "-" and ".".`,
+  );
+}

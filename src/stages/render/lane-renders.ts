@@ -1,0 +1,122 @@
+import { z } from "zod";
+import { stringifyJson } from "../../model/json.ts";
+import { BlobId } from "../../model/object.ts";
+import type { Fetched } from "../outputs.ts";
+import type { Services, StageContext } from "../stage.ts";
+import { Lookup, type Lookups } from "./helm-lookups.ts";
+import { UnplacedObject } from "./place.ts";
+
+const Kept = z.object({
+  install: z.string(),
+  /** The first deploy of the inventory that it was made for. One lane can meet several, in several clusters. */
+  home: z.string(),
+  /** A digest of all that it was made from. */
+  key: z.string(),
+  index: BlobId,
+  packs: z.array(BlobId),
+  lookups: z.array(Lookup),
+  /** The last deploy to use it, and the lane's applied one if that did too. */
+  deploys: z.array(z.string()),
+});
+type Kept = z.infer<typeof Kept>;
+
+export interface Wanted {
+  install: string;
+  key: unknown;
+  lookups: Lookups | undefined;
+}
+
+const note = "renders";
+const Index = z.array(UnplacedObject);
+/** How many of a lane's other inventories keep their renders. */
+const otherHomes = 3;
+/** How long a deploy takes up what a diff has shown. */
+const previewTtlMs = 86_400_000;
+
+/**
+ * The renders that a lane keeps to itself: its latest, and its last successful one. A chart may make up
+ * passwords and certificates, which must neither change on every deploy nor turn up anywhere else.
+ */
+export class LaneRenders {
+  /** Newest first. */
+  #earlier: Promise<Kept[]> | undefined;
+  readonly #used: Kept[] = [];
+  readonly #lookups: Lookups[] = [];
+
+  constructor(
+    private readonly fetched: Fetched,
+    private readonly services: Services,
+    private readonly context: StageContext,
+  ) {}
+
+  /** The values of the Secrets that charts have looked up. */
+  get secrets(): string[] {
+    return this.#lookups.flatMap(({ secrets }) => [...secrets]);
+  }
+
+  async remember(
+    { install, key: terms, lookups }: Wanted,
+    render: () => Promise<UnplacedObject[]>,
+  ): Promise<{ value: UnplacedObject[]; cached: boolean }> {
+    const { blobs, cache } = this.services;
+    const { deploy, lane } = this.context;
+    const home = this.fetched.firstDeploy;
+    if (home === undefined) return { value: await render(), cached: false };
+
+    if (lookups) this.#lookups.push(lookups);
+    const key = blobs.sealer.digest(stringifyJson(terms));
+    const preview = {
+      kind: "previews",
+      key: [home, install, key, deploy.applied],
+      schema: Kept,
+      ttlMs: previewTtlMs,
+    };
+    const reuse = async (kept: Kept | undefined): Promise<UnplacedObject[] | undefined> => {
+      const objects = kept?.key === key ? await this.#load(kept) : undefined;
+      if (!kept || !objects || (await lookups?.stillHold(kept.lookups, objects)) === false) return undefined;
+      this.#used.push({
+        ...kept,
+        deploys: [deploy.id, ...kept.deploys.filter((id) => id === deploy.applied)],
+      });
+      return objects;
+    };
+    this.#earlier ??= lane.read(note, z.array(Kept)).then((list) => list ?? []);
+    const own = (await this.#earlier).filter((kept) => kept.home === home && kept.install === install);
+    let value = await reuse(own[0]);
+    value ??= await reuse(own.slice(1).find((kept) => this.#isApplied(kept)));
+    if (home !== deploy.id) value ??= await reuse(await cache.get(preview));
+    if (value) return { value, cached: true };
+
+    value = await render();
+    const [index, packs] = [await blobs.putJson(value), [...new Set(value.map(({ body }) => body))]];
+    const kept = { install, home, key, index, packs, lookups: lookups?.made ?? [], deploys: [deploy.id] };
+    this.#used.push(kept);
+    if (deploy.kind !== "deploy" && home !== deploy.id) await cache.set(preview, kept);
+    return { value, cached: false };
+  }
+
+  /** Before anything is applied, so that a deploy that follows a failed one sends the same passwords. */
+  async save(): Promise<void> {
+    if (this.context.deploy.kind !== "deploy" || !this.#earlier) return;
+    const earlier = await this.#earlier;
+    const home = this.fetched.firstDeploy;
+    const others = [...new Set(earlier.map((kept) => kept.home))].filter((other) => other !== home);
+    const isUsed = ({ install, index }: Kept): boolean =>
+      this.#used.some((used) => used.install === install && used.index === index);
+    const staying = earlier.filter((kept) =>
+      kept.home === home ? this.#isApplied(kept) && !isUsed(kept) : others.indexOf(kept.home) < otherHomes,
+    );
+    const all = [...this.#used, ...staying];
+    const blobs = all.flatMap(({ index, packs }) => [index, ...packs]);
+    await this.context.lane.write(note, all, [...new Set(blobs)]);
+  }
+
+  #isApplied({ deploys }: Kept): boolean {
+    return deploys.some((id) => id === this.context.deploy.applied);
+  }
+
+  async #load({ index, packs }: Kept): Promise<UnplacedObject[] | undefined> {
+    const { blobs } = this.services;
+    return (await blobs.touch([index, ...packs])) ? blobs.getJson(index, Index) : undefined;
+  }
+}
