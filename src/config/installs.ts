@@ -6,6 +6,7 @@ import { describeUnknown } from "./schema/fields.ts";
 import type { InstallOptions, InstallOverride } from "./schema/install.ts";
 import { buildSource, overrideSource } from "./sources.ts";
 import type { InstallKind, InstallSpec, RecipeOf } from "./spec.ts";
+import { buildTemplate, buildYtt } from "./template.ts";
 
 type Options = Partial<InstallOptions>;
 
@@ -23,6 +24,8 @@ const recipes: {
   }),
   helm: buildHelm,
   bundle: bundleRecipe,
+  template: buildTemplate,
+  ytt: buildYtt,
 };
 const kinds = Object.keys(recipes).filter((key): key is InstallKind => key in recipes);
 

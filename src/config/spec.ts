@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { FixedImage } from "../model/images.ts";
 import { HelmRecipe } from "./helm.ts";
+import { TemplateRecipe, YttRecipe } from "./template.ts";
 
 /** `path` is `/`-separated and relative to the source's root; `.` is the root. */
 export const Source = z.discriminatedUnion("kind", [
@@ -25,6 +26,8 @@ export const Recipe = z.discriminatedUnion("kind", [
   HelmRecipe,
   /** No `watchNamespaces` means all. A bundle image is the install's source. */
   z.object({ kind: z.literal("bundle"), path: z.string(), watchNamespaces: z.array(z.string()) }),
+  TemplateRecipe,
+  YttRecipe,
 ]);
 export type Recipe = z.infer<typeof Recipe>;
 export type InstallKind = Recipe["kind"];

@@ -44,6 +44,8 @@ export const FetchedInstall = z.object({
   chart: z.string().optional(),
   /** For a chart: an install of it has finished, so this one is an upgrade. */
   installed: z.boolean().optional(),
+  /** The live object that the recipe names as its owner. */
+  owner: Values.optional(),
 });
 export type FetchedInstall = z.infer<typeof FetchedInstall>;
 

@@ -4,6 +4,7 @@ import { section, Text } from "./fields.ts";
 import { HelmSetting } from "./helm.ts";
 import { AppName, Namespace } from "./names.ts";
 import { RelativePath, SourceSetting } from "./source.ts";
+import { TemplateOptions, YttOptions } from "./template.ts";
 
 const Paths = z.array(RelativePath).min(1, "must list at least one path.").optional();
 
@@ -16,6 +17,8 @@ const kinds = {
   }),
   helm: HelmSetting,
   bundle: BundleSetting,
+  template: TemplateOptions,
+  ytt: YttOptions,
 };
 export type InstallOptions = { [K in keyof typeof kinds]: z.infer<(typeof kinds)[K]> };
 

@@ -17,6 +17,7 @@ import { addInstalled } from "./installed.ts";
 import { defaultLimits, type Limits } from "./limits.ts";
 import { Artifacts } from "./oci/artifacts.ts";
 import { urlAtRef } from "./oci/source.ts";
+import { readOwner, secretsOf } from "./owner.ts";
 import { Run } from "./run.ts";
 import { SourceTree } from "./source-tree.ts";
 import { type Access, emptySource, type OpenSource, sourceKind } from "./sources.ts";
@@ -100,6 +101,10 @@ async function addValues(fetched: Fetched, context: StageContext): Promise<void>
   for (const install of fetched.installs) {
     const entries = valuesFromOf(install.recipe);
     if (entries.length > 0) install.valuesRead = await reader.read(entries);
+    if ("owner" in install.recipe && install.recipe.owner) {
+      install.owner = await readOwner(install.recipe.owner, install.namespace, context);
+      reader.mask(secretsOf(install.owner));
+    }
   }
   if (reader.secrets.size > 0) fetched.secrets = [...reader.secrets];
 }

@@ -35,13 +35,13 @@ export class ValuesReader {
       const values = entry.targetPath
         ? asString(content, entry.targetPath, subject)
         : asValues(content, subject);
-      if (entry.kind !== "configMap") this.#mask(values);
+      if (entry.kind !== "configMap") this.mask(values);
       layers.push(values);
     }
     return mergeValues(...layers);
   }
 
-  #mask(values: JsonMap): void {
+  mask(values: Json): void {
     for (const value of scalarsIn(values)) {
       // Masking "true" or "null" would hide nothing, and garble every diff.
       if (value === null || typeof value === "boolean") continue;

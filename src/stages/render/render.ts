@@ -16,8 +16,10 @@ import { LaneRenders } from "./lane-renders.ts";
 import { manifests } from "./manifests.ts";
 import { placeObjects, type RenderedInstall, UnplacedObject } from "./place.ts";
 import type { PreparedRender, Renderer, RenderRequest } from "./renderer.ts";
+import { template } from "./template.ts";
+import { ytt } from "./ytt.ts";
 
-const renderers: { [K in InstallKind]: Renderer<K> } = { manifests, kustomize, helm, bundle };
+const renderers: { [K in InstallKind]: Renderer<K> } = { manifests, kustomize, helm, bundle, template, ytt };
 
 /** Raise it whenever the same files would give other objects, policies, origins or image sites. */
 const rendererVersion = 1;
@@ -33,7 +35,11 @@ export function renderStage(services: Services): Stage<Fetched, Rendered> {
     let cached = true;
     for (const install of fetched.installs) {
       const { name, namespace, recipe } = install;
-      const index = await renderInstall(recipe.kind, { install, recipe, cluster, services, context }, own);
+      const index = await renderInstall(
+        recipe.kind,
+        { install, recipe, appNamespace: fetched.namespace, cluster, services, context },
+        own,
+      );
       context.log.debug(`${name}: ${index.value.length} objects${index.cached ? ", from the cache" : ""}`);
       installs.push({ name, namespace, objects: index.value });
       cached &&= index.cached;

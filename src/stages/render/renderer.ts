@@ -10,6 +10,8 @@ import type { Lookups } from "./helm-lookups.ts";
 export interface RenderRequest<K extends InstallKind> {
   install: FetchedInstall;
   recipe: RecipeOf<K>;
+  /** The install may have another. */
+  appNamespace: string;
   /** Absent offline. */
   cluster: ClusterFacts | undefined;
   services: Services;

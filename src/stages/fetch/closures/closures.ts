@@ -8,8 +8,16 @@ import { helm } from "./helm.ts";
 import { kustomize } from "./kustomize.ts";
 import { manifests } from "./manifests.ts";
 import { type Closure, mustFind, type Walk } from "./pack.ts";
+import { template, ytt } from "./template.ts";
 
-const closures: { [K in InstallKind]: Closure<RecipeOf<K>> } = { manifests, kustomize, helm, bundle };
+const closures: { [K in InstallKind]: Closure<RecipeOf<K>> } = {
+  manifests,
+  kustomize,
+  helm,
+  bundle,
+  template,
+  ytt,
+};
 
 const kustomizeHere: Recipe = { kind: "kustomize", paths: ["."], buildArgs: [] };
 const bundleHere: Recipe = { kind: "bundle", path: ".", watchNamespaces: [] };
@@ -53,6 +61,6 @@ async function detect(tree: SourceTree, path: string): Promise<Recipe> {
 function recipeForFile(name: string, wanted: Recipe | undefined): Recipe {
   const sign = signs.find(([file]) => file === name)?.[1];
   const recipe = wanted ?? sign ?? { kind: "manifests", paths: ["."] };
-  if (recipe.kind !== "manifests") return recipe;
+  if (recipe.kind === "kustomize" || !("paths" in recipe)) return recipe;
   return { ...recipe, paths: recipe.paths.map((path) => (path === "." ? name : path)) };
 }
