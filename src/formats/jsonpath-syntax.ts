@@ -24,7 +24,7 @@ const escapes: ReadonlyMap<string, string> = new Map(Object.entries({ n: "\n", r
 /** Kubernetes' JSONPath, without its braces and with the leading dot optional. */
 export function parseJsonPath(text: string): Expression {
   if (text === "") throw new TemplateFault("empty path.");
-  if (text !== text.trim()) throw new TemplateFault("a path takes no spaces around it.");
+  if (/^\s|(?<!\\)\s$/.test(text)) throw new TemplateFault("a path takes no spaces around it.");
   return new Parser(text).whole();
 }
 

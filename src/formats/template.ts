@@ -23,7 +23,7 @@ interface Measured {
 const maxChain = 20;
 const maxValueMiB = 4;
 const maxTotalMiB = 64;
-const maxVisits = 5_000_000;
+const maxVisits = 1_000_000;
 
 /** Replaces the `$(path)$` tags of one install's documents. It is of no use after it has thrown. */
 export class Stamper {

@@ -63,7 +63,7 @@ it("masks a value, and the one it replaced, in diffs, drift checks, rollbacks an
 
   const labelled = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: out, labels: {a: $(values.password)$}}";
   await writeFiles(app.dir, { "a.yaml": labelled });
-  said.push((await app.run()).error?.message ?? "");
+  said.push((await app.run({ resume: true })).error?.message ?? "");
   for (const text of said) expect(text).toContain("***");
   expect([...said, ...app.logLines].join()).not.toContain("hunter2");
 });

@@ -65,7 +65,7 @@ it("works with a schema that declares only what it needs, and masks a secret tha
 
 it("stops a runaway script by name, passes on ytt's errors, and goes on working", async () => {
   const spin =
-    "#@ for a in range(1000000000):\n#@   for b in range(1000000000):\n#@     pass\n#@   end\n#@ end\n";
+    "#@ for a in range(1000000000):\n#@   for b in range(1000000000):\n#@     c = a\n#@   end\n#@ end\n";
   const app = await templatedApp(
     { ytt: { paths: ["good.yaml"] } },
     { "good.yaml": configMap("a: b"), "spin.yaml": spin, "bad.yaml": `${load}a: #@ data.values.nope\n` },
