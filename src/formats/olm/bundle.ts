@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { describeApi } from "../../model/bundle.ts";
 import type { FileSet } from "../../model/file-set.ts";
+import { isMap, type Json, mapAt } from "../../model/json.ts";
 import { describeOrigin } from "../../model/object.ts";
 import { type Manifest, readManifests } from "../manifest.ts";
 import { readYaml } from "../yaml.ts";
@@ -87,6 +88,15 @@ function filesIn(files: FileSet, directory: string): [string, Buffer][] {
 
 function readObjects(file: string, content: Buffer, problems: Problems): Manifest[] {
   return (problems.attempt(() => readYaml(content, file)) ?? []).flatMap(
-    ({ value, line }) => problems.attempt(() => readManifests({ value, origin: { file, line } })) ?? [],
+    ({ value, line }) =>
+      problems.attempt(() => readManifests({ value: withoutHook(value), origin: { file, line } })) ?? [],
   );
+}
+
+/** A bundle made from a chart may keep `helm.sh/hook: crd-install`. OLM knows no hooks, and installs the object. */
+function withoutHook(value: Json): Json {
+  const annotations = Object.entries(mapAt(value, ["metadata", "annotations"]) ?? {});
+  const others = annotations.filter(([key]) => key !== "helm.sh/hook" && key !== "argocd.argoproj.io/hook");
+  if (!isMap(value) || others.length === annotations.length) return value;
+  return { ...value, metadata: { ...mapAt(value, ["metadata"]), annotations: Object.fromEntries(others) } };
 }

@@ -52,7 +52,10 @@ export function readMetadata(directory: string, files: [string, Buffer][], probl
 
   const [annotated, ...others] = holding("annotations");
   if (!annotated) {
-    problems.report({ file: directory }, "no file holds the bundle's annotations. Add annotations.yaml.");
+    problems.report(
+      { file: directory },
+      "no annotations were read. A bundle needs them, in annotations.yaml.",
+    );
   }
   for (const { place } of others) {
     problems.report(place, `the annotations are in ${annotated?.place.file} already. Keep one set.`);

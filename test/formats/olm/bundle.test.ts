@@ -195,7 +195,7 @@ test.each<[string, Parts]>([
     { files: { "manifests/csv.yaml": null, "manifests/widgets.yaml": null } },
   ],
   ["manifests/: no ClusterServiceVersion", withFile("manifests/csv.yaml", null)],
-  ["metadata/: no file holds the bundle's annotations", withFile("metadata/annotations.yaml", null)],
+  ["metadata/: no annotations were read", withFile("metadata/annotations.yaml", null)],
   ["package.v1 is missing", withFile("metadata/annotations.yaml", { annotations: {} })],
   [
     "metadata/z.yaml:1: the annotations are in metadata/annotations.yaml",

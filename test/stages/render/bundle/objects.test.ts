@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { loadBundle } from "../../../../src/formats/olm/bundle.ts";
 import { serviceName } from "../../../../src/stages/render/bundle/names.ts";
 import { bundleObjects } from "../../../../src/stages/render/bundle/objects.ts";
-import { bundleFileSet, conversion, modes, type Parts, webhook } from "../../../formats/olm/bundles.ts";
+import { bundleFileSet, conversion, crd, modes, type Parts, webhook } from "../../../formats/olm/bundles.ts";
 
 function render(parts: Parts = {}, watched: string[] = [], namespace = "ops") {
   const documents = bundleObjects(loadBundle(bundleFileSet(parts), "."), { namespace, watched });
@@ -108,6 +108,12 @@ test("bundled objects move to the install's namespace unchanged, and a ServiceAc
   for (const object of [script, account]) {
     expect(of(object.kind)).toEqual([{ ...object, metadata: { ...metadata, namespace: "ops" } }]);
   }
+});
+
+test("a hook annotation that is left from a chart does not keep an object from being installed", () => {
+  const metadata = { ...crd().metadata, annotations: { "helm.sh/hook": "crd-install", a: "b" } };
+  const of = render({ files: { "manifests/widgets.yaml": { ...crd(), metadata } } });
+  expect(of("CustomResourceDefinition").map(({ metadata }) => metadata.annotations)).toEqual([{ a: "b" }]);
 });
 
 test("webhooks get their configurations, one Service and one certificate", () => {
