@@ -52,7 +52,7 @@ export class ArchiveTree {
 
   constructor(private readonly name: string) {}
 
-  /** A later entry replaces an earlier one, as when tar unpacks. */
+  /** A later file or link replaces an earlier entry, as when tar unpacks. */
   add(path: string, node: Node): void {
     const steps = this.#steps(path, `holds ${quote(path)}, which escapes its folder`);
     const last = steps.pop();
@@ -64,8 +64,7 @@ export class ArchiveTree {
       directory.set(step, next);
       directory = next;
     }
-    if (last !== undefined && !(node instanceof Map && directory.get(last) instanceof Map))
-      directory.set(last, node);
+    if (last !== undefined && !(node instanceof Map && directory.has(last))) directory.set(last, node);
   }
 
   addHardLink(path: string, target: string): void {

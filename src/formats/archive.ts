@@ -58,6 +58,8 @@ export async function readTree(bytes: Buffer, name: string, budget: Budget): Pro
     closed = true;
   });
   parser.on("error", (error: Error) => {
+    // Images have layers with no entry, which the parser objects to.
+    if (entries === 0 && closed && tar.every((byte) => byte === 0)) return;
     if (entries === 0) throw refusal(name, "is not a tar or tar.gz archive");
     throw refusal(name, /truncated/i.test(error.message) ? "is cut short" : `is damaged (${error.message})`);
   });

@@ -1,6 +1,6 @@
 import { isArchive, readTree, withinLoneDirectory } from "../formats/archive.ts";
 import { type ArchiveLimits, ArchiveTree, Budget } from "../formats/archive-tree.ts";
-import { PermanentError } from "../model/errors.ts";
+import { PermanentError, TransientError } from "../model/errors.ts";
 import type { FileSet } from "../model/file-set.ts";
 import type { ImageReference } from "../model/image-reference.ts";
 import { getBlob, hasBlob, nameOf } from "./blobs.ts";
@@ -42,10 +42,23 @@ export async function resolveTag(client: RepositoryClient, tag: string): Promise
 
 /** What a digest names. A single layer is described as a manifest of only itself. */
 export async function describe(client: RepositoryClient, digest: string): Promise<Manifest> {
-  const manifest = await getManifest(client, digest);
+  const layer: Manifest = { layers: [{ mediaType: "", digest }] };
+  const manifest = await getManifest(client, digest).catch(async (error: unknown) => {
+    // CNCF Distribution answers 500, not 404, when a layer is asked for as a manifest.
+    if (error instanceof TransientError && !error.pause && (await isLayer(client, digest))) return layer;
+    throw error;
+  });
   if (manifest) return manifest;
-  if (await hasBlob(client, digest)) return { layers: [{ mediaType: "", digest }] };
+  if (await hasBlob(client, digest)) return layer;
   throw missing(client, digest);
+}
+
+/** It also serves manifests as blobs, and a passing fault must not turn one into a layer. */
+async function isLayer(client: RepositoryClient, digest: string): Promise<boolean> {
+  const message = { headers: { range: "bytes=0-4095" }, maxBytes: 4096 };
+  const reply = await client.request(`blobs/${digest}`, message).catch(() => undefined);
+  if (reply?.status !== 200 && reply?.status !== 206) return false;
+  return !/^\s*\{.*"(?:schemaVersion|layers|manifests)"/s.test(reply.body.toString());
 }
 
 export function isChart({ config }: Manifest): boolean {
