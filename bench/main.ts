@@ -9,6 +9,7 @@ import { firstDeploy, redeploy } from "./redeploy.ts";
 import { scaleOut, scaleUp } from "./scale.ts";
 import { sizes } from "./sizes.ts";
 import { soak } from "./soak.ts";
+import { stamping } from "./stamping.ts";
 import { start } from "./start.ts";
 import { parseSubject, type Subject } from "./subject.ts";
 import { tags } from "./tags.ts";
@@ -37,6 +38,7 @@ const scenarios: Record<string, Scenario> = {
   soak,
   start: (_, runs) => start(runs),
   waiting: (_, runs) => waiting(runs),
+  stamping: (_, runs) => stamping(runs),
   tags: (_, runs) => tags(runs),
 };
 
