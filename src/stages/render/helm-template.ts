@@ -33,7 +33,7 @@ const timeoutSeconds = 120;
 const maxOutputMiB = 64;
 
 /** No plugins, no repositories, and no discovery cache, whose every file would be synced to disk. */
-const env = { HOME: devNull, KUBECONFIG: devNull, KUBECACHEDIR: devNull, HELM_NO_PLUGINS: "1" };
+const env = { KUBECONFIG: devNull, KUBECACHEDIR: devNull, HELM_NO_PLUGINS: "1" };
 
 /** What each template and CRD file gave, by Helm's path for it. */
 export function helmTemplate(template: Template, tools: Tools): Promise<FileSet> {
@@ -70,7 +70,7 @@ async function run(
   ];
   const { ending, stderr } = await services.programs.run("helm", args, {
     cwd: root,
-    env,
+    env: { ...env, HOME: join(root, "home") },
     timeoutMs: timeoutSeconds * 1000,
     maxOutputBytes: maxOutputMiB * 2 ** 20,
     signal: context.signal,

@@ -19,6 +19,7 @@ import type { OpenChart } from "./chart.ts";
 import { listOnce } from "./listing.ts";
 import { openInRegistry } from "./registry.ts";
 
+const Stored = z.object({ blob: BlobId });
 const Entries = z.array(z.object({ version: z.string(), url: z.string(), digest: z.string().optional() }));
 
 export async function openInRepository(
@@ -85,11 +86,12 @@ async function listVersions(
     entries.some((entry) => entry.version.replace(/^v/, "") === version.replace(/^v/, ""));
   const versions = { kind: "chart-versions", key: [key, chart], schema: Entries, suffices };
   const { content } = await listOnce(cache, run, versions, async () => {
-    const index = { kind: "chart-indexes", key, schema: BlobId, usable: (id: BlobId) => blobs.touch([id]) };
-    const stored = await listOnce<BlobId>(cache, run, index, async () =>
-      blobs.put(await download(url.href, run)),
-    );
-    return readIndex(await blobs.get(stored.content), chart, nameOf(url));
+    const usable = ({ blob }: z.infer<typeof Stored>): Promise<boolean> => blobs.touch([blob]);
+    const index = { kind: "chart-indexes", key, schema: Stored, usable };
+    const stored = await listOnce(cache, run, index, async () => ({
+      blob: await blobs.put(await download(url.href, run)),
+    }));
+    return readIndex(await blobs.get(stored.content.blob), chart, nameOf(url));
   });
   return content;
 }
