@@ -4,7 +4,7 @@ import type { Place } from "./place.ts";
 import type { SourceSetting } from "./schema/source.ts";
 import type { Source } from "./spec.ts";
 
-type SourceKind = Source["kind"];
+type SourceKind = Extract<Source["kind"], keyof SourceSetting>;
 type Builder = (location: string, setting: SourceSetting & { path: string }, place: Place) => Source;
 
 const builders: Record<SourceKind, Builder> = {

@@ -10,12 +10,18 @@ export const Source = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("dir"), dir: z.string(), path: z.string(), uploaded: z.boolean().optional() }),
   /** `url` is `oci://host/repository`, with a tag or with the digest of a manifest or of one layer. */
   z.object({ kind: z.literal("oci"), url: z.string(), path: z.string() }),
+  /** The files' text by name. No config has one: it holds a Kyma Manifest's `resource`. */
+  z.object({ kind: z.literal("inline"), files: z.record(z.string(), z.string()), path: z.string() }),
 ]);
 export type Source = z.infer<typeof Source>;
 
+/** What a Kyma Manifest has besides its installs. */
+export const ModulePart = z.enum(["crds", "resource"]);
+export type ModulePart = z.infer<typeof ModulePart>;
+
 /** How an install's files become objects. Paths are relative to its source's `path`. */
 export const Recipe = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("manifests"), paths: z.array(z.string()) }),
+  z.object({ kind: z.literal("manifests"), paths: z.array(z.string()), part: ModulePart.optional() }),
   z.object({
     kind: z.literal("kustomize"),
     paths: z.array(z.string()),
@@ -40,6 +46,8 @@ export const InstallSpec = z.object({
   namespace: z.string().optional(),
   /** Absent when fetch is to detect it from the files. */
   recipe: Recipe.optional(),
+  /** Takes the place of the detected recipe if the files are a chart. */
+  ifChart: HelmRecipe.optional(),
 });
 export type InstallSpec = z.infer<typeof InstallSpec>;
 
@@ -60,6 +68,14 @@ export const IgnoreRule = z.object({
   paths: z.array(z.string()),
 });
 export type IgnoreRule = z.infer<typeof IgnoreRule>;
+
+const ReadinessRule = z.object({
+  group: z.string(),
+  kind: z.string(),
+  path: z.string(),
+  ready: z.array(z.string()),
+  failed: z.array(z.string()),
+});
 
 /** A cluster that is in no config: its kubeconfig is in the Secret with this `kyma-name` label. */
 export const KymaRemote = z.object({ namespace: z.string(), kymaName: z.string() });
@@ -85,6 +101,8 @@ export const AppSpec = z.object({
   installs: z.array(InstallSpec),
   labels: z.record(z.string(), z.string()),
   wait: z.union([z.literal(false), z.object({ timeoutMs: z.number() })]),
+  /** For kinds that the config has no rule for. */
+  readiness: z.array(ReadinessRule).optional(),
   prune: z.boolean(),
   rollback: z.enum(["manual", "onFailure"]),
   ignore: z.array(IgnoreRule),

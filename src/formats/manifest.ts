@@ -10,6 +10,8 @@ import { isSopsDocument, sopsRefusal } from "./sops.ts";
 export interface SourceDocument {
   value: Json;
   origin: Omit<Origin, "install">;
+  /** Overrides what its annotations say. */
+  policy?: Partial<Policy>;
 }
 
 /** An object as its document has it: its namespace may be missing, or meaningless for its kind. */
@@ -22,10 +24,10 @@ export interface Manifest {
 }
 
 /** The objects of a document that are to be deployed. */
-export function readManifests({ value, origin }: SourceDocument): Manifest[] {
+export function readManifests({ value, origin, policy }: SourceDocument): Manifest[] {
   return objectsIn(value, describeOrigin(origin)).flatMap(({ body, place }) => {
     const manifest = readObject(body, place);
-    return manifest ? [{ ...manifest, origin }] : [];
+    return manifest ? [{ ...manifest, origin, policy: { ...manifest.policy, ...policy } }] : [];
   });
 }
 

@@ -92,7 +92,7 @@ function readHook(subject: PolicySubject, dialect: HookDialect): Hook | undefine
 }
 
 function isKept(subject: PolicySubject): boolean {
-  const own = meanings(subject, "towline.dev/prune", { enabled: false, disabled: true });
+  const own = meanings(subject, "towline.dev/prune", { enabled: false, disabled: true, "on-delete": true });
   // Helm heeds only "keep", but charts also write "delete" to say the opposite.
   const helm = meanings(subject, "helm.sh/resource-policy", { keep: true, delete: false });
   // Nobody is asked to confirm here, so what Argo CD would ask about stays.

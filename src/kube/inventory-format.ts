@@ -70,6 +70,7 @@ export function sourceDigest(spec: AppSpec): string | undefined {
       ? sha256(recipe.chart.replace(/(?::[^/@]*)?(?:@.*)?$/, "")).slice(0, 16)
       : undefined;
   }
+  if (source.kind === "inline") return undefined;
   if (source.kind === "oci") return sha256(parseOciUrl(source.url)?.repository.id ?? source.url).slice(0, 16);
   const place = "dir" in source ? source.dir : source.url.replace(/\/\/[^/]*@/, "//");
   return sha256(place).slice(0, 16);

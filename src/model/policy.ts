@@ -24,6 +24,9 @@ export const Hook = z.object({
 });
 export type Hook = z.infer<typeof Hook>;
 
+/** Beyond any wave that an annotation can name. A deploy that does not wait does not wait before it either. */
+export const finalWave = 10 ** 15;
+
 /** How apply treats an object, as its annotations and its install say. */
 export const Policy = z.object({
   wave: z.number(),

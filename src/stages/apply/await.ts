@@ -15,7 +15,7 @@ interface Unready {
 
 export async function awaitReadiness(run: Run, keys: readonly string[]): Promise<Unfinished | undefined> {
   const { cluster, context, signal, outcomes } = run;
-  const rules = context.config.readiness;
+  const rules = [...context.config.readiness, ...(context.spec.readiness ?? [])];
   const objects = keys.map((key) => run.object(key)).filter(({ identity }) => needsWaiting(identity, rules));
   const verdicts = await checkReadiness(objects, {
     cluster,

@@ -47,7 +47,8 @@ export async function reasonToKeep(
     const owner = ownerOf(live);
     return owner ? `it now belongs to ${describeOwner(owner)}` : "it is no longer this app's";
   }
-  const protection = protectionOf(ref.identity, live, inventory?.objects[key]?.keep === true);
+  const deleting = run.context.deploy.kind === "delete";
+  const protection = protectionOf(ref.identity, live, inventory?.objects[key]?.keep === true, deleting);
   if (protection || !isShared(ref.identity)) return protection;
   const sharers = sharersOf(live, run.address.app);
   if (sharers.length > 0) return `the app ${sharers.join(" and ")} has it too`;
@@ -56,7 +57,12 @@ export async function reasonToKeep(
 }
 
 /** The live annotations count as well as the deployed ones, so that an operator can save an object by hand. */
-function protectionOf(identity: Identity, live: JsonMap, deployedAsKept: boolean): string | undefined {
+function protectionOf(
+  identity: Identity,
+  live: JsonMap,
+  deployedAsKept: boolean,
+  deleting: boolean,
+): string | undefined {
   const annotation = (name: string): string | undefined =>
     stringAt(live, ["metadata", "annotations", name])?.trim().toLowerCase();
   if (annotation("helm.sh/resource-policy") === "keep")
@@ -64,7 +70,7 @@ function protectionOf(identity: Identity, live: JsonMap, deployedAsKept: boolean
   const argo = annotation("argocd.argoproj.io/sync-options") ?? "";
   if (/(?:prune|delete)=(?:false|confirm)/.test(argo)) return "its argocd.argoproj.io/sync-options say so";
   const prune = annotation("towline.dev/prune");
-  if (prune === "enabled") return undefined;
+  if (prune === "enabled" || (prune === "on-delete" && deleting)) return undefined;
   if (prune !== undefined) return `it is annotated towline.dev/prune: ${prune}`;
   if (holdsData(identity)) return "it may hold data, and is not annotated towline.dev/prune: enabled";
   return deployedAsKept ? "it was deployed to be kept" : undefined;

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { type InventoryEntry, parseIdentityKey } from "../../kube/inventory-format.ts";
 import { identityKey } from "../../model/identity.ts";
 import type { KubeObject } from "../../model/object.ts";
-import { HookEvent } from "../../model/policy.ts";
+import { finalWave, HookEvent } from "../../model/policy.ts";
 import { isCrd, isCustom, isNamespace, tierOf } from "./kinds.ts";
 
 export const Change = z.object({
@@ -85,9 +85,9 @@ export function planDeploy(findings: Findings): Step[] {
     .map((wave) => {
       const members = objects.filter((object) => object.policy.wave === wave && !isEarly(object));
       const work = [...writeSteps(members, changes), ...hookSteps(hooks.during.get(wave) ?? [])];
-      return { members, work };
+      return { members, work, patient: wait || wave !== finalWave };
     });
-  const lastAtWork = waves.findLastIndex(({ work }) => work.length > 0);
+  const lastAtWork = waves.findLastIndex(({ work, patient }) => patient && work.length > 0);
 
   return [
     { kind: "list" },

@@ -170,12 +170,12 @@ async function packInstalls(wanted: Wanted[], access: Access, packs: PackCache):
 }
 
 async function packInstall(
-  { install: { recipe }, opened, chart }: Pick<PackedInstall, "install" | "opened" | "chart">,
+  { install: { recipe, ifChart }, opened, chart }: Pick<PackedInstall, "install" | "opened" | "chart">,
   source: Source | undefined,
   { services: { blobs }, run }: Access,
   packs: PackCache,
 ): Promise<{ packed: Packed; cached: boolean }> {
-  const key = stringifyJson([source, opened.revision, chart?.digest, recipe]);
+  const key = stringifyJson([source, opened.revision, chart?.digest, recipe ?? { ifChart }]);
   const known = packs.get(key);
   if (known && (await blobs.touch([known.files]))) return { packed: known, cached: true };
 
@@ -188,6 +188,7 @@ async function packInstall(
     pack,
     remotes,
     chart: remotes && chart,
+    ifChart,
   });
   const packed = { ...gathered, files: await putFiles(blobs, pack.files), dependencies: tree.dependencies() };
   // What is remote can change while the source's revision stays.

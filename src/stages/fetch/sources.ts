@@ -10,6 +10,7 @@ import { openChart } from "./charts/open.ts";
 import type { Remotes } from "./closures/pack.ts";
 import { download } from "./download.ts";
 import { checkReach, type Referrer, type Repositories } from "./git/repositories.ts";
+import { openInline } from "./inline-source.ts";
 import type { Artifacts } from "./oci/artifacts.ts";
 import { openOci } from "./oci/source.ts";
 import { packedTree } from "./packed-tree.ts";
@@ -81,7 +82,15 @@ const oci: SourceKind<SourceOf<"oci">> = {
   }),
 };
 
-const kinds: { [K in Source["kind"]]: SourceKind<SourceOf<K>> } = { git, dir, oci };
+const inline: SourceKind<SourceOf<"inline">> = {
+  isNear: () => true,
+  open: async ({ files }, _pinned, access) => ({
+    ...openInline(files, access.run.context.now()),
+    remotes: remotesOf("the request", access),
+  }),
+};
+
+const kinds: { [K in Source["kind"]]: SourceKind<SourceOf<K>> } = { git, dir, oci, inline };
 
 export function sourceKind<K extends Source["kind"]>(kind: K): SourceKind<SourceOf<K>> {
   return kinds[kind];

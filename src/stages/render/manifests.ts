@@ -3,6 +3,7 @@ import { isManifestFile } from "../../formats/manifest-files.ts";
 import { yamlDocuments } from "../../formats/yaml.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { FileSet } from "../../model/file-set.ts";
+import { moduleParts } from "./module-parts.ts";
 import { sourcePath } from "./paths.ts";
 import type { Renderer } from "./renderer.ts";
 
@@ -12,7 +13,10 @@ export const manifests: Renderer<"manifests"> = async ({ install, recipe }) => (
     // A file that two paths cover is read once.
     const chosen = new Map(recipe.paths.flatMap((path) => filesAt(files, sourcePath(install.path, path))));
     for (const [file, content] of chosen) {
-      for (const { value, line } of yamlDocuments(content, file)) yield { value, origin: { file, line } };
+      for (const { value, line } of yamlDocuments(content, file)) {
+        const document = { value, origin: { file, line } };
+        yield* recipe.part ? moduleParts[recipe.part](document) : [document];
+      }
     }
   },
 });

@@ -34,8 +34,22 @@ export function placeObjects(
       };
     }),
   );
-  refuseDuplicates(placed);
-  return placed;
+  const distinct = withoutNeedlessCreations(placed);
+  refuseDuplicates(distinct);
+  return distinct;
+}
+
+/** What is only created if absent yields to a definition that is kept up to date, or that is created sooner. */
+function withoutNeedlessCreations(objects: readonly KubeObject[]): KubeObject[] {
+  const rank = ({ policy }: KubeObject): number => (policy.createOnly ? policy.wave : -Infinity);
+  const first = new Map<string, KubeObject>();
+  for (const object of objects) {
+    const rival = first.get(identityKey(object.identity));
+    if (!rival || rank(object) < rank(rival)) first.set(identityKey(object.identity), object);
+  }
+  return objects.filter(
+    (object) => !object.policy.createOnly || first.get(identityKey(object.identity)) === object,
+  );
 }
 
 function refuseDuplicates(objects: readonly KubeObject[]): void {

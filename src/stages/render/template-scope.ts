@@ -28,6 +28,7 @@ export function scopeOf({
 }
 
 function urlOf(source: Source): string {
+  if (source.kind === "inline") return "";
   // A token may be written into the address.
   return source.kind === "dir" ? source.dir : source.url.replace(/^(https?:\/\/)[^/]*@/i, "$1");
 }

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { chartHere } from "../../../config/helm.ts";
 import type { InstallKind, Recipe, RecipeOf } from "../../../config/spec.ts";
 import { kustomizationNames } from "../../../formats/kustomization.ts";
-import { join, type SourceTree } from "../source-tree.ts";
+import { join } from "../source-tree.ts";
 import { bundle } from "./bundle.ts";
 import { helm } from "./helm.ts";
 import { kustomize } from "./kustomize.ts";
@@ -43,7 +43,7 @@ export async function gather(wanted: Recipe | undefined, walk: Walk): Promise<Ga
   const { realPath: path } = await mustFind(tree, isFile ? posix.dirname(start) : start);
   const recipe = isFile
     ? recipeForFile(posix.basename(start), wanted)
-    : (wanted ?? (await detect(tree, path)));
+    : (wanted ?? (await detect({ ...walk, path })));
   return { recipe: await close(recipe.kind, recipe, { ...walk, path }), path };
 }
 
@@ -51,9 +51,9 @@ function close<K extends InstallKind>(kind: K, recipe: RecipeOf<K>, walk: Walk):
   return closures[kind](recipe, walk);
 }
 
-async function detect(tree: SourceTree, path: string): Promise<Recipe> {
+async function detect({ tree, path, ifChart = chartHere }: Walk): Promise<Recipe> {
   for (const [file, recipe] of signs) {
-    if (await tree.find(join(path, file))) return recipe;
+    if (await tree.find(join(path, file))) return recipe === chartHere ? ifChart : recipe;
   }
   return { kind: "manifests", paths: ["."] };
 }

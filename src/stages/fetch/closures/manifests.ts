@@ -6,11 +6,26 @@ import { type Found, join } from "../source-tree.ts";
 import { type Closure, mustFind, type Walk } from "./pack.ts";
 
 export const manifests: Closure<RecipeOf<"manifests">> = async (recipe, walk) => {
+  if (recipe.part === "crds") return gatherTopLevel(recipe, walk);
   for (const path of recipe.paths.map((path) => join(walk.path, path))) {
     await gather(walk, path, await mustFind(walk.tree, path), []);
   }
   return recipe;
 };
+
+/** Kyma reads no deeper into a CRD layer. */
+async function gatherTopLevel(recipe: RecipeOf<"manifests">, walk: Walk): Promise<RecipeOf<"manifests">> {
+  const entries = await walk.tree.list(await mustFind(walk.tree, walk.path));
+  const paths = [...entries]
+    .filter(([name, { kind }]) => kind === "file" && !name.startsWith(".") && isManifestFile(name))
+    .map(([name]) => name)
+    .sort();
+  if (paths.length === 0)
+    throw new PermanentError("The CRD layer has no .yaml, .yml or .json file at its top level. Pack it so.");
+  for (const path of paths.map((name) => join(walk.path, name)))
+    await gather(walk, path, await mustFind(walk.tree, path), []);
+  return { ...recipe, paths };
+}
 
 async function gather(walk: Walk, path: string, found: Found, ancestors: readonly string[]): Promise<void> {
   const { tree, pack } = walk;

@@ -22,6 +22,8 @@ export interface Walk {
   remotes: Remotes | undefined;
   /** The install's chart, if that is remote and wanted. */
   chart?: OpenChart | undefined;
+  /** The recipe for a chart that is detected. */
+  ifChart?: Recipe | undefined;
 }
 
 /** Packs what a recipe reads. Gives the recipe as it applies to the packed files. */
