@@ -12,3 +12,4 @@ dependencies:
   - kubernetes-server=1.34.3
   - etcd=3.4.16
   - crane=0.21.6
+  - oras=1.2.3

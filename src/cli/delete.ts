@@ -2,16 +2,18 @@ import { createInterface } from "node:readline/promises";
 import type { Command } from "commander";
 import { UsageError } from "../model/errors.ts";
 import { Interrupted } from "./exit-status.ts";
-import { addPlaceFlags, type PlaceFlags } from "./flags.ts";
+import { type AppFlags, addManifestFlag, addPlaceFlags } from "./flags.ts";
 import { submitting } from "./follow.ts";
 import { examples } from "./help.ts";
 import type { Terminal } from "./output/terminal.ts";
 import { printable } from "./output/text.ts";
 import { addDetachFlag, type DetachFlags, runAndReport } from "./report.ts";
+import { namesOf } from "./select-apps.ts";
 import { requireDeliberate, selectLanes } from "./select-lanes.ts";
-import { withSession } from "./session.ts";
+import type { Selection } from "./selection.ts";
+import { type Session, withSession } from "./session.ts";
 
-interface Flags extends PlaceFlags, DetachFlags {
+interface Flags extends AppFlags, DetachFlags {
   yes?: boolean;
   wait: boolean;
 }
@@ -19,7 +21,8 @@ interface Flags extends PlaceFlags, DetachFlags {
 export function define(command: Command, terminal: Terminal): void {
   command
     .description("Remove the objects that an app's inventory lists, except those that a prune would keep.")
-    .argument("<app>", "the app; with -n and a cluster, it need not be in the config");
+    .argument("[app]", "the app; with -n and a cluster, it need not be in the config");
+  addManifestFlag(command);
   addPlaceFlags(command);
   command
     .option("--all-targets", "every target of the app")
@@ -31,15 +34,20 @@ export function define(command: Command, terminal: Terminal): void {
     "towline delete shop -t staging": "remove an app from one target",
     "towline delete shop -n shop --context kind-dev --yes": "remove an app that is in no config",
   });
-  command.action((app: string, flags: Flags) =>
+  command.action((name: string | undefined, flags: Flags) =>
     withSession(command, terminal, async (session) => {
-      const selection = await selectLanes(session, app, flags);
+      const selection = await select(session, namesOf(name, flags), flags);
       requireDeliberate(selection, flags);
-      if (!flags.yes) await confirm(`Delete ${app} from ${selection.target.join(", ")}?`);
+      if (!flags.yes) await confirm(`Delete ${selection.app} from ${selection.target.join(", ")}?`);
       const wait = flags.wait ? undefined : false;
       await runAndReport(session, [submitting({ ...selection, kind: "delete", wait })], flags);
     }),
   );
+}
+
+async function select(session: Session, names: string[], flags: Flags): Promise<Selection> {
+  if (!flags.file) return selectLanes(session, names.join(), flags);
+  return (await import("./from-manifest.ts")).selectManifestLane(session, flags.file, names, flags);
 }
 
 async function confirm(question: string): Promise<void> {

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { UsageError } from "../model/errors.ts";
 import { type AppFlags, addAppFlags, addContentFlags, type ContentFlags, contentOptions } from "./flags.ts";
 import { submitting } from "./follow.ts";
 import { examples } from "./help.ts";
@@ -24,6 +25,7 @@ export function define(command: Command, terminal: Terminal): void {
   command
     .optionsGroup("How:")
     .option("--no-wait", "do not wait for objects to become ready")
+    .option("--wait-state", "with -f, wait until the Manifest's resource has status.state Ready")
     .option("--resume", "end the app's suspension first")
     .option("--force", "recreate an object whose immutable field changed")
     .option("--allow-empty", "prune everything if the app renders to nothing")
@@ -36,10 +38,12 @@ export function define(command: Command, terminal: Terminal): void {
       "deploy a directory to the current context, with no config",
     "towline deploy shop -t staging --build-artifacts build.json": "deploy the images that CI has built",
     "towline deploy shop -t production --promote staging": "deploy what runs in staging",
+    "towline deploy -f manifest.yaml --cluster control": "deploy a Kyma Manifest",
   });
   command.action((names: string[], flags: Flags) =>
     withSession(command, terminal, async (session) => {
       const { resume, force, allowEmpty, takeOwnership, skipUpgradeCheck } = flags;
+      if (flags.waitState && !flags.wait) throw new UsageError("Give either --wait-state or --no-wait.");
       const wait = flags.wait ? undefined : false;
       const options = {
         ...(await contentOptions(flags)),

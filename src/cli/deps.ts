@@ -3,7 +3,7 @@ import { type AppFlags, addAppFlags } from "./flags.ts";
 import { runDeploys, submitting } from "./follow.ts";
 import { examples } from "./help.ts";
 import type { Terminal } from "./output/terminal.ts";
-import { selectApps } from "./select-apps.ts";
+import { namesOf, selectApps } from "./select-apps.ts";
 import { withSession } from "./session.ts";
 
 export function define(command: Command, terminal: Terminal): void {
@@ -11,15 +11,15 @@ export function define(command: Command, terminal: Terminal): void {
     .description(
       "List the source files that an app depends on, at any of its targets, relative to the source's root.",
     )
-    .argument("<app>", "an app from the config, or a name for the app in --from");
+    .argument("[app]", "an app from the config, or a name for the app in --from");
   addAppFlags(command);
   examples(command, {
     "towline deps shop -t staging": "list the files behind one target",
     "towline deps shop --from . --path overlays/prod": "list what an overlay reads",
   });
-  command.action((name: string, flags: AppFlags) =>
+  command.action((name: string | undefined, flags: AppFlags) =>
     withSession(command, terminal, async (session) => {
-      const selections = await selectApps(session, [name], { ...flags, offline: true });
+      const selections = await selectApps(session, namesOf(name, flags), { ...flags, offline: true });
       const deploys = await runDeploys(
         session,
         selections.map((selection) =>

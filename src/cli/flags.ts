@@ -21,6 +21,9 @@ export interface PlaceFlags extends KubeconfigFlags {
 
 export interface AppFlags extends PlaceFlags {
   from?: string;
+  /** A Kyma Manifest. */
+  file?: string;
+  waitState?: boolean;
   path?: string;
   ref?: string;
   all?: boolean;
@@ -79,12 +82,23 @@ export function addPlaceFlags(command: Command): void {
   addKubeconfigFlags(command);
 }
 
+export function addManifestFlag(command: Command): void {
+  command
+    .optionsGroup("What:")
+    .option("-f, --file <file>", "a Kyma Manifest, which lives on --cluster", text);
+}
+
 export function addAppFlags(command: Command): void {
   command
     .optionsGroup("What:")
-    .option("--from <source>", "a directory or git URL, for an app that is in no config", text)
+    .option(
+      "--from <source>",
+      "a directory, git URL or oci:// reference, for an app that is in no config",
+      text,
+    )
     .option("--path <directory>", "the app's directory within --from", text)
-    .option("--ref <ref>", "a branch, tag or commit, for this run only", text);
+    .option("--ref <ref>", "a branch, tag, commit or digest, for this run only", text);
+  addManifestFlag(command);
   addPlaceFlags(command);
 }
 

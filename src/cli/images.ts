@@ -14,7 +14,7 @@ interface Flags extends AppFlags, ContentFlags {
 }
 
 export function define(command: Command, terminal: Terminal): void {
-  command.argument("<app>", "an app from the config, or a name for the app in --from");
+  command.argument("[app]", "an app from the config, or a name for the app in --from");
   addAppFlags(command);
   addContentFlags(command);
   command
@@ -25,7 +25,7 @@ export function define(command: Command, terminal: Terminal): void {
     "towline images shop -t staging": "see each image, where it is used and why it was chosen",
     "towline images shop -t staging --simple > images.yaml": "save them for --fixed-images-file",
   });
-  command.action((name: string, flags: Flags) =>
+  command.action((name: string | undefined, flags: Flags) =>
     withSession(command, terminal, async (session) => {
       const options = { ...(await contentOptions(flags)), simple: flags.simple, offline: flags.offline };
       const selection = await selectOneLane(session, name, flags);

@@ -24,7 +24,7 @@ interface Flags extends AppFlags, ContentFlags {
 export function define(command: Command, terminal: Terminal): void {
   command
     .description("Print an app's final objects as YAML, Secrets included. With --json, as a v1 List.")
-    .argument("<app>", "an app from the config, or a name for the app in --from");
+    .argument("[app]", "an app from the config, or a name for the app in --from");
   addAppFlags(command);
   addContentFlags(command);
   command
@@ -36,7 +36,7 @@ export function define(command: Command, terminal: Terminal): void {
     "towline render shop --from ./deploy --offline -o shop.yaml":
       "render a directory with no config and no cluster",
   });
-  command.action((name: string, flags: Flags) =>
+  command.action((name: string | undefined, flags: Flags) =>
     withSession(command, terminal, async (session) => {
       const options = { ...(await contentOptions(flags)), offline: flags.offline };
       const selection = await selectOneLane(session, name, flags);

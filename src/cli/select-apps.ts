@@ -21,6 +21,10 @@ export async function selectApps(
   names: readonly string[],
   flags: AppFlags,
 ): Promise<Selection[]> {
+  if (flags.file)
+    return [await (await import("./from-manifest.ts")).selectManifest(session, flags.file, names, flags)];
+  if (flags.waitState)
+    throw new UsageError("--wait-state goes with -f. For other apps, set readiness in the config.");
   const apps = flags.from
     ? appFromSource(session, names, flags.from, flags)
     : configuredApps(session, names, flags);
@@ -35,11 +39,21 @@ export async function selectApps(
 }
 
 /** For commands whose result is of one lane. */
-export async function selectOneLane(session: Session, name: string, flags: AppFlags): Promise<Selection> {
-  const [selection = { app: name, target: [] }] = await selectApps(session, [name], flags);
+export async function selectOneLane(
+  session: Session,
+  name: string | undefined,
+  flags: AppFlags,
+): Promise<Selection> {
+  const [selection = { app: "", target: [] }] = await selectApps(session, namesOf(name, flags), flags);
   if (selection.target.length > 1)
     throw new UsageError(`${describeTargets(selection)} Choose one with --target.`);
   return selection;
+}
+
+/** For commands that take one app, whose name only a Manifest makes needless. */
+export function namesOf(name: string | undefined, { file }: AppFlags): string[] {
+  if (name === undefined && !file) throw new UsageError("Name an app, or give a Kyma Manifest with -f.");
+  return name === undefined ? [] : [name];
 }
 
 function appFromSource(session: Session, names: readonly string[], from: string, flags: AppFlags): Apps {

@@ -4,7 +4,7 @@ import { UsageError } from "../model/errors.ts";
 import type { KubeconfigFlags, PlaceFlags } from "./flags.ts";
 import { specsWithoutSource } from "./from-source.ts";
 import { knownLanes } from "./known-lanes.ts";
-import { chosenContext, isContext, reachAgain } from "./placement.ts";
+import { chosenContext, clusterOfContext, isContext, reachAgain } from "./placement.ts";
 import {
   checkChoice,
   describeTargets,
@@ -82,8 +82,9 @@ async function selectFromHistory(session: Session, app: string, flags: PlaceFlag
   if (!flags.target && !flags.allTargets && chosen.some(({ cluster }) => isContext(session, cluster))) {
     // Like kubectl, act on no context but the current one unless it is named.
     const context = await chosenContext(flags);
+    const current = clusterOfContext(context, session.configuredClusters);
     const targets = chosen.map(({ target }) => target).join(", ");
-    chosen = chosen.filter(({ cluster, target }) => !isContext(session, cluster) || target === context);
+    chosen = chosen.filter(({ cluster }) => !isContext(session, cluster) || cluster === current);
     if (chosen.length === 0) {
       throw new UsageError(
         `${app} was deployed to ${targets}, not to the context ${context}. Choose with --target.`,

@@ -15,6 +15,7 @@ export const tools: readonly Tool[] = [
   { program: "kube-controller-manager", package: "kubernetes-server", versionArgs: ["--version"] },
   { program: "etcd", package: "etcd", versionArgs: ["--version"] },
   { program: "crane", package: "crane", versionArgs: ["version"] },
+  { program: "oras", package: "oras", versionArgs: ["version"] },
 ];
 
 const suppliedByUser = new Map([

@@ -47,6 +47,7 @@ it("installs each missing or outdated package once, at its pinned version", asyn
     "kubernetes-server",
     "etcd",
     "crane",
+    "oras",
   ]);
 });
 
