@@ -39,7 +39,18 @@ export const ytt: Renderer<"ytt"> = async (request) => {
 };
 
 function checkInputs(files: FileSet, paths: readonly string[]): void {
-  for (const [file, content] of files) if (holdsSopsCiphertext(content)) throw sopsRefusal(file);
+  for (const [file, content] of files) {
+    if (holdsSopsCiphertext(content)) throw sopsRefusal(file);
+    if (!/\.ya?ml$/i.test(file)) continue;
+    if (!/\.ya?ml$/.test(file)) {
+      throw new PermanentError(`ytt would leave out ${file}. Write its extension in lower case.`);
+    }
+    if (content.includes("\r") && !content.includes("\n")) {
+      throw new PermanentError(
+        `${file} ends its lines with CR alone, which ytt cannot read. Save it with LF.`,
+      );
+    }
+  }
   for (const path of paths) {
     if (path.includes("="))
       throw new PermanentError(`ytt cannot take "${path}", which holds "=". Rename it.`);

@@ -77,6 +77,18 @@ it("stops a runaway script by name, passes on ytt's errors, and goes on working"
   expect((await app.run()).state).toBe("succeeded");
 });
 
+it("refuses files that ytt would drop or crash on", async () => {
+  const text = configMap("a: b");
+  const app = await templatedApp(
+    { ytt: { paths: ["a.YAML"] } },
+    { "a.YAML": text, "b.yaml": text.replaceAll("\n", "\r") },
+  );
+  expect((await app.run()).error?.message).toContain("ytt would leave out a.YAML.");
+  expect((await app.runWith({ ytt: { paths: ["b.yaml"] } })).error?.message).toContain(
+    "b.yaml ends its lines with CR",
+  );
+});
+
 it("renders again for a new revision only if a script may read it", async () => {
   const repository = await gitRepository({
     "plain.yaml": load + configMap("a: #@ data.values.source.url"),

@@ -4,12 +4,11 @@ import { isManifestFile } from "../../../formats/manifest-files.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { type Found, join } from "../source-tree.ts";
 import { type Closure, mustFind, type Walk } from "./pack.ts";
+import { packPaths } from "./paths.ts";
 
 export const manifests: Closure<RecipeOf<"manifests">> = async (recipe, walk) => {
   if (recipe.part === "crds") return gatherTopLevel(recipe, walk);
-  for (const path of recipe.paths.map((path) => join(walk.path, path))) {
-    await gather(walk, path, await mustFind(walk.tree, path), []);
-  }
+  await packPaths(walk, recipe.paths, manifestEntries);
   return recipe;
 };
 
@@ -22,22 +21,12 @@ async function gatherTopLevel(recipe: RecipeOf<"manifests">, walk: Walk): Promis
     .sort();
   if (paths.length === 0)
     throw new PermanentError("The CRD layer has no .yaml, .yml or .json file at its top level. Pack it so.");
-  for (const path of paths.map((name) => join(walk.path, name)))
-    await gather(walk, path, await mustFind(walk.tree, path), []);
+  await packPaths(walk, paths, manifestEntries);
   return { ...recipe, paths };
 }
 
-async function gather(walk: Walk, path: string, found: Found, ancestors: readonly string[]): Promise<void> {
-  const { tree, pack } = walk;
-  const { node, realPath } = found;
-  if (node.kind === "file") {
-    await pack.copy(tree, { node, realPath }, path);
-    return;
-  }
-  if (ancestors.includes(realPath))
-    throw new PermanentError(`${path} is a link to a directory that holds it.`);
-  pack.countDirectory(path);
-  const entries = [...(await tree.list(found))]
+async function* manifestEntries(walk: Walk, path: string, directory: Found): AsyncGenerator<[string, Found]> {
+  const entries = [...(await walk.tree.list(directory))]
     .filter(([name, { kind }]) => !name.startsWith(".") && (kind !== "file" || isManifestFile(name)))
     .map(([name]) => name);
   const foreign = entries.find((name) => name === "Chart.yaml" || kustomizationNames.includes(name));
@@ -47,11 +36,10 @@ async function gather(walk: Walk, path: string, found: Found, ancestors: readonl
         "Point the source's path at its directory, or list the manifests to deploy.",
     );
   }
-  // One at a time, so that nothing more is read once a limit is passed.
   for (const name of entries) {
-    const child = await findEntry(walk, join(realPath, name));
+    const child = await findEntry(walk, join(directory.realPath, name));
     if (child && (child.node.kind === "directory" || isManifestFile(name))) {
-      await gather(walk, join(path, name), child, [...ancestors, realPath]);
+      yield [name, child];
     }
   }
 }
