@@ -95,7 +95,7 @@ describe.each(["git", "dir"])("a %s source", (kind) => {
       cycle: "cycle/again is a link to a directory that holds it",
       broken: '"broken/b.yaml" does not exist',
       ".git/config": "does not exist",
-      chart: "chart/Chart.yaml belongs to a Helm chart",
+      chart: "chart/Chart.yaml needs a name",
       mixed: "mixed/base/kustomization.yaml is not a manifest",
       lfs: "lfs/big.yaml is a Git LFS pointer",
     })) {
