@@ -1,0 +1,4 @@
+namespace: kiosk
+resources:
+  - kiosks.crd.yaml
+  - deployment.yaml
