@@ -25,6 +25,8 @@ export interface AppFlags extends PlaceFlags {
   file?: string;
   waitState?: boolean;
   path?: string;
+  values?: string[];
+  set?: string[];
   ref?: string;
   all?: boolean;
   offline?: boolean;
@@ -97,6 +99,8 @@ export function addAppFlags(command: Command): void {
       text,
     )
     .option("--path <directory>", "the app's directory within --from", text)
+    .option("--values <file>", "values for the chart in --from; repeatable", repeated)
+    .option("--set <key=value>", "a value for the chart in --from, as for helm; repeatable", repeated)
     .option("--ref <ref>", "a branch, tag, commit or digest, for this run only", text);
   addManifestFlag(command);
   addPlaceFlags(command);

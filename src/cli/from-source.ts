@@ -7,14 +7,21 @@ import { isGitUrl } from "../config/sources.ts";
 import type { AppSpec } from "../config/spec.ts";
 import { UsageError } from "../model/errors.ts";
 import { isOciUrl } from "../model/oci-url.ts";
+import { chartSetting } from "./chart-flags.ts";
 import { type AppFlags, checked } from "./flags.ts";
 
 /** The specs that a config would give for an app with only this source and namespace. */
-export function specsFromSource(name: string, from: string, { path, ref, namespace }: AppFlags): AppSpec[] {
-  const source = { [kindOf(from, ref)]: from, ...(path && { path }) };
+export function specsFromSource(name: string, from: string, flags: AppFlags): AppSpec[] {
+  const { path, ref, namespace } = flags;
+  // A chart's version may hold a "+", which its tag spells as "_".
+  const source = {
+    [kindOf(from, ref)]: isOciUrl(from) ? from.replaceAll("+", "_") : from,
+    ...(path && { path }),
+  };
   const [issue] = SourceSetting.safeParse(source).error?.issues ?? [];
   if (issue) throw new UsageError(`${issue.path[0] === "path" ? "--path" : "--from"} ${issue.message}`);
-  return specsOf(name, { source, namespace });
+  const helm = chartSetting(flags);
+  return specsOf(name, { source, namespace, ...(helm && { installs: [{ helm }] }) });
 }
 
 /** For commands that work from the inventory and the lane's history, and so need no source. */

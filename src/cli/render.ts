@@ -1,11 +1,14 @@
 import type { Command } from "commander";
 import { writeYaml } from "../formats/yaml.ts";
+import { KubeVersion } from "../model/cluster-facts.ts";
+import { UsageError } from "../model/errors.ts";
 import { stringifyJson } from "../model/json.ts";
 import {
   type AppFlags,
   addAppFlags,
   addContentFlags,
   type ContentFlags,
+  checked,
   contentOptions,
   text,
 } from "./flags.ts";
@@ -19,6 +22,7 @@ import { withSession } from "./session.ts";
 
 interface Flags extends AppFlags, ContentFlags {
   output?: string;
+  kubeVersion?: string;
 }
 
 export function define(command: Command, terminal: Terminal): void {
@@ -30,7 +34,12 @@ export function define(command: Command, terminal: Terminal): void {
   command
     .optionsGroup("How:")
     .option("-o, --output <file>", "write to this file, which is replaced only on success", text)
-    .option("--offline", "ask no cluster");
+    .option("--offline", "ask no cluster")
+    .option(
+      "--kube-version <version>",
+      "with --offline, the version of Kubernetes that charts see",
+      (value) => checked(KubeVersion, value),
+    );
   examples(command, {
     "towline render shop -t staging": "print what a deploy would send",
     "towline render shop --from ./deploy --offline -o shop.yaml":
@@ -38,7 +47,10 @@ export function define(command: Command, terminal: Terminal): void {
   });
   command.action((name: string | undefined, flags: Flags) =>
     withSession(command, terminal, async (session) => {
-      const options = { ...(await contentOptions(flags)), offline: flags.offline };
+      const { offline, kubeVersion } = flags;
+      if (kubeVersion && !offline)
+        throw new UsageError("--kube-version goes with --offline. A cluster tells its own.");
+      const options = { ...(await contentOptions(flags)), offline, kubeVersion };
       const selection = await selectOneLane(session, name, flags);
       const deploy = await runForResult(session, { ...selection, ...options, kind: "render" });
       if (!deploy) return;

@@ -72,11 +72,8 @@ function appFromSource(session: Session, names: readonly string[], from: string,
 /** An app comes after those that it depends on, so that it finds their deploys submitted and waits for them. */
 function configuredApps(session: Session, names: readonly string[], flags: AppFlags): Apps {
   const { apps } = session.config;
-  if (flags.path || flags.namespace) {
-    throw new UsageError(
-      `${flags.path ? "--path" : "--namespace"} goes with --from. For other apps, the config sets it.`,
-    );
-  }
+  const stray = (["path", "namespace", "values", "set"] as const).find((flag) => flags[flag]);
+  if (stray) throw new UsageError(`--${stray} goes with --from. For other apps, the config sets it.`);
   if (flags.all && names.length > 0) throw new UsageError("Name apps or give --all, not both.");
   if (!flags.all && names.length === 0) throw new UsageError("Name an app, or give --all.");
   if (flags.all && apps.size === 0) throw new UsageError(`There are no apps: ${describeNoApps(session)}.`);

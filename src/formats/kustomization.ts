@@ -3,6 +3,7 @@ import { posix } from "node:path";
 import { isNode, LineCounter, parseAllDocuments } from "yaml";
 import { PermanentError } from "../model/errors.ts";
 import { isMap, type Json, type JsonPath, mapsAt, stringAt } from "../model/json.ts";
+import { foldCase, type InflatedChart, readInflatedChart } from "./kustomization-charts.ts";
 import { isHttpUrl } from "./kustomization-remote.ts";
 import { readYaml, writeYaml } from "./yaml.ts";
 
@@ -22,6 +23,7 @@ export type Role =
   | "component"
   /** As `resource`, but the objects configure plugins, and may name files in turn. */
   | "plugin"
+  /** One of the older ways to name a chart, which can also name a program. */
   | "chart";
 
 export interface Reference {
@@ -66,7 +68,8 @@ const kustomizationFields: Fields = {
   "generators.*": "plugin",
   "transformers.*": "plugin",
   "validators.*": "plugin",
-  "helmcharts.*": "chart",
+  "helmcharts.*.valuesfile": "file",
+  "helmcharts.*.additionalvaluesfiles.*": "file",
   "helmchartinflationgenerator.*": "chart",
 };
 
@@ -81,10 +84,19 @@ const pluginFields: Fields = {
   targetfilepath: "file",
 };
 
-export function readKustomization(bytes: Buffer, file: string): Referrer {
-  return readReferrer(bytes, file, (documents, changed) =>
-    fieldReferences(documents[0] ?? null, kustomizationFields, [0], changed),
-  );
+export interface Kustomization extends Referrer {
+  /** The items of `helmCharts`. Text says what is wrong with one. */
+  charts: { chart: InflatedChart | string; at: JsonPath }[];
+}
+
+export function readKustomization(bytes: Buffer, file: string): Kustomization {
+  let charts: Kustomization["charts"] = [];
+  const referrer = readReferrer(bytes, file, ([root = null], changed) => {
+    const items = slotsAt({ value: root, at: [0], write: () => {} }, ["helmcharts", "*"]);
+    charts = items.map(({ value, at }) => ({ chart: readInflatedChart(value, root), at }));
+    return fieldReferences(root, kustomizationFields, [0], changed);
+  });
+  return { ...referrer, charts };
 }
 
 /** Reads a file listed under `generators`, `transformers` or `validators`. */
@@ -95,7 +107,7 @@ export function readPluginConfigs(bytes: Buffer, file: string): Referrer {
 }
 
 /** The line of a reference, for a message. Within an alias or inline text, it is the line of that. */
-export function lineOf(bytes: Buffer, { at }: Reference): number {
+export function lineOf(bytes: Buffer, { at }: Pick<Reference, "at">): number {
   const lineCounter = new LineCounter();
   const documents = parseAllDocuments(bytes.toString(), { lineCounter });
   const document = documents.filter((candidate) => candidate.contents?.toJSON() != null)[Number(at[0])];
@@ -201,11 +213,6 @@ function slotsAt(slot: Slot, [step, ...rest]: string[]): Slot[] {
   return children.flatMap(([key, value]) =>
     slotsAt({ value, at: [...at, key], write: (text) => Object.assign(parent ?? {}, { [key]: text }) }, rest),
   );
-}
-
-/** As Go's JSON decoder compares keys, for which "ſ" is an "s". */
-function foldCase(key: string): string {
-  return key.toUpperCase().toLowerCase();
 }
 
 function writeDocuments(documents: Json[]): string {

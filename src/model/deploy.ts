@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { KubeVersion } from "./cluster-facts.ts";
 import { BuildArtifact, FixedImage, ImageOverride, SeenImage } from "./images.ts";
 import { Suspension } from "./suspension.ts";
 
@@ -56,10 +57,7 @@ export const DeployOptions = z.object({
   /** Render without asking a cluster. */
   offline: z.boolean().optional(),
   /** Offline, the version of Kubernetes that charts see. */
-  kubeVersion: z
-    .string()
-    .regex(/^v?\d+\.\d+(?:\.\d+)?(?:[-+][\w.+-]+)?$/, "must be a version, such as 1.31.2.")
-    .optional(),
+  kubeVersion: KubeVersion.optional(),
   force: z.boolean().optional(),
   allowEmpty: z.boolean().optional(),
   takeOwnership: z.boolean().optional(),

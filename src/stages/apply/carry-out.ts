@@ -79,7 +79,7 @@ function describeDuration(ms: number): string {
 function turnToFailure(run: Run, course: Course, error: PermanentError): void {
   const [failed] = course.steps;
   const hasPolicy = (policy: "success" | "failure") => (hook: HookRun) =>
-    run.object(hook.key).policy.hook?.deleteOn.includes(policy) === true;
+    run.hook(hook).policy.hook?.deleteOn.includes(policy) === true;
   const hasSucceeded = (hook: HookRun): boolean =>
     run.outcomes.hookState(hookObject(run, hook), hook.event) === "succeeded";
   const discard = (hooks: HookRun[]): Step[] => (hooks.length > 0 ? [{ kind: "discard", hooks }] : []);

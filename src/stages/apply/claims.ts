@@ -3,6 +3,7 @@ import type { ObjectRef } from "../../kube/wire.ts";
 import { identityKey } from "../../model/identity.ts";
 import { type JsonMap, stringAt } from "../../model/json.ts";
 import type { KubeObject } from "../../model/object.ts";
+import { isFromRelease } from "./helm-releases.ts";
 import { isShared } from "./kinds.ts";
 import { appliedBy } from "./managed-fields.ts";
 import { describeOwner, ownerOf } from "./ownership.ts";
@@ -14,7 +15,8 @@ export function isOurs(run: Run, ref: ObjectRef, live: JsonMap, inventory: Inven
   if (isShared(ref.identity)) return appliedBy(live, run.manager(ref)).length > 0;
   const owner = ownerOf(live);
   if (owner === run.owner) return true;
-  return owner !== undefined && !!inventory?.formerOwners.includes(owner) && isListed(ref, inventory);
+  if (owner === undefined) return isFromRelease(live, inventory?.objects[identityKey(ref.identity)]);
+  return !!inventory?.formerOwners.includes(owner) && isListed(ref, inventory);
 }
 
 function isListed({ identity }: ObjectRef, { objects, strays }: Inventory): boolean {

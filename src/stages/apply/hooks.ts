@@ -23,9 +23,9 @@ const runAnnotation = "towline.dev/hook-run";
 const shortestTtlSeconds = 60;
 
 /** The hook's object under the name that it has in this deploy. */
-export function hookObject(run: Run, { key, name }: HookRun): KubeObject {
-  const object = run.object(key);
-  return { ...object, identity: { ...object.identity, name } };
+export function hookObject(run: Run, hook: HookRun): KubeObject {
+  const object = run.hook(hook);
+  return { ...object, identity: { ...object.identity, name: hook.name } };
 }
 
 export async function runHook(run: Run, hook: HookRun): Promise<Unfinished | undefined> {
@@ -73,7 +73,7 @@ export async function runHook(run: Run, hook: HookRun): Promise<Unfinished | und
 
 /** Refuses a malformed hook before anything is written. Any other refusal may be gone by its turn. */
 export async function checkHooks(run: Run, steps: readonly Step[]): Promise<void> {
-  const objects = new Set(steps.flatMap((step) => (step.kind === "hook" ? [run.object(step.hook.key)] : [])));
+  const objects = new Set(steps.flatMap((step) => (step.kind === "hook" ? [run.hook(step.hook)] : [])));
   const checks = [...objects]
     .filter(({ identity }) => !isCustom(identity))
     .map(async (object) => {
@@ -124,7 +124,7 @@ function isRemade({ identity, policy }: KubeObject): boolean {
 }
 
 async function hookBody(run: Run, hook: HookRun): Promise<JsonMap> {
-  const object = run.object(hook.key);
+  const object = run.hook(hook);
   const { body } = await outgoing(run, object, undefined);
   annotate(body, { [runAnnotation]: runMark(run, hook) });
   body.metadata = { ...mapAt(body, ["metadata"]), name: hook.name };
@@ -152,7 +152,7 @@ async function hookFailure(run: Run, hook: HookRun, what: string): Promise<Perma
 }
 
 export async function discardHooks(run: Run, hooks: readonly HookRun[]): Promise<undefined> {
-  const deletable = hooks.filter((hook) => !isShared(run.object(hook.key).identity));
+  const deletable = hooks.filter((hook) => !isShared(run.hook(hook).identity));
   const objects = deletable.map((hook) => hookObject(run, hook));
   await Promise.all(objects.map((object) => run.reread(object)));
   await run.beforeWriting(objects);

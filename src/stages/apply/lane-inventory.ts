@@ -11,12 +11,13 @@ import {
 import { PermanentError } from "../../model/errors.ts";
 import { type JsonMap, stringAt } from "../../model/json.ts";
 import { laterSuspension } from "../../model/suspension.ts";
+import { withRelease } from "./helm-releases.ts";
 import { inherit, withoutExpiredStrays } from "./listing.ts";
 import { ownerName } from "./ownership.ts";
 import { plannedAgainst, preconditionsOf } from "./preconditions.ts";
 import type { Run } from "./run.ts";
 
-/** The lane's inventory with all that it inherits from the namespaces it is leaving. */
+/** The lane's inventory with all that it inherits from the namespaces it is leaving, and from Helm. */
 export async function currentInventory(run: Run): Promise<Inventory | undefined> {
   const { address } = run;
   const read = (namespace: string): Promise<JsonMap | undefined> =>
@@ -29,7 +30,9 @@ export async function currentInventory(run: Run): Promise<Inventory | undefined>
     const owner = ownerName(address, namespace);
     inventory = inherit(inventory ?? emptyInventory(address), decodeInventory(former), owner);
   }
-  return inventory;
+  // A rollback or a delete has the objects of an earlier deploy, whose takeover is over.
+  const releases = ["deploy", "diff"].includes(run.context.deploy.kind) ? run.input?.releases : undefined;
+  return releases ? releases.reduce(withRelease, inventory ?? emptyInventory(address)) : inventory;
 }
 
 /** The other namespaces that hold an inventory of this lane, because its namespace has changed. */
@@ -74,7 +77,7 @@ export async function locateInventory(run: Run): Promise<void> {
 
 /** Without a config, the app is known only by its name and namespace. */
 export function isConfigured({ context: { spec } }: Run): boolean {
-  return spec.source !== undefined || spec.installs.some(({ source }) => source);
+  return spec.source !== undefined || spec.installs.length > 0;
 }
 
 /** Writes the inventory if `change`, or a later suspension, makes it differ. */

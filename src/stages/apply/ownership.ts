@@ -1,6 +1,7 @@
 import type { LaneName } from "../../kube/inventory-format.ts";
 import type { Identity } from "../../model/identity.ts";
 import { type JsonMap, mapAt, stringAt } from "../../model/json.ts";
+import { isHelmEntry } from "./helm-releases.ts";
 import { isSecret, isShared } from "./kinds.ts";
 import { appliedBy, fieldsOf, managerEntries } from "./managed-fields.ts";
 
@@ -43,7 +44,7 @@ function isAdopted(identity: Identity, live: JsonMap, manager: string): boolean 
   return isShared(identity) ? appliedBy(live, manager).length > 0 : ownerOf(live) !== undefined;
 }
 
-/** The tools whose place Towline takes. `kubectl edit`, `scale` or `rollout restart` are not among them. */
+/** Besides Helm, the tools whose place Towline takes. `kubectl edit`, `scale` or `rollout restart` are not among them. */
 const formerManagers: readonly string[] = [
   "kubectl",
   "kubectl-client-side-apply",
@@ -55,7 +56,8 @@ const formerManagers: readonly string[] = [
 
 export function formerEntries(live: JsonMap): JsonMap[] {
   return managerEntries(live).filter(
-    (entry) => !entry.subresource && formerManagers.some((name) => name === entry.manager),
+    (entry) =>
+      !entry.subresource && (formerManagers.some((name) => name === entry.manager) || isHelmEntry(entry)),
   );
 }
 

@@ -15,7 +15,7 @@ import { isSecret } from "./kinds.ts";
 import type { Memory, Recollection } from "./memory.ts";
 import { Outcomes } from "./outcomes.ts";
 import { managerFor, ownerName } from "./ownership.ts";
-import { keyOf } from "./plan.ts";
+import { type HookRun, keyOf } from "./plan.ts";
 import { secretValues } from "./secret-data.ts";
 
 export interface RunParts extends Recollection {
@@ -92,6 +92,13 @@ export class Run {
     const object = this.#byKey.get(key);
     if (!object) throw new Error(`The plan names ${key}, which is not among the deploy's objects.`);
     return object;
+  }
+
+  /** Hooks for different events may share a name. */
+  hook({ key, event }: HookRun): KubeObject {
+    const isDue = (hook: KubeObject): boolean =>
+      keyOf(hook) === key && !!hook.policy.hook?.events.includes(event);
+    return this.hooks.find(isDue) ?? this.object(key);
   }
 
   manager({ identity }: ObjectRef): string {

@@ -8,6 +8,7 @@ import { trespass } from "./claims.ts";
 import { dueHooks, failureHooks, type HookTerms, noHooks } from "./due-hooks.ts";
 import { type Examined, examine } from "./examine.ts";
 import { contentDigest } from "./fingerprint.ts";
+import { describeTakeover } from "./helm-releases.ts";
 import { checkHooks, finishedHooks } from "./hooks.ts";
 import { isCrd, isSecret } from "./kinds.ts";
 import { currentInventory, findFormerHomes, isConfigured, locateInventory } from "./lane-inventory.ts";
@@ -45,6 +46,8 @@ export async function survey(run: Run, scope: Scope): Promise<Survey> {
   if (fenced) await fence.stamp(cluster);
   const [live, inventory] = await Promise.all([readLive(), openInventory(run, scope)]);
 
+  for (const release of (scope.rendered && run.input?.releases) || [])
+    run.context.warn(describeTakeover(release));
   if (scope.rendered) checkNotEmpty(run, inventory, scope);
   if (scope.rendered) await checkBundles(run, inventory, scope.preview);
   const contested = run.objects.filter(({ policy }) => !policy.createOnly);

@@ -7,6 +7,7 @@ import type { Snapshots } from "../outputs.ts";
 import type { Services } from "../stage.ts";
 import type { OpenChart } from "./charts/chart.ts";
 import { openChart } from "./charts/open.ts";
+import { newestChartInstead } from "./charts/registry.ts";
 import type { Remotes } from "./closures/pack.ts";
 import { download } from "./download.ts";
 import { checkReach, type Referrer, type Repositories } from "./git/repositories.ts";
@@ -77,7 +78,9 @@ const dir: SourceKind<SourceOf<"dir">> = {
 const oci: SourceKind<SourceOf<"oci">> = {
   isNear: () => false,
   open: async ({ url }, pinned, access) => ({
-    ...(await openOci(url, pinned, access)),
+    ...(await openOci(url, pinned, access).catch(async (error: unknown) =>
+      openOci(await newestChartInstead(url, error, access), pinned, access),
+    )),
     remotes: remotesOf(url, access),
   }),
 };

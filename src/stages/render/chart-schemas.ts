@@ -9,6 +9,9 @@ const dialect = /^https?:\/\/json-schema\.org\/(?:draft-0[467]\/|draft\/(?:2019-
 /** Helm would load whatever a schema refers to, from the network or from the worker's disk. */
 export function withoutRemoteSchemas(files: FileSet, warn: (message: string) => void): FileSet {
   const kept = [...files].filter(([path, content]) => {
+    // Fetch has unpacked every subchart. One that something else has packed could hide a schema.
+    if (/(?:^|\/)charts\/[^/]+\.tgz$/.test(path) && files.has(posix.join(path, "../../Chart.yaml")))
+      return false;
     if (posix.basename(path) !== "values.schema.json" || content.length === 0) return true;
     if (!refersOutside(readSchema(content, path))) return true;
     warn(

@@ -8,6 +8,7 @@ const allowed: ReadonlyMap<string, readonly string[]> = new Map([
   ["--load-restrictor", ["LoadRestrictionsRootOnly", "LoadRestrictionsNone"]],
   ["--reorder", ["legacy", "none"]],
   ["--enable-managedby-label", []],
+  ["--enable-helm", []],
 ]);
 
 /** `buildArgs` as arguments for Kustomize, each flag with its value in one. */
@@ -29,7 +30,8 @@ export function kustomizeArguments(buildArgs: readonly string[]): string[] {
     if (value === undefined || !choices.includes(value)) {
       throw new PermanentError(`buildArgs: ${flag} takes ${choices.join(" or ")}.`);
     }
-    flags.push(`${flag}=${value}`);
+    // Helm is enabled for exactly those builds whose charts fetch has packed.
+    if (flag !== "--enable-helm") flags.push(`${flag}=${value}`);
   }
   return flags;
 }

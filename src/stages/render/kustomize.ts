@@ -7,7 +7,9 @@ import { yamlDocuments } from "../../formats/yaml.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import type { Programs } from "../../programs/programs.ts";
+import { withoutRemoteSchemas } from "./chart-schemas.ts";
 import { kustomizeArguments } from "./kustomize-args.ts";
+import { inflation } from "./kustomize-charts.ts";
 import { explainFailure } from "./kustomize-errors.ts";
 import { OriginIndex } from "./kustomize-origins.ts";
 import { secretValues } from "./kustomize-secrets.ts";
@@ -29,22 +31,33 @@ type Builder = (typeof builders)[number];
 const env = { KUBERC: "off", KUBECONFIG: devNull, GIT_ALLOW_PROTOCOL: "none" };
 
 export const kustomize: Renderer<"kustomize"> = async (request) => {
-  const { install, recipe, services } = request;
-  const flags = kustomizeArguments(recipe.buildArgs);
+  const { install, recipe, services, context } = request;
+  const charts = recipe.charts ? await inflation(request) : undefined;
+  const flags = [...kustomizeArguments(recipe.buildArgs), ...(charts?.flags ?? [])];
   const builder = await findBuilder(services.programs);
   return {
-    key: [builder.program, await programVersion(services, builder.program, builder.versionArgs)],
+    key: charts?.key ?? [
+      builder.program,
+      await programVersion(services, builder.program, builder.versionArgs),
+    ],
+    laneOnly: recipe.charts,
     async *documents(files): AsyncGenerator<SourceDocument> {
       // Checked on the way in: a generator or a patch leaves no sign of SOPS that the output would show.
       for (const [file, content] of files) if (holdsSopsCiphertext(content)) throw sopsRefusal(file);
       const directories = recipe.paths.map((path) => buildDirectory(files, sourcePath(install.path, path)));
-      const outputs = await withWorkspace(files, async (root) => {
-        const built: { directory: string; output: Buffer }[] = [];
-        for (const directory of directories) {
-          built.push({ directory, output: await build({ builder, flags, files, root, directory }, request) });
-        }
-        return built;
-      });
+      const outputs = await withWorkspace(
+        charts ? withoutRemoteSchemas(files, context.warn) : files,
+        async (root) => {
+          const built: { directory: string; output: Buffer }[] = [];
+          for (const directory of directories) {
+            built.push({
+              directory,
+              output: await build({ builder, flags, files, root, directory }, request),
+            });
+          }
+          return built;
+        },
+      );
       const origins = new OriginIndex(files);
       for (const { directory, output } of outputs) {
         for (const { value } of yamlDocuments(output, `the Kustomize output of ${directory}`)) {

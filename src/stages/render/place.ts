@@ -3,6 +3,7 @@ import { isBuiltinClusterScoped } from "../../formats/builtin-kinds.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { describeIdentity, identityKey } from "../../model/identity.ts";
 import { describeOrigin, KubeObject, Origin, type ServedKind } from "../../model/object.ts";
+import type { Policy } from "../../model/policy.ts";
 
 /** An object as the render cache has it: in no install, and in a namespace only if its body names one. */
 export const UnplacedObject = KubeObject.extend({ origin: Origin.omit({ install: true }) });
@@ -53,10 +54,11 @@ function withoutNeedlessCreations(objects: readonly KubeObject[]): KubeObject[] 
 }
 
 function refuseDuplicates(objects: readonly KubeObject[]): void {
-  const origins = new Map<string, Origin>();
+  const seen = new Map<string, Pick<KubeObject, "origin" | "policy">[]>();
   for (const { identity, origin, policy } of objects) {
     if (policy.hook?.generated) continue;
-    const first = origins.get(identityKey(identity));
+    const namesakes = seen.get(identityKey(identity)) ?? [];
+    const first = namesakes.find((other) => !takeTurns(other.policy, policy))?.origin;
     if (first) {
       const [here, there] = [first, origin].map(
         (each) =>
@@ -66,6 +68,11 @@ function refuseDuplicates(objects: readonly KubeObject[]): void {
         `${describeIdentity(identity)} is defined twice: in ${here} and in ${there}. Remove or rename one of them.`,
       );
     }
-    origins.set(identityKey(identity), origin);
+    seen.set(identityKey(identity), [...namesakes, { origin, policy }]);
   }
+}
+
+/** Hooks for different events never run together, so they may share a name. */
+function takeTurns({ hook: one }: Policy, { hook: other }: Policy): boolean {
+  return !!one && !!other && !one.events.some((event) => other.events.includes(event));
 }

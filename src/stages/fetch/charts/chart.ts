@@ -1,4 +1,13 @@
 import type { FileSet } from "../../../model/file-set.ts";
+import type { Services } from "../../stage.ts";
+import type { Artifacts } from "../oci/artifacts.ts";
+import type { Run } from "../run.ts";
+
+export interface ChartAccess {
+  services: Services;
+  artifacts: Artifacts;
+  run: Run;
+}
 
 /** A chart outside the source. */
 export interface ChartAddress {

@@ -1,16 +1,7 @@
 import { PermanentError } from "../../../model/errors.ts";
-import type { Services } from "../../stage.ts";
-import type { Artifacts } from "../oci/artifacts.ts";
-import type { Run } from "../run.ts";
-import type { ChartAddress, OpenChart } from "./chart.ts";
+import type { ChartAccess, ChartAddress, OpenChart } from "./chart.ts";
 import { openInRegistry } from "./registry.ts";
 import { openInRepository } from "./repository.ts";
-
-interface ChartAccess {
-  services: Services;
-  artifacts: Artifacts;
-  run: Run;
-}
 
 /** Chooses the version. `pinned` is the `pinOf` an earlier deploy's chart, to be used in its place. */
 export async function openChart(

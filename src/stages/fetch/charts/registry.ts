@@ -1,12 +1,9 @@
 import { z } from "zod";
 import { chooseVersion, isExactVersion } from "../../../formats/chart-versions.ts";
 import { PermanentError } from "../../../model/errors.ts";
-import { parseOciUrl } from "../../../model/oci-url.ts";
+import { formatOciUrl, parseOciUrl } from "../../../model/oci-url.ts";
 import { listTags } from "../../../registry/tags.ts";
-import type { Services } from "../../stage.ts";
-import type { Artifacts } from "../oci/artifacts.ts";
-import type { Run } from "../run.ts";
-import type { OpenChart } from "./chart.ts";
+import type { ChartAccess, OpenChart } from "./chart.ts";
 import { listOnce } from "./listing.ts";
 
 interface Wanted {
@@ -21,7 +18,7 @@ const versionOf = (tag: string): string => tag.replaceAll("_", "+");
 
 export async function openInRegistry(
   wanted: Wanted,
-  { services, artifacts, run }: { services: Services; artifacts: Artifacts; run: Run },
+  { services, artifacts, run }: ChartAccess,
 ): Promise<OpenChart> {
   const reference = parseOciUrl(tagOf(wanted.url));
   if (!reference)
@@ -58,4 +55,17 @@ export async function openInRegistry(
     // The tag may be spelled with a "v" or a build. If not, the list tells the nearest.
     return open(await choose());
   });
+}
+
+/** Charts have no `latest` tag. For a source without a tag that failed with `error`, the URL of the highest version. */
+export async function newestChartInstead(url: string, error: unknown, access: ChartAccess): Promise<string> {
+  const reference = parseOciUrl(url);
+  if (!(error instanceof PermanentError) || !reference || reference.tag || reference.digest) throw error;
+  const chart = await openInRegistry({ url, version: undefined, digest: undefined }, access).catch(
+    (other: unknown) => {
+      throw other instanceof PermanentError ? error : other;
+    },
+  );
+  if (!chart.version || !(await chart.files()).has("Chart.yaml")) throw error;
+  return formatOciUrl({ ...reference, tag: tagOf(chart.version) });
 }

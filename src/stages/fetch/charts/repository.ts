@@ -8,14 +8,12 @@ import type { FileSet } from "../../../model/file-set.ts";
 import { BlobId } from "../../../model/object.ts";
 import { verifyDigest } from "../../../registry/blobs.ts";
 import { putFiles } from "../../../store/packs.ts";
-import type { Services } from "../../stage.ts";
 import { credentialsFor } from "../credentials.ts";
 import { download, nameOf, networkUrl } from "../download.ts";
 import type { Limits } from "../limits.ts";
-import type { Artifacts } from "../oci/artifacts.ts";
 import type { Run } from "../run.ts";
 import { unpackedOnce } from "../unpacked.ts";
-import type { OpenChart } from "./chart.ts";
+import type { ChartAccess, OpenChart } from "./chart.ts";
 import { listOnce } from "./listing.ts";
 import { openInRegistry } from "./registry.ts";
 
@@ -24,7 +22,7 @@ const Entries = z.array(z.object({ version: z.string(), url: z.string(), digest:
 
 export async function openInRepository(
   { repo, chart, version }: { repo: string; chart: string; version: string | undefined },
-  access: { services: Services; artifacts: Artifacts; run: Run },
+  access: ChartAccess,
 ): Promise<OpenChart> {
   const { services, run } = access;
   const base = new URL(repo);
@@ -77,7 +75,7 @@ async function listVersions(
   base: URL,
   chart: string,
   version: string | undefined,
-  { services: { blobs, cache }, run }: { services: Services; run: Run },
+  { services: { blobs, cache }, run }: ChartAccess,
 ): Promise<IndexEntry[]> {
   const url = locate("index.yaml", base);
   const key = viewOf(url, run);

@@ -14,6 +14,7 @@ import { isHttpUrl, parseRemoteBase } from "../../../formats/kustomization-remot
 import { sha256 } from "../../../model/digest.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { type Found, join, leavesRoot, type SourceTree } from "../source-tree.ts";
+import { packInflatedChart } from "./kustomize-charts.ts";
 import { type Closure, mustFind, type Pack, type Remotes } from "./pack.ts";
 import { fetchRemote } from "./remote-reference.ts";
 
@@ -73,10 +74,11 @@ export const kustomize: Closure<RecipeOf<"kustomize">> = async (recipe, { tree, 
       throw new PermanentError(`The install builds ${quote(named)}, ${error.message}`);
     }
   }
-  return { ...recipe, paths };
+  return { ...recipe, paths, charts: walker.inflatesCharts || undefined };
 };
 
 class KustomizeWalker {
+  inflatesCharts = false;
   readonly #visited = new Set<string>();
   readonly #mounts = new Map<string, Mount>();
 
@@ -158,6 +160,15 @@ class KustomizeWalker {
     }
     const scope = { ...from, directory: directory.realPath, chain: [...from.chain, packed] };
     await this.#followAll(kustomization, content, mount.label + path, scope);
+    for (const item of kustomization.charts) {
+      this.inflatesCharts = true;
+      const place = (): string => `${mount.label}${path}:${lineOf(content, item)}`;
+      await packInflatedChart(item.chart, place, {
+        ...mount,
+        directory: directory.realPath,
+        pack: this.pack,
+      });
+    }
     this.pack.put(packed, kustomization.bytes());
   }
 
@@ -183,7 +194,8 @@ class KustomizeWalker {
 }
 
 function describeFault({ role, target }: Reference, { message }: BadReference): string {
-  if (role === "chart") return "inflates a Helm chart, which is not supported.";
+  if (role === "chart")
+    return "inflates a Helm chart in a way that is not supported. List it under helmCharts.";
   // Not quoted, since an inline patch may hold a Secret's data.
   if (looksLikeYaml(target))
     return "lists text that is neither valid YAML nor the path of a file in the source.";
