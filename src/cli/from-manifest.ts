@@ -62,7 +62,9 @@ async function locate(
   names: readonly string[],
   flags: AppFlags,
 ): Promise<Located> {
-  const clash = (["from", "path", "ref", "all"] as const).find((flag) => flags[flag] !== undefined);
+  const clash = (["from", "path", "ref", "all", "values", "set"] as const).find(
+    (flag) => flags[flag] !== undefined,
+  );
   if (clash) throw new UsageError(`--${clash} does not go with -f: the Manifest says what to deploy.`);
   const manifest = await readManifest(file);
   const { name, namespace } = manifest.metadata;
@@ -91,15 +93,13 @@ async function readManifest(file: string): Promise<KymaManifest> {
   }
 }
 
-async function pullSettings(
-  { config, terminal }: Session,
-  { spec }: KymaManifest,
-): Promise<Map<string, InstallSettings>> {
+async function pullSettings(session: Session, { spec }: KymaManifest): Promise<Map<string, InstallSettings>> {
   const { repository, digest } = (spec.config && parseOciUrl(spec.config.url)) ?? {};
   if (!repository || !digest) return new Map();
   // Ctrl-C ends the process: nothing is submitted yet.
   const signal = new AbortController().signal;
-  const client = await new Registries().open(repository, { config, secrets: terminal.secrets, signal });
+  const access = { config: await session.localConfig(), secrets: session.terminal.secrets, signal };
+  const client = await new Registries().open(repository, access);
   const bytes = await getBlob(client, digest, maxConfigBytes);
   if (!bytes) throw missing(client, digest);
   return readKymaConfig(bytes, `The config layer ${nameOf(client, digest)}`);

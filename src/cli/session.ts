@@ -39,7 +39,7 @@ export class Session {
   constructor(
     readonly terminal: Terminal,
     config: Config,
-    flags: GlobalFlags,
+    private readonly flags: GlobalFlags,
     /** With `--server`, its client. `config` then holds only the names of that server's lanes. */
     readonly remote?: Client,
   ) {
@@ -50,6 +50,11 @@ export class Session {
     this.verbose = flags.verbose ?? false;
     this.embedded = !remote && config.redis.url === undefined;
     for (const secret of readableSecrets(config.secrets)) terminal.secrets.add(secret);
+  }
+
+  /** This machine's config, for what a command has to read itself even with `--server`. */
+  async localConfig(): Promise<Config> {
+    return this.remote ? loadConfig(this.flags.config) : this.config;
   }
 
   /** Tells this process's own pools how to reach a cluster. */

@@ -106,7 +106,8 @@ export class Submission {
     entry.terms.ref = request.ref ?? basis?.terms.ref;
     entry.terms.ownSpec = request.specs ? true : basis?.terms.ownSpec;
     const bare = basis && given.installs.length === 0;
-    const spec = bare ? { ...(await store.blobs.getJson(basis.spec, AppSpec)), cluster } : given;
+    const place = { cluster, ...(given.remote && { remote: given.remote }) };
+    const spec = bare ? { ...(await store.blobs.getJson(basis.spec, AppSpec)), ...place } : given;
     entry.fields.spec = await store.blobs.putJson(spec);
     entry.blobs.push(entry.fields.spec);
 

@@ -6,12 +6,14 @@ import { parse, stringify } from "yaml";
 import { sha256 } from "../../src/model/digest.ts";
 import { packageDirectory } from "../../src/programs/directories.ts";
 import { Programs } from "../../src/programs/programs.ts";
+import { freePort } from "../../src/sandbox/ports.ts";
 import { type Sandbox, startSandbox } from "../../src/sandbox/sandbox.ts";
 import { tgz } from "../formats/tar.ts";
 import { pushBlob } from "../registry/push.ts";
 import { serve } from "../registry/servers.ts";
 import {
   createNamespace,
+  eventually,
   kubectl,
   kubectlApply,
   kubectlGet,
@@ -139,6 +141,7 @@ test("deploys a Manifest's layers, chart and kustomization to a remote cluster, 
     layer(
       tgz({
         "shops.yml": [configMap("skipped"), definition(group, "Shop", description)].join("---\n"),
+        "twice.yaml": definition(group, "Shop", description),
         "deeper/more.yaml": definition(group, "Deep"),
       }),
     );
@@ -237,6 +240,29 @@ test("creates the resource without waiting for workloads if the deploy does not 
   const { exitCode, stderr } = await run(`deploy ${file}`);
   expect(exitCode, stderr).toBe(0);
   expect((await getThere(`configmap ${name} --namespace default`)).metadata.name).toBe(name);
+});
+
+test("reads the config layer with the local config when a server does the work", async () => {
+  const { cwd, namespace, layer, describe, run } = await module({
+    "ui/kustomization.yaml": "resources: [ui.yaml]\n",
+    "ui/ui.yaml": configMap("ui"),
+  });
+  const config = await layer(
+    stringify({ configs: [{ name: "ui", clientConfig: `Namespace=${namespace}` }] }),
+  );
+  await describe({ config, installs: [{ name: "ui", source: { type: "kustomize", path: "ui" } }] });
+  const listen = `127.0.0.1:${await freePort()}`;
+  const settings = parse(await readFile(join(cwd, "towline.yaml"), "utf8"));
+  await writeFiles(cwd, { "server.yaml": stringify({ ...settings, server: { listen } }) });
+  const server = run("serve --config server.yaml");
+  onTestFinished(async () => {
+    server.kill();
+    await server;
+  });
+  await eventually(async () => expect((await fetch(`http://${listen}/readyz`)).status).toBe(200));
+  const { exitCode, stderr } = await run(`deploy ${file} --server http://${listen}`);
+  expect(exitCode, stderr).toBe(0);
+  expect((await getThere(`configmap ui --namespace ${namespace}`)).kind).toBe("ConfigMap");
 });
 
 test("names a config layer or a Secret that is missing", async () => {
