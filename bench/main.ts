@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { messageOf } from "../src/model/errors.ts";
 import { packageDirectory } from "../src/programs/directories.ts";
+import { pinnedChart } from "./chart.ts";
 import { fleet } from "./fleet.ts";
 import { formatRow, type Row, tableHead } from "./measure.ts";
 import { monorepo } from "./monorepo.ts";
@@ -30,6 +31,7 @@ function each(
 const scenarios: Record<string, Scenario> = {
   redeploy: each(["manifests", "kustomize"], redeploy),
   first: each(["manifests", "kustomize"], firstDeploy),
+  chart: each(["helm"], pinnedChart),
   fleet: each(["kustomize", "helm"], fleet),
   monorepo,
   "scale-out": scaleOut,
@@ -42,7 +44,7 @@ const scenarios: Record<string, Scenario> = {
   tags: (_, runs) => tags(runs),
 };
 
-const examples = ["kustomize//overlays/production"].map(
+const examples = ["kustomize//overlays/production", "helm"].map(
   (name) => `${join(packageDirectory(), "examples")}/${name}`,
 );
 

@@ -25,3 +25,10 @@ apps:
     source: { dir: bundle }
     namespace: greeter
     cluster: sandbox
+
+  notes:
+    source: { dir: helm }
+    installs:
+      - helm: { values: { replicas: 2 } }
+    namespace: notes
+    cluster: sandbox

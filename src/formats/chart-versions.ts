@@ -46,7 +46,7 @@ export function chooseVersion(versions: readonly string[], range: string | undef
       const version = parseVersion(text);
       return version ? [{ text, version }] : [];
     })
-    .sort((a, b) => a.version.compareBuild(b.version));
+    .sort((a, b) => semver.compareBuild(a.version, b.version));
   const admits = versionTest(range);
   const chosen = sorted.findLast(({ text }) => admits(text));
   if (chosen) return chosen.text;

@@ -1,4 +1,5 @@
 import { gunzipSync } from "node:zlib";
+import { readPolicy } from "../formats/policy.ts";
 import { readYaml } from "../formats/yaml.ts";
 import { PermanentError } from "../model/errors.ts";
 import { identityKey, splitApiVersion } from "../model/identity.ts";
@@ -24,7 +25,7 @@ export function releaseOf(live: JsonMap | undefined): string | undefined {
 
 /**
  * The identity keys of the objects that a Helm release still holds. None if it was never installed, or if
- * its records have outlived its objects.
+ * its records have outlived all but the objects that are kept.
  */
 export async function releasedObjects(
   cluster: Cluster,
@@ -43,9 +44,18 @@ export async function releasedObjects(
     refs.set(identityKey(ref.identity), ref);
   }
   const live = await cluster.readMany([...refs.values()], { metadataOnly: true, signal });
-  return [...refs.keys()].filter(
-    (key) => releaseOf(live.get(key)) === `${release.namespace}/${release.name}`,
+  const held = [...refs].filter(
+    ([key]) => releaseOf(live.get(key)) === `${release.namespace}/${release.name}`,
   );
+  const areRemains =
+    held.length < refs.size && held.every(([key, ref]) => outlivesDelete(ref, live.get(key)));
+  return areRemains ? [] : held.map(([key]) => key);
+}
+
+function outlivesDelete({ identity }: ObjectRef, live: JsonMap | undefined): boolean {
+  const policy = stringAt(live, ["metadata", "annotations", "helm.sh/resource-policy"]);
+  const unannotated = { ...identity, annotations: new Map(), generated: false, description: "" };
+  return policy?.trim().toLowerCase() === "keep" || readPolicy(unannotated)?.keep === true;
 }
 
 /** The deployed revision, and the unfinished ones, which may have made objects too. */

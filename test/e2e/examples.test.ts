@@ -5,7 +5,7 @@ import { kubectl, kubectlGet, sandbox, towline } from "../support/index.ts";
 
 it("deploys every example to each of its targets", async () => {
   const options = { cwd: join(packageDirectory(), "examples"), env: { KUBECONFIG: sandbox().kubeconfig } };
-  const replicas = { hello: 1, greeter: 1, "shop-staging": 1, "shop-production": 3 };
+  const replicas = { hello: 1, notes: 2, greeter: 1, "shop-staging": 1, "shop-production": 3 };
   onTestFinished(async () => {
     await kubectl(["delete", "namespace", "--wait=false", "--ignore-not-found", ...Object.keys(replicas)]);
   });

@@ -25,11 +25,11 @@ export async function withHelmApi<T>(view: View, use: (kubeconfig: string) => Pr
   const server = createServer(async ({ method, url = "" }, response) => {
     let reply: [code: number, body: JsonMap];
     try {
-      const [path = ""] = url.slice(prefix.length).split("?");
-      const allowed = method === "GET" && url.startsWith(prefix);
-      const body = allowed
-        ? await answer(path.split("/").filter(Boolean).map(decodeURIComponent), view)
-        : undefined;
+      const [path = "", query] = url.slice(prefix.length).split("?");
+      const steps = path.split("/").filter(Boolean).map(decodeURIComponent);
+      // Only discovery sets a timeout. A lookup of a kind that Helm did not find goes to its paths too.
+      const answer = path === "version" || query?.includes("timeout=") ? discover : look;
+      const body = method === "GET" && url.startsWith(prefix) ? await answer(steps, view) : undefined;
       reply = body ? [200, body] : refusal(404, "NotFound", "not found");
     } catch (error) {
       if (!(error instanceof PermanentError)) passing = error;
@@ -62,32 +62,27 @@ function refusal(code: number, reason: string, message: string): [number, JsonMa
   return [code, { apiVersion: "v1", kind: "Status", status: "Failure", code, reason, message }];
 }
 
-async function answer([root, ...steps]: string[], view: View): Promise<JsonMap | undefined> {
+function discover([root, ...steps]: string[], { version, kinds }: View): JsonMap {
   if (root === "version") {
-    const [major = "", minor = ""] = view.version.match(/\d+/g) ?? [];
-    return { major, minor, gitVersion: view.version };
+    const [major = "", minor = ""] = version.match(/\d+/g) ?? [];
+    return { major, minor, gitVersion: version };
   }
-  if (root !== "api" && root !== "apis") return undefined;
   if (steps.length === 0)
-    return root === "api" ? { kind: "APIVersions", versions: ["v1"] } : groupList(view.kinds);
+    return root === "api" ? { kind: "APIVersions", versions: ["v1"] } : groupList(kinds);
+  const groupVersion = steps.join("/");
+  // Helm finds a resource by its kind, so the kind serves as its name.
+  const resources = kinds
+    .filter((kind) => apiVersionOf(kind) === groupVersion)
+    .map(({ kind, namespaced }) => ({ name: kind, kind, namespaced, verbs: ["get", "list"] }));
+  return { kind: "APIResourceList", groupVersion, resources };
+}
 
+async function look([root, ...steps]: string[], { kinds, lookups }: View): Promise<JsonMap | undefined> {
   const apiVersion = steps.splice(0, root === "api" ? 1 : 2).join("/");
-  const kinds = view.kinds.filter((kind) => apiVersionOf(kind) === apiVersion);
-  if (steps.length === 0) {
-    // Helm finds a resource by its kind, so the kind serves as its name.
-    const resources = kinds.map(({ kind, namespaced }) => ({
-      name: kind,
-      kind,
-      namespaced,
-      verbs: ["get", "list"],
-    }));
-    // Helm also asks here for the list of a kind that it did not find.
-    return { apiVersion: "v1", kind: "APIResourceList", groupVersion: apiVersion, resources, items: [] };
-  }
   const [, namespace = ""] = steps[0] === "namespaces" ? steps.splice(0, 2) : [];
   const [kind = "", name = ""] = steps;
-  if (!kinds.some((served) => served.kind === kind)) return undefined;
-  return view.lookups?.ask({ apiVersion, kind, namespace, name });
+  const isServed = kinds.some((served) => served.kind === kind && apiVersionOf(served) === apiVersion);
+  return isServed ? lookups?.ask({ apiVersion, kind, namespace, name }) : undefined;
 }
 
 function groupList(kinds: readonly ServedKind[]): JsonMap {

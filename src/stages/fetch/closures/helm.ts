@@ -1,7 +1,7 @@
 import { type HelmRecipe, isRemoteChart } from "../../../config/helm.ts";
 import { type Dependency, readDependencies } from "../../../formats/chart.ts";
 import { versionTest } from "../../../formats/chart-versions.ts";
-import { PermanentError } from "../../../model/errors.ts";
+import { PermanentError, TransientError } from "../../../model/errors.ts";
 import { remoteChartDirectory } from "../../outputs.ts";
 import { join } from "../source-tree.ts";
 import { type ChartPlace, packagedChart, packChartFiles, subchartNames } from "./chart.ts";
@@ -45,7 +45,7 @@ export async function packChart(
       const directory = join(into, `charts/${found.directory}`);
       await packChart(found.place, directory, reach, [...chain, chart.label]);
     } catch (error) {
-      if (error instanceof Error) {
+      if (error instanceof PermanentError || error instanceof TransientError) {
         const named = [dependency.name, dependency.version].filter(Boolean).join(" ");
         error.message = `${join(chart.label, "Chart.yaml")} depends on ${named}: ${error.message}`;
       }
