@@ -1,0 +1,2 @@
+namespace: towline
+resources: [render.yaml]
