@@ -7,7 +7,7 @@ x-towline: &towline
   # Running jobs get 25 seconds.
   stop_grace_period: 35s
   depends_on:
-    redis: {condition: service_healthy}
+    redis: { condition: service_healthy }
   environment: &environment
     TOWLINE_REDIS_URL: redis://redis:6379
     TOWLINE_KEY: ${TOWLINE_KEY:-}
