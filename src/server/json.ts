@@ -41,9 +41,10 @@ const validator: FastifySchemaCompiler<z.ZodType> =
     const { data, error } = schema.safeParse(input ?? {});
     const [issue] = error?.issues ?? [];
     if (!issue) return { value: data };
+    const { message } = (issue.code === "invalid_key" && issue.issues[0]) || issue;
     const isUnknown = issue.code === "unrecognized_keys";
     const field = [...issue.path, ...(isUnknown ? issue.keys.slice(0, 1) : [])].join(".") || httpPart;
     return {
-      error: new HttpError(400, `${field}: ${isUnknown ? "there is no such field." : issue.message}`, field),
+      error: new HttpError(400, `${field}: ${isUnknown ? "there is no such field." : message}`, field),
     };
   };

@@ -9,10 +9,27 @@ import {
   maxUploadBytes,
   Objects,
 } from "../../client/wire.ts";
+import { LabelKey, LabelValue } from "../../config/schema/names.ts";
+import { checkRef } from "../../formats/git-url.ts";
 import { Deploy, DeployState } from "../../model/deploy.ts";
+import { messageOf } from "../../model/errors.ts";
 import { DeployRequest } from "../../pipeline/client.ts";
 import type { RouteGroup } from "../context.ts";
 import { ById, failures, Idempotent } from "./schemas.ts";
+
+const Ref = z.string().superRefine((ref, context) => {
+  try {
+    checkRef(ref);
+  } catch (error) {
+    context.addIssue(messageOf(error));
+  }
+});
+
+/** With the checks that the command line makes of its flags. */
+const Request = DeployRequest.extend({
+  ref: Ref.optional(),
+  labels: z.record(LabelKey, LabelValue).optional(),
+});
 
 const ListQuery = z.strictObject({
   app: z.string().optional(),
@@ -29,7 +46,7 @@ export const deployRoutes: RouteGroup = (routes) => {
     "/api/v1/deploys",
     {
       config: { access: "deployer" },
-      schema: { summary: "Request a deploy", body: DeployRequest.omit({ directories: true }), ...accepted },
+      schema: { summary: "Request a deploy", body: Request.omit({ directories: true }), ...accepted },
     },
     async ({ client, body, headers }, reply) =>
       reply
@@ -45,7 +62,7 @@ export const deployRoutes: RouteGroup = (routes) => {
       bodyLimit: maxUploadBytes,
       schema: {
         summary: "Request a deploy of directories whose files are in the body",
-        body: DeployRequest,
+        body: Request,
         ...accepted,
       },
     },
