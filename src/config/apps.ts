@@ -4,6 +4,7 @@ import type { Place } from "./place.ts";
 import type { AppSetting, TargetSetting } from "./schema/app.ts";
 import { buildSource, overrideSource } from "./sources.ts";
 import type { AppSpec } from "./spec.ts";
+import { buildTriggers } from "./triggers.ts";
 
 type Target = Layer<TargetSetting> & Pick<AppSpec, "target" | "cluster" | "implicitTarget">;
 
@@ -58,6 +59,7 @@ function buildSpec(name: string, app: Layer<AppSetting>, target: Target): AppSpe
     dependsOn: merged.dependsOn ?? [],
     images: merged.images ?? [],
     fixedImages: merged.fixedImages ?? [],
+    ...buildTriggers(app.setting, target.setting, target.place),
   };
 }
 

@@ -1,5 +1,6 @@
 import type { StageName } from "../model/deploy.ts";
 import type { ListenAddress, Role } from "./schema/server.ts";
+import type { SenderName } from "./schema/triggers.ts";
 import type { Secret } from "./secret.ts";
 import type { AppSpec } from "./spec.ts";
 
@@ -70,6 +71,8 @@ export interface Config {
   /** Newest first. */
   encryptionKeys: Secret[];
   server: { listen: ListenAddress; tokens: TokenConfig[] };
+  /** The secrets of each route that is on. */
+  webhooks: ReadonlyMap<SenderName, Secret[]>;
   pools: Record<StageName, PoolConfig>;
   history: { keep: number };
   tagCache: { ttlMs: number };

@@ -4,6 +4,7 @@ import type { Config, PoolConfig } from "./config.ts";
 import type { Place } from "./place.ts";
 import type { SecretSetting } from "./schema/fields.ts";
 import type { Settings } from "./schema/settings.ts";
+import { SenderName } from "./schema/triggers.ts";
 import { Secret, type SecretReference } from "./secret.ts";
 
 export const defaultClusterConcurrency = 32;
@@ -41,6 +42,12 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "a
         token: secret(token),
       })),
     },
+    webhooks: new Map(
+      SenderName.options.flatMap((name) => {
+        const setting = settings.webhooks?.[name];
+        return setting ? [[name, [setting.secret].flat().map(secret)]] : [];
+      }),
+    ),
     pools: {
       fetch: pool("fetch", 8),
       // Rendering is bound by the processor; the others mostly wait for the network.

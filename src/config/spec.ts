@@ -2,6 +2,7 @@ import { z } from "zod";
 import { FixedImage } from "../model/images.ts";
 import { HelmRecipe } from "./helm.ts";
 import { TemplateRecipe, YttRecipe } from "./template.ts";
+import { TriggersSpec } from "./triggers.ts";
 
 /** `path` is `/`-separated and relative to the source's root; `.` is the root. */
 export const Source = z.discriminatedUnion("kind", [
@@ -111,5 +112,6 @@ export const AppSpec = z.object({
   dependsOn: z.array(z.string()),
   images: z.array(ImageRule),
   fixedImages: z.array(FixedImage),
+  ...TriggersSpec.shape,
 });
 export type AppSpec = z.infer<typeof AppSpec>;

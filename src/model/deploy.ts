@@ -169,6 +169,18 @@ export const DeployEvent = z.discriminatedUnion("type", [
 ]);
 export type DeployEvent = z.infer<typeof DeployEvent>;
 
+/** How the cluster compared with a lane's applied deploy. */
+export const DriftReport = z.object({
+  checkedAt: z.string(),
+  state: z.enum(["clean", "drifted", "failed"]),
+  /** How many objects have drifted. `objects` names the first 100. */
+  count: z.number(),
+  objects: z.array(ObjectName.extend({ change: z.enum(["changed", "missing"]) })),
+  /** Why the check failed. */
+  error: z.string().optional(),
+});
+export type DriftReport = z.infer<typeof DriftReport>;
+
 export const LaneStatus = z.object({
   app: z.string(),
   target: z.string(),
@@ -179,6 +191,8 @@ export const LaneStatus = z.object({
   /** Present while the lane is suspended. */
   suspension: Suspension.optional(),
   overrides: z.array(ImageOverride),
+  /** The last drift check since the last successful deploy. */
+  drift: DriftReport.optional(),
 });
 export type LaneStatus = z.infer<typeof LaneStatus>;
 

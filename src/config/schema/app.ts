@@ -4,6 +4,7 @@ import { FixedImageSetting, ImageRuleSetting } from "./images.ts";
 import { InstallOverride, InstallSetting } from "./install.ts";
 import { AppName, LabelKey, LabelValue, Namespace, PlaceName } from "./names.ts";
 import { SourceSetting } from "./source.ts";
+import { triggersShape } from "./triggers.ts";
 
 const Ignore = section({
   group: z.string().optional(),
@@ -34,6 +35,7 @@ const sharedShape = {
   dependsOn: z.array(Text).optional().describe("Apps that must succeed on the same cluster first."),
   images: z.array(ImageRuleSetting).optional().describe("Images whose tags come from their registry."),
   fixedImages: z.array(FixedImageSetting).optional(),
+  ...triggersShape,
 };
 
 export const TargetSetting = section({
