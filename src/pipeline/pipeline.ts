@@ -1,13 +1,15 @@
 import { randomUUID } from "node:crypto";
+import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import type { Config } from "../config/config.ts";
-import { isFinal, type StageName, type Trigger } from "../model/deploy.ts";
+import { isFinal, StageName, type Trigger } from "../model/deploy.ts";
 import { attachEmbeddedRedis } from "../programs/embedded-redis.ts";
 import type { Programs } from "../programs/programs.ts";
 import { type Backend, createBackend } from "./backend.ts";
 import type { Client } from "./client.ts";
 import { RedisServer } from "./connection.ts";
+import { Overview } from "./overview.ts";
 import type { Pools } from "./pools.ts";
 import { sharedQueues } from "./queues.ts";
 import { laneName } from "./record.ts";
@@ -104,6 +106,20 @@ export class Pipeline {
       explain: (error) => server.explain(error, backend.store.keyspace.redis),
       onSubmit: (id) => this.options.queues === "own" && this.#submitted.add(id),
     });
+  }
+
+  overview(): Overview {
+    const { server, backend } = this.link;
+    return new Overview(
+      backend,
+      () => this.options.config,
+      (error) => server.explain(error, backend.store.keyspace.redis),
+    );
+  }
+
+  /** To look at only: a job that is added or removed here bypasses its lane. */
+  queues(): Queue[] {
+    return StageName.options.map((stage) => this.link.backend.queues.queue(stage));
   }
 
   async startPool(

@@ -1,12 +1,26 @@
 import { appRoutes } from "./api/apps.ts";
 import { deployRoutes } from "./api/deploys.ts";
 import { followRoutes } from "./api/follow.ts";
+import { liveRoutes } from "./api/live.ts";
+import { sessionRoutes } from "./api/session.ts";
 import type { RouteGroup, Service } from "./context.ts";
 import { healthRoutes } from "./health.ts";
 import { openApiRoutes } from "./openapi.ts";
+import { bullBoardRoutes } from "./pages/bull-board.ts";
+import { dashboardRoutes } from "./pages/dashboard.ts";
 
 /** All that the server answers. */
-export const routeGroups: RouteGroup[] = [healthRoutes, openApiRoutes, deployRoutes, followRoutes, appRoutes];
+export const routeGroups: RouteGroup[] = [
+  healthRoutes,
+  openApiRoutes,
+  deployRoutes,
+  followRoutes,
+  appRoutes,
+  liveRoutes,
+  sessionRoutes,
+  dashboardRoutes,
+  bullBoardRoutes,
+];
 
 /** All that it does unasked, by name. */
 export const services: Record<string, Service> = {};

@@ -16,9 +16,16 @@ export function isSameSecret(a: string, b: string): boolean {
   return timingSafeEqual(digest(a), digest(b));
 }
 
-export function findPrincipal(tokens: readonly TokenConfig[], given: string): Principal | undefined {
+/** `derive` turns a token's value into what `given` should be, if that is not the value itself. */
+export function findPrincipal(
+  tokens: readonly TokenConfig[],
+  given: string,
+  derive = (value: string): string => value,
+): Principal | undefined {
   const [match] = tokens.filter(({ token }) =>
-    readableSecrets([token]).some((value) => value.trim() !== "" && isSameSecret(value.trim(), given)),
+    readableSecrets([token]).some(
+      (value) => value.trim() !== "" && isSameSecret(derive(value.trim()), given),
+    ),
   );
   return match && { name: match.name, role: match.role, apps: match.apps, targets: match.targets };
 }

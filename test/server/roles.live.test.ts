@@ -24,6 +24,19 @@ const table: Record<string, Access> = {
   "POST /api/v1/apps/:app/suspend": "deployer",
   "POST /api/v1/apps/:app/resume": "deployer",
   "POST /api/v1/uploads": "admin",
+  "GET /api/v1/lanes": "viewer",
+  "GET /api/v1/live": "viewer",
+  "POST /api/v1/session": "viewer",
+  "DELETE /api/v1/session": "public",
+  "GET /": "viewer",
+  "GET /apps/:app/:target": "viewer",
+  "GET /deploys": "viewer",
+  "GET /deploys/:id": "viewer",
+  "GET /pipeline": "viewer",
+  "GET /assets/main.js": "public",
+  "GET /assets/main.css": "public",
+  "GET /assets/icon.svg": "public",
+  "GET /queues": "admin",
 };
 
 const callers = [undefined, "stranger", "viewer", "deployer", "admin"];
@@ -38,8 +51,19 @@ const expected: Record<Access, (number | string)[]> = {
 
 test("every route has a row in the table", async () => {
   const { server } = await testServer({ stages: [] });
-  const routes = server.routes.filter((route) => !route.startsWith("HEAD "));
+  // The routes under /queues/ are Bull Board's own, and have the next test.
+  const routes = server.routes.filter((route) => !/^HEAD |^GET \/queues\//.test(route));
   expect([...new Set(routes)].sort()).toEqual(Object.keys(table).sort());
+});
+
+test("all of Bull Board is for admins only", async () => {
+  const { server, call } = await testServer({ stages: [], tokens: roleTokens });
+  const routes = server.routes.filter((route) => route.startsWith("GET /queues/"));
+  expect(routes).toContain("GET /queues/api/queues");
+  for (const route of routes.map((route) => route.replace(/:\w+|\*/g, "x"))) {
+    expect.soft((await call(route)).status, route).toBe(401);
+    expect.soft((await call(route, { as: "deployer" })).status, route).toBe(403);
+  }
 });
 
 test("each route admits the roles in its row, and no others", async () => {

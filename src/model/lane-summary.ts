@@ -1,0 +1,33 @@
+import { z } from "zod";
+import { Deploy, LaneStatus, PoolStatus } from "./deploy.ts";
+
+/** A lane in a few hundred bytes, however large its app. */
+export const LaneSummary = LaneStatus.omit({ latest: true, overrides: true }).extend({
+  cluster: z.string().optional(),
+  /** False for a lane that only has history, whose source the server does not know. */
+  configured: z.boolean(),
+  /** The newest deploy, with the start of its error. */
+  latest: Deploy.pick({
+    id: true,
+    kind: true,
+    state: true,
+    trigger: true,
+    createdAt: true,
+    finishedAt: true,
+    stage: true,
+    waitingFor: true,
+    error: true,
+  }).optional(),
+  /** The distinct images of the applied deploy. */
+  images: z.array(z.string()),
+});
+export type LaneSummary = z.infer<typeof LaneSummary>;
+
+export const LaneSummaries = z.object({ lanes: z.array(LaneSummary) });
+
+/** What the live feed sends. With `whole`, the lanes replace all earlier ones. */
+export const LiveEvent = z.discriminatedUnion("type", [
+  LaneSummaries.extend({ type: z.literal("lanes"), whole: z.boolean() }),
+  z.object({ type: z.literal("pools"), pools: z.array(PoolStatus) }),
+]);
+export type LiveEvent = z.infer<typeof LiveEvent>;

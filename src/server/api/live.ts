@@ -1,0 +1,49 @@
+import { isDeepStrictEqual } from "node:util";
+import { LaneSummaries, LiveEvent } from "../../model/lane-summary.ts";
+import type { RouteGroup } from "../context.ts";
+import { identify } from "../guard.ts";
+import { LiveBoard } from "../live-board.ts";
+import { seesLane } from "../principal.ts";
+import { requestSignal } from "../request-signal.ts";
+import { failures } from "./schemas.ts";
+
+export const liveRoutes: RouteGroup = (routes, context) => {
+  const overview = context.pipeline.overview();
+  const board = new LiveBoard(context, overview);
+
+  routes.get(
+    "/api/v1/lanes",
+    {
+      config: { access: "viewer" },
+      schema: { summary: "Read a short summary of each lane", response: { 200: LaneSummaries, ...failures } },
+    },
+    async ({ principal }) => ({ lanes: (await overview.all()).filter((lane) => seesLane(principal, lane)) }),
+  );
+
+  routes.get(
+    "/api/v1/live",
+    {
+      config: { access: "viewer" },
+      sse: "manual",
+      schema: {
+        summary: "Follow all lanes and pools, as server-sent events",
+        response: { 200: { content: { "text/event-stream": { schema: LiveEvent } } }, ...failures },
+      },
+    },
+    async (request, reply) => {
+      const { principal } = request;
+      for await (const event of board.watch(requestSignal(reply, context.stopping))) {
+        // The stream outlives a reload, which may have taken its token or some of its rights away.
+        if (!isDeepStrictEqual(identify(request, context.config().server.tokens), principal)) return;
+        if (event.type === "lanes") {
+          const lanes = event.lanes.filter((lane) => seesLane(principal, lane));
+          if (event.whole || lanes.length > 0) await send({ ...event, lanes });
+        } else await send(event);
+      }
+
+      async function send(data: LiveEvent): Promise<void> {
+        if (reply.sse.isConnected) await reply.sse.send({ event: data.type, data });
+      }
+    },
+  );
+};
