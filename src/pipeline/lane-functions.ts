@@ -1,10 +1,11 @@
 import { blobFunctions } from "../store/blob-scripts.ts";
+import { outcomeFunctions } from "./outcome-functions.ts";
 
 /**
  * The rules of a lane, shared by its scripts. docs/storage.md lists the keys.
  *
  * Besides what `DeployRecord` describes, a deploy's hash has fields that only these functions read:
- * `queues` (whose workers run it), `writes`, `merges`, `keep` (the history's length), `running`,
+ * `queues` (whose workers run it), `kind`, `automatic`, `writes`, `merges`, `keep` (the history's length), `running`,
  * `yields`, `cancel`, `fresh` (the next run is a new attempt) and `idle` (it changed nothing).
  */
 export const laneFunctions = `${blobFunctions}
@@ -13,7 +14,7 @@ local function key(kind, name) return prefix .. kind .. ":" .. name end
 local function get(id, field) return redis.call("HGET", key("deploy", id), field) end
 local function set(id, ...) redis.call("HSET", key("deploy", id), ...) end
 local function unset(id, ...) redis.call("HDEL", key("deploy", id), ...) end
-
+${outcomeFunctions}
 -- The jobs that the caller is to add: queues, stage and id for each. The sweeper adds any that it fails to.
 local jobs = {}
 
@@ -105,6 +106,7 @@ local function conclude(id, state)
   unpin(key("deploy-work", id))
   redis.call("ZREM", unfinished, id)
   announce(id)
+  reportOutcome(id, state)
   if not get(id, "writes") then return redis.call("ZADD", expiring, now + 600000, id) end
 
   local lane = get(id, "lane")

@@ -41,8 +41,8 @@ end
 local function create(entry, to)
   local id, lane, laneKey = entry.id, entry.lane, key("lane", entry.lane)
   set(id, "format", ${recordFormat}, "id", id, "lane", lane, "queues", entry.queues, "keep", entry.keep,
-    "state", "queued", "fresh", 1, "createdAt", now, "requestedAt", now)
-  for _, flag in ipairs({"writes", "merges", "idle"}) do
+    "kind", entry.kind, "state", "queued", "fresh", 1, "createdAt", now, "requestedAt", now)
+  for _, flag in ipairs({"writes", "automatic", "merges", "idle"}) do
     if entry[flag] then set(id, flag, 1) end
   end
   setFields(id, from, to)
@@ -93,6 +93,7 @@ if get(id, "cancel") then return cancel(id, get(id, "cancel")) end
 local crashed = get(id, "running")
 if crashed then
   redis.call("HINCRBY", key("deploy", id), "crashes", 1)
+  countAttempt(stage, "crashed")
   log(id, "warn", "The worker that ran " .. stage .. " stopped answering. Another takes over.")
 end
 redis.call("HINCRBY", key("deploy", id), "claim", 1)
@@ -130,6 +131,7 @@ if step.kind == "save" then
 end
 
 unset(id, "running", "yields")
+if step.attempt then countAttempt(get(id, "stage"), step.attempt.result, step.attempt.ms) end
 if step.kind == "finish" then
   if step.idle then set(id, "idle", 1) end
   if step.rejects then redis.call("HSET", key("lane", get(id, "lane")), "rejected", step.rejects) end

@@ -1,7 +1,8 @@
 import { z } from "zod";
-import { type DeployState, StageName } from "../model/deploy.ts";
+import { type DeployState, isAutomatic, StageName } from "../model/deploy.ts";
 import { ClaimLostError, TransientError, UsageError } from "../model/errors.ts";
 import type { BlobId } from "../model/object.ts";
+import type { AttemptResult } from "../model/statistics.ts";
 import type { Suspension } from "../model/suspension.ts";
 import type { Script } from "../store/redis.ts";
 import type { Store } from "../store/store.ts";
@@ -46,7 +47,13 @@ export interface Claim {
 }
 
 /** How a run ends, or with `save`, goes on. */
-export type Step = { keeps?: BlobId[]; uses?: BlobId[]; news?: boolean } & (
+export type Step = {
+  keeps?: BlobId[];
+  uses?: BlobId[];
+  news?: boolean;
+  /** For the statistics, if the run ends an attempt. `ms` is the stage's working time so far. */
+  attempt?: { result: AttemptResult; ms: number };
+} & (
   | { kind: "save" }
   | { kind: "move"; stage: StageName }
   | { kind: "wait"; yields: boolean; retries?: boolean }
@@ -72,6 +79,8 @@ export class Lanes {
     );
     const heads = entries.map(({ terms, fields: _, updates, suspension, ...entry }, at) => ({
       ...entry,
+      kind: terms.kind,
+      automatic: isAutomatic(terms.trigger),
       app: terms.app,
       cluster: terms.cluster,
       lane: laneName(terms),

@@ -16,6 +16,7 @@ import { laneName } from "./record.ts";
 import { cancelDeploy, RedisClient } from "./redis-client.ts";
 import { inspectRedis, type RedisReport } from "./redis-report.ts";
 import { dropWhenSilent } from "./silence.ts";
+import { Statistics } from "./statistics.ts";
 import { strandedHolder } from "./stranded.ts";
 import { disownQueues, ownQueues } from "./sweeper.ts";
 
@@ -81,6 +82,12 @@ export class Pipeline {
 
   get config(): Config {
     return this.options.config;
+  }
+
+  get statistics(): Statistics {
+    return new Statistics(this.link.backend.store, () =>
+      this.client({ kind: "api", by: "statistics" }).pools(),
+    );
   }
 
   /** Requests and stages that begin from now on use `config`. Throws, changing nothing, if a key cannot be read. */

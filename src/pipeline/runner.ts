@@ -7,7 +7,7 @@ import { leftItsMark } from "./record.ts";
 import { restoreAfterFailure } from "./restoring.ts";
 import { Run, type RunParts } from "./run.ts";
 import type { BoundStage, Finished } from "./stage-table.ts";
-import { judgeError, type Verdict } from "./verdict.ts";
+import { judgeError, resultOf, type Verdict } from "./verdict.ts";
 
 /** Runs one stage for any deploy, and records what follows from it. */
 export class Runner {
@@ -97,6 +97,8 @@ export class Runner {
     const { stages } = run.claim.record;
     const times = stages[this.stage];
     if (times) times.ms = (times.ms ?? 0) + run.now() - run.claim.at;
+    const result = resultOf({ step, fields });
+    if (result) step.attempt = { result, ms: times?.ms ?? 0 };
     if (remark) run.log(remark.level, remark.message);
     if (pause) await this.parts.store.leases.pause(pause.name, pause.ms);
     if (step.kind === "finish" && step.state === "failed") step.rejects = await this.#rollBack(run);

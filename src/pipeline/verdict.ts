@@ -1,6 +1,7 @@
 import type { PoolConfig } from "../config/config.ts";
 import { isAutomatic, type StageName } from "../model/deploy.ts";
 import { Busy, MissingBlobError, messageOf, PermanentError, TransientError } from "../model/errors.ts";
+import type { AttemptResult } from "../model/statistics.ts";
 import { kinds } from "./kinds.ts";
 import type { Step } from "./lanes.ts";
 import type { DeployRecord, Fields } from "./record.ts";
@@ -14,6 +15,14 @@ export interface Verdict {
   /** A host for all workers to leave alone. */
   pause?: { name: string; ms: number };
   remark?: { level: "info" | "warn" | "error"; message: string };
+}
+
+/** Nothing while the attempt goes on, or if the deploy ends through no fault or merit of the stage. */
+export function resultOf({ step, fields }: Verdict): AttemptResult | undefined {
+  if (step.kind === "wait") return step.retries ? "retried" : undefined;
+  if (step.kind === "move") return fields.rewinds ? "retried" : "succeeded";
+  if (step.kind !== "finish" || (step.idle && step.state === "failed")) return undefined;
+  return step.state === "succeeded" || step.state === "failed" ? step.state : undefined;
 }
 
 const maxBackoffMs = 300_000;

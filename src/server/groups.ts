@@ -3,6 +3,7 @@ import { deployRoutes } from "./api/deploys.ts";
 import { followRoutes } from "./api/follow.ts";
 import { liveRoutes } from "./api/live.ts";
 import { sessionRoutes } from "./api/session.ts";
+import { sampleQueues, statisticsRoutes } from "./api/statistics.ts";
 import type { RouteGroup, Service } from "./context.ts";
 import { healthRoutes } from "./health.ts";
 import { openApiRoutes } from "./openapi.ts";
@@ -16,6 +17,7 @@ export const routeGroups: RouteGroup[] = [
   deployRoutes,
   followRoutes,
   appRoutes,
+  statisticsRoutes,
   liveRoutes,
   sessionRoutes,
   dashboardRoutes,
@@ -23,4 +25,4 @@ export const routeGroups: RouteGroup[] = [
 ];
 
 /** All that it does unasked, by name. */
-export const services: Record<string, Service> = {};
+export const services: Record<string, Service> = { statistics: sampleQueues };

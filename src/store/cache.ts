@@ -7,6 +7,7 @@ import { setEntry } from "./blob-scripts.ts";
 import type { Blobs } from "./blobs.ts";
 import type { Leases } from "./leases.ts";
 import type { Keyspace } from "./redis.ts";
+import type { Tallies } from "./tallies.ts";
 
 export interface Entry<T> {
   /** Which cache: hits and misses are counted by it. */
@@ -31,6 +32,7 @@ export class Cache {
     private readonly keyspace: Keyspace,
     private readonly blobs: Blobs,
     private readonly leases: Leases,
+    private readonly tallies: Tallies,
   ) {}
 
   async get<T>(entry: Entry<T>): Promise<T | undefined> {
@@ -78,9 +80,9 @@ export class Cache {
 
   /** Hits and misses so far, by kind. */
   async counts(): Promise<Record<string, { hits: number; misses: number }>> {
-    const fields = await this.keyspace.redis.hgetall(this.keyspace.key("cache-counts"));
-    const kinds = Object.keys(fields).map((field) => field.slice(0, field.lastIndexOf(":")));
-    const count = (field: string): number => Number(fields[field] ?? 0);
+    const totals = await this.tallies.totals();
+    const kinds = [...totals.keys()].flatMap((name) => /^cache:(.+):/.exec(name)?.[1] ?? []);
+    const count = (name: string): number => totals.get(`cache:${name}`) ?? 0;
     return Object.fromEntries(
       kinds.map((kind) => [kind, { hits: count(`${kind}:hits`), misses: count(`${kind}:misses`) }]),
     );
@@ -109,8 +111,7 @@ export class Cache {
     { kind }: { kind: string },
     result: Result,
   ): Promise<Result> {
-    const field = `${kind}:${result.cached ? "hits" : "misses"}`;
-    await this.keyspace.redis.hincrby(this.keyspace.key("cache-counts"), field, 1);
+    await this.tallies.add(`cache:${kind}:${result.cached ? "hits" : "misses"}`);
     return result;
   }
 

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { z } from "zod";
 import { Busy } from "../model/errors.ts";
 import { type Keyspace, Script } from "./redis.ts";
 
@@ -24,6 +25,16 @@ const pause = new Script(`
 redis.call("ZREMRANGEBYSCORE", prefix .. "paused", "-inf", now)
 redis.call("ZADD", prefix .. "paused", "GT", now + args[2], args[1])
 `);
+
+const listPaused = new Script(`
+local paused = {}
+for _, name in ipairs(redis.call("ZRANGEBYSCORE", prefix .. "paused", now + 1, "+inf")) do
+  table.insert(paused, {name, tonumber(redis.call("ZSCORE", prefix .. "paused", name))})
+end
+return paused
+`);
+
+const PausedReply = z.array(z.tuple([z.string(), z.number()]));
 
 export interface Lease {
   release(): void;
@@ -59,5 +70,10 @@ export class Leases {
 
   async pause(name: string, ms: number): Promise<void> {
     await this.keyspace.run(pause, name, Math.ceil(ms));
+  }
+
+  /** The soonest to resume first. */
+  async paused(): Promise<{ name: string; until: number }[]> {
+    return PausedReply.parse(await this.keyspace.run(listPaused)).map(([name, until]) => ({ name, until }));
   }
 }
