@@ -15,11 +15,16 @@ export interface Relayed {
   writes: boolean;
 }
 
+/** What to answer with, in place of the server: a status, or one with a body. */
+export type Answer = number | { status: number; text: string } | undefined;
+
 export interface Relay {
   /** The path of a kubeconfig that leads through the relay. */
   kubeconfig: string;
-  /** May hold a request for as long as it likes. A number is a status to answer with, in place of the server. */
-  intercept(request: Relayed): Promise<number | undefined> | number | undefined;
+  /** May change a request, and hold it for as long as it likes. With an answer, the server never gets it. */
+  intercept(request: Relayed): Promise<Answer> | Answer;
+  /** Called once the server has acted on a request. */
+  review(request: Relayed): Answer;
   close(): Promise<void>;
 }
 
@@ -36,18 +41,18 @@ export async function startRelay(upstreamKubeconfig: string, directory: string):
   async function pass(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const { method = "GET", url = "/" } = incoming;
     const body = await buffer(incoming);
-    const status = await relay.intercept({
-      method,
-      url,
-      body,
-      writes: method !== "GET" && !url.includes("dryRun"),
-    });
-    if (status) return void response.writeHead(status, { "retry-after": "1" }).end("an injected fault");
+    const relayed = { method, url, body, writes: method !== "GET" && !url.includes("dryRun") };
+    const early = await relay.intercept(relayed);
+    if (early) return inject(response, early);
     // Sent even if the client has gone meanwhile, as a request in the network would be.
-    const { host: _, ...headers } = incoming.headers;
-    const outgoing = request(cluster.server + url, { method, agent, headers: { ...headers, authorization } });
-    const [answer] = await once(outgoing.end(body), "response");
-    response.writeHead(answer.statusCode, answer.headers).end(await buffer(answer));
+    const { host: _, "content-length": __, ...given } = incoming.headers;
+    const headers = { ...given, authorization, "content-length": relayed.body.length };
+    const outgoing = request(cluster.server + relayed.url, { method, agent, headers });
+    const [answer] = await once(outgoing.end(relayed.body), "response");
+    const content = await buffer(answer);
+    const late = relay.review(relayed);
+    if (late) return inject(response, late);
+    response.writeHead(answer.statusCode, answer.headers).end(content);
   }
 
   const server = createServer(
@@ -58,6 +63,7 @@ export async function startRelay(upstreamKubeconfig: string, directory: string):
   const relay: Relay = {
     kubeconfig: join(directory, `relay-${port}.kubeconfig`),
     intercept: () => undefined,
+    review: () => undefined,
     async close() {
       server.closeAllConnections();
       agent.destroy();
@@ -67,4 +73,10 @@ export async function startRelay(upstreamKubeconfig: string, directory: string):
   const clusters = [{ ...upstream.clusters[0], cluster: { server: `http://${loopback}:${port}` } }];
   await writeFile(relay.kubeconfig, JSON.stringify({ ...upstream, clusters }));
   return relay;
+}
+
+export function inject(response: ServerResponse, answer: NonNullable<Answer>): void {
+  const { status, text } =
+    typeof answer === "number" ? { status: answer, text: "an injected fault" } : answer;
+  response.writeHead(status, { "retry-after": "1" }).end(text);
 }

@@ -9,6 +9,7 @@ import { userInfo } from "node:os";
 import { join } from "node:path";
 import { execa } from "execa";
 import { onTestFinished } from "vitest";
+import { answerGit } from "../../../bench/git-http.ts";
 import { tempDirectory } from "../../support/files.ts";
 
 type Handler = (request: IncomingMessage, response: ServerResponse) => unknown;
@@ -37,7 +38,7 @@ export async function webHost({ secure = false, login = "" } = {}) {
       return response.writeHead(401, { "www-authenticate": 'Basic realm="git"' }).end();
     if (await host.intercept?.(request, response)) return;
     const file = host.files[request.url ?? ""];
-    return file === undefined ? runBackend(request, response) : response.end(file);
+    return file === undefined ? answerGit("/", request, response) : response.end(file);
   };
   const server = (tls ? createHttpsServer(tls, handle) : createHttpServer(handle)).listen(0, "127.0.0.1");
   await once(server, "listening");
@@ -59,34 +60,6 @@ export async function webHost({ secure = false, login = "" } = {}) {
     fetches: () => requests.filter(({ url }) => url.includes("/info/refs")).length,
   };
   return host;
-}
-
-async function runBackend(request: IncomingMessage, response: ServerResponse) {
-  const { pathname, search } = new URL(request.url ?? "", "http://host");
-  const env = {
-    GIT_PROJECT_ROOT: "/",
-    GIT_HTTP_EXPORT_ALL: "1",
-    PATH_INFO: pathname,
-    QUERY_STRING: search.slice(1),
-    REQUEST_METHOD: request.method,
-    CONTENT_TYPE: request.headers["content-type"],
-    HTTP_CONTENT_ENCODING: request.headers["content-encoding"],
-    GIT_PROTOCOL: request.headers["git-protocol"]?.toString(),
-  };
-  const input = Buffer.concat(await request.toArray().catch(() => []));
-  const { stdout } = await execa("git", ["http-backend"], {
-    env,
-    input,
-    encoding: "buffer",
-    reject: false,
-    stripFinalNewline: false,
-  });
-  const output = Buffer.from(stdout);
-  const end = output.indexOf("\r\n\r\n");
-  const headers = Object.fromEntries(
-    `${output.subarray(0, end)}`.split("\r\n").map((line) => line.split(": ")),
-  );
-  response.writeHead(Number.parseInt(headers.Status ?? "200", 10), headers).end(output.subarray(end + 4));
 }
 
 const sshd = "/usr/sbin/sshd";

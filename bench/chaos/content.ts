@@ -1,0 +1,73 @@
+import type { JsonMap } from "../../src/model/json.ts";
+import type { Dice } from "./dice.ts";
+
+/** Counts a lane's commits. It is how a write is told to be older than another. */
+export const generationLabel = "chaos-generation";
+export const hookName = "migrate";
+export const imageTag = "1.0.0";
+
+export interface Shape {
+  dice: Dice;
+  /** The lane's number. */
+  number: number;
+  /** A repository in the registry. */
+  image: string;
+}
+
+/** What a lane's source holds at one generation. */
+export function objectsAt({ dice, number, image }: Shape, generation: number): JsonMap[] {
+  const question = (what: string): string => `lane ${number} generation ${generation} ${what}`;
+  const labels = { [generationLabel]: `${generation}` };
+  const object = (kind: string, name: string, rest: JsonMap): JsonMap => ({
+    apiVersion: "v1",
+    kind,
+    metadata: { name, labels },
+    ...rest,
+  });
+  const extras = ["extra-0", "extra-1", "extra-2"].filter((name) => dice.below(2, question(name)) === 0);
+  const objects = [
+    // Inside other text a placeholder never counts as deployed, so each deploy asks the registry.
+    object("ConfigMap", "settings", { data: { banner: `runs ${placeholder(image)}` } }),
+    object("Secret", "login", { stringData: { password: passwordAt({ dice, number }, generation) } }),
+    ...extras.map((name) => object("ConfigMap", name, {})),
+    // It returns to earlier values, so that a deploy may find nothing to write where an older one did.
+    object("ConfigMap", "toggle", {
+      metadata: { name: "toggle" },
+      data: { value: `${dice.below(2, question("toggle"))}` },
+    }),
+  ];
+  const containers = [{ name: "main", image: `${image}:${imageTag}` }];
+  if (number % 4 === 1) {
+    const template = { metadata: { labels: { ...labels, app: "web" } }, spec: { containers } };
+    const spec = { selector: { matchLabels: { app: "web" } }, template };
+    objects.push(object("Deployment", "web", { apiVersion: "apps/v1", spec }));
+  }
+  if (number % 4 === 2) {
+    const annotations = {
+      "helm.sh/hook": "pre-install,pre-upgrade",
+      "helm.sh/hook-delete-policy": "hook-succeeded",
+    };
+    const metadata = { name: hookName, labels, annotations };
+    objects.push(object("Pod", hookName, { metadata, spec: { restartPolicy: "Never", containers } }));
+  }
+  return objects;
+}
+
+export function passwordAt({ dice, number }: Omit<Shape, "image">, generation: number): string {
+  return dice.text(`lane ${number} generation ${generation} password`);
+}
+
+/** The lanes take turns at being plain manifests, a kustomization and a chart. */
+export function filesAt(shape: Shape, generation: number): Record<string, string> {
+  const documents = objectsAt(shape, generation).map((object) => JSON.stringify(object, null, 1));
+  const objects = documents.join("\n---\n");
+  if (shape.number % 3 === 0) return { "objects.yaml": objects };
+  if (shape.number % 3 === 1)
+    return { "objects.yaml": objects, "kustomization.yaml": "resources: [objects.yaml]" };
+  return { "templates/objects.yaml": objects, "Chart.yaml": "{apiVersion: v2, name: app, version: 1.0.0}" };
+}
+
+function placeholder(image: string): string {
+  const question = Buffer.from(JSON.stringify({ image, latestVersion: "semver()" }));
+  return `XXXXXbegin_get_image_${question.toString("base64")}_end_get_imageXXXXX`;
+}

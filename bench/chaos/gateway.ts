@@ -1,0 +1,74 @@
+import { isMap, type JsonMap, mapAt, parseJson, stringAt, stringifyJson } from "../../src/model/json.ts";
+import { type Answer, type Relay, type Relayed, startRelay } from "../relay.ts";
+import { generationLabel } from "./content.ts";
+import { Traps } from "./trouble.ts";
+
+/** A request on its way to the API server. */
+export interface Passing {
+  /** The name of the process that sent it. */
+  sender: string;
+  request: Relayed;
+  /** What it would do to the object, if it writes. */
+  effect: "create" | "update" | "delete" | undefined;
+  namespace: string | undefined;
+  name: string | undefined;
+  generation: number | undefined;
+  /** Resolves once the API server has acted on it. */
+  delivered: Promise<void>;
+  /** A trap may set this, to replace the answer of a server that did act. */
+  lateAnswer?: Answer;
+}
+
+/** Every process's way to the API server. It marks each write with its generation, for the audit log to record. */
+export class Gateway {
+  readonly traps = new Traps<Passing, Answer>();
+  readonly #relays: Relay[] = [];
+
+  constructor(
+    private readonly kubeconfig: string,
+    private readonly directory: string,
+    /** Without it, writes lose their preconditions on the way. */
+    private readonly fencing: boolean,
+  ) {}
+
+  /** Gives the path of a kubeconfig for one process. */
+  async open(sender: string): Promise<string> {
+    const relay = await startRelay(this.kubeconfig, this.directory);
+    const reviews = new WeakMap<Relayed, () => Answer>();
+    relay.review = (request) => reviews.get(request)?.();
+    relay.intercept = (request) => {
+      const body = request.writes ? parseJson(request.body.toString()) : {};
+      const delivered = new Promise<void>((resolve) =>
+        reviews.set(request, () => {
+          resolve();
+          return passing.lateAnswer;
+        }),
+      );
+      const passing: Passing = { sender, request, delivered, ...describe(request, isMap(body) ? body : {}) };
+      if (passing.generation) request.url += `&${generationLabel}=${passing.generation}`;
+      if (!this.fencing && passing.effect && isMap(body)) request.body = withoutPreconditions(body);
+      return this.traps.spring(passing);
+    };
+    this.#relays.push(relay);
+    return relay.kubeconfig;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#relays.map((relay) => relay.close()));
+  }
+}
+
+function describe(request: Relayed, body: JsonMap): Omit<Passing, "sender" | "request" | "delivered"> {
+  const [, namespace, name] = /\/namespaces\/([^/?]+)\/\w+\/([^/?]+)/.exec(request.url) ?? [];
+  const generation = Number(stringAt(body, ["metadata", "labels", generationLabel])) || undefined;
+  const creates = stringAt(body, ["metadata", "resourceVersion"]) === "1";
+  const writing = request.method === "DELETE" ? "delete" : creates ? "create" : "update";
+  return { namespace, name, generation, effect: request.writes && name ? writing : undefined };
+}
+
+function withoutPreconditions({ preconditions: _, ...body }: JsonMap): Buffer {
+  const metadata = mapAt(body, ["metadata"]);
+  delete metadata?.uid;
+  delete metadata?.resourceVersion;
+  return Buffer.from(stringifyJson(body));
+}

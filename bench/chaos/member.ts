@@ -1,0 +1,63 @@
+import { once } from "node:events";
+import { createWriteStream } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { execa, type ResultPromise } from "execa";
+import { executable, type Keys } from "../rig.ts";
+
+/** A server or a worker, with a disk of its own. Like a pod, it is started again whenever it ends. */
+export class Member {
+  /** How each life ended that no one put an end to. */
+  readonly crashes: string[] = [];
+  /** All that its lives wrote. */
+  readonly log: string;
+  #life: ResultPromise | undefined;
+  #supervision: Promise<void> | undefined;
+  #stopped = false;
+
+  constructor(
+    readonly name: string,
+    private readonly home: string,
+    private readonly args: string[],
+  ) {
+    this.log = join(home, "log");
+  }
+
+  async start(config: Keys, env: Record<string, string>): Promise<void> {
+    await mkdir(this.home, { recursive: true });
+    await writeFile(join(this.home, "towline.yaml"), JSON.stringify(config));
+    this.#supervision = this.#supervise({ ...env, TOWLINE_HOME: this.home, TOWLINE_LOG_LEVEL: "debug" });
+  }
+
+  signal(signal: "SIGSTOP" | "SIGCONT" | "SIGKILL"): void {
+    this.#life?.kill(signal);
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    this.signal("SIGKILL");
+    await this.#supervision;
+  }
+
+  async #supervise(env: Record<string, string>): Promise<void> {
+    const log = createWriteStream(this.log);
+    while (!this.#stopped) {
+      const life = execa(process.execPath, [executable, ...this.args], {
+        cwd: this.home,
+        env,
+        all: true,
+        // No other signal ends one that is frozen when this process is stopped.
+        killSignal: "SIGKILL",
+        reject: false,
+      });
+      this.#life = life;
+      life.all.pipe(log, { end: false });
+      const { signal, exitCode, all } = await life;
+      // A worker does not wait for a Redis that is away when it starts.
+      const neverBegan = !all.includes("Worker ready") && all.includes("Cannot reach Redis");
+      if (signal !== "SIGKILL" && !neverBegan)
+        this.crashes.push(`${this.name} ended with ${signal ?? exitCode}: ${all.slice(-500)}`);
+    }
+    await once(log.end(), "close");
+  }
+}

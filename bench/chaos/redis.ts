@@ -1,0 +1,77 @@
+import { join } from "node:path";
+import { Redis } from "ioredis";
+import { Daemon } from "../../src/programs/daemon.ts";
+import { loopback } from "../../src/sandbox/ports.ts";
+import { blobFunctions } from "../../src/store/blob-scripts.ts";
+import { Keyspace, Script } from "../../src/store/redis.ts";
+
+/**
+ * Drops every cache blob, and those of one unfinished deploy's stages. A request's spec is cache until the
+ * request is accepted and cannot be rebuilt, so the very newest are spared, as real eviction spares them.
+ */
+const dropBlobs = new Script(`${blobFunctions}
+local dropped = 0
+for _, id in ipairs(redis.call("ZRANGEBYSCORE", cache, "-inf", now - 3000)) do
+  leaveCache(id)
+  dropped = dropped + redis.call("DEL", blobKey(id))
+end
+for _, deploy in ipairs(redis.call("ZRANGE", prefix .. "unfinished", -1, -1)) do
+  for _, id in ipairs(redis.call("SMEMBERS", prefix .. "deploy-work:" .. deploy)) do
+    dropped = dropped + redis.call("DEL", blobKey(id))
+  end
+end
+return dropped
+`);
+
+/** A Redis with a password and an append-only file, that can be killed and started again. */
+export class RedisProcess {
+  readonly url: string;
+  readonly #keyspace: Keyspace;
+  #daemon: Daemon | undefined;
+
+  constructor(
+    private readonly program: string,
+    readonly directory: string,
+    private readonly port: number,
+    private readonly password: string,
+  ) {
+    this.url = `redis://:${password}@${loopback}:${port}`;
+    const redis = new Redis(this.url, {
+      maxRetriesPerRequest: null,
+      retryStrategy: () => 50,
+      lazyConnect: true,
+    });
+    // It is away on purpose.
+    redis.on("error", () => {});
+    this.#keyspace = new Keyspace(redis, "towline");
+  }
+
+  async start(): Promise<void> {
+    const { directory: dir, port, password: requirepass } = this;
+    const settings = { bind: loopback, port, dir, requirepass, save: "", appendonly: "yes" };
+    const args = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, `${value}`]);
+    const daemon = new Daemon(this.program, args, join(dir, "redis.log"));
+    this.#daemon = daemon;
+    const ended = daemon.exited.then(() => daemon.failure("stopped while starting"));
+    const outcome = await Promise.race([this.#keyspace.redis.ping(), ended]);
+    if (outcome instanceof Error) throw outcome;
+  }
+
+  /** With SIGKILL. */
+  async kill(): Promise<void> {
+    await this.#daemon?.stop();
+  }
+
+  async close(): Promise<void> {
+    this.#keyspace.redis.disconnect();
+    await this.kill();
+  }
+
+  async dropBlobs(): Promise<number> {
+    return Number(await this.#keyspace.run(dropBlobs));
+  }
+
+  activeJobs(stage: string): Promise<number> {
+    return this.#keyspace.redis.llen(this.#keyspace.key("queues", "shared", stage, "active"));
+  }
+}

@@ -1,0 +1,134 @@
+import { randomBytes } from "node:crypto";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { HttpClient } from "../../src/client/http-client.ts";
+import { StageName } from "../../src/model/deploy.ts";
+import type { Programs } from "../../src/programs/programs.ts";
+import { freePort, loopback } from "../../src/sandbox/ports.ts";
+import type { SandboxAddresses } from "../../src/sandbox/sandbox.ts";
+import { type Keys, until } from "../rig.ts";
+import type { Dice } from "./dice.ts";
+import { Gateway } from "./gateway.ts";
+import { type Host, startGitHost, startRegistryHost } from "./hosts.ts";
+import { Lane, Source } from "./lane.ts";
+import { Member } from "./member.ts";
+import { RedisProcess } from "./redis.ts";
+
+export interface SiteOptions {
+  dice: Dice;
+  programs: Programs;
+  sandbox: Pick<SandboxAddresses, "kubeconfig" | "registry" | "auditLog">;
+  directory: string;
+  lanes: number;
+  workersPerPool: number;
+  /** Without it, the default. */
+  lockMs?: number;
+  fencing: boolean;
+  onClose(cleanup: () => unknown): void;
+}
+
+/** An installation of Towline, with all that it talks to. */
+export interface Site {
+  /** Begins the name of each lane. */
+  name: string;
+  lanes: Lane[];
+  server: Member;
+  workers: Member[];
+  redis: RedisProcess;
+  git: Host;
+  registry: Host;
+  gateway: Gateway;
+  url: string;
+  client: HttpClient;
+  secrets: Record<"redis" | "git" | "registry" | "token" | "webhook" | "encryption", string>;
+}
+
+const lanesPerSource = 3;
+
+export async function startSite(options: SiteOptions): Promise<Site> {
+  const { dice, programs, sandbox, directory, onClose } = options;
+  const place = async (name: string): Promise<string> => {
+    await mkdir(join(directory, name), { recursive: true });
+    return join(directory, name);
+  };
+  const secrets = {
+    redis: dice.text("redis"),
+    git: dice.text("git"),
+    registry: dice.text("registry"),
+    token: dice.text("token"),
+    webhook: dice.text("webhook"),
+    encryption: dice.text("encryption"),
+  };
+  // Not from the seed, so that a run can be repeated in the same sandbox.
+  const name = `chaos-${randomBytes(3).toString("hex")}`;
+  const login = (host: "git" | "registry"): { username: string; password: string } => ({
+    username: "bot",
+    password: secrets[host],
+  });
+
+  const program = await programs.locate("redis-server");
+  const redis = new RedisProcess(program, await place("redis"), await freePort(), secrets.redis);
+  onClose(() => redis.close());
+  await redis.start();
+  const git = await startGitHost(await place("git"), login("git"));
+  onClose(git.close);
+  const registry = await startRegistryHost(sandbox.registry, name, login("registry"));
+  onClose(registry.close);
+  const gateway = new Gateway(sandbox.kubeconfig, directory, options.fencing);
+  onClose(() => gateway.close());
+
+  const lanes: Lane[] = [];
+  while (lanes.length < options.lanes) {
+    const path = `source-${lanes.length}`;
+    const source = await Source.create(`http://${git.address}/${path}`, await place(`git/${path}`));
+    do {
+      const shape = { dice, number: lanes.length, image: `${registry.address}/${name}` };
+      lanes.push(new Lane(`${name}-${lanes.length}`, shape, source));
+    } while (lanes.length < options.lanes && source.lanes.length < lanesPerSource);
+    await source.advance(source.lanes);
+  }
+
+  const listen = `${loopback}:${await freePort()}`;
+  // A request from the API is to outlast the faults, as an automatic one does.
+  const pool = { attempts: 100, backoff: "100ms" };
+  const config: Keys = {
+    redis: { url: redis.url, ...(options.lockMs && { lockDuration: `${options.lockMs}ms` }) },
+    encryptionKey: secrets.encryption,
+    server: { listen, tokens: [{ name: "chaos", token: secrets.token, role: "deployer" }] },
+    webhooks: { github: { secret: secrets.webhook } },
+    pools: Object.fromEntries(StageName.options.map((stage) => [stage, pool])),
+    history: { keep: 1000 },
+    tagCache: { ttl: "200ms" },
+    registries: { [registry.address]: { ...login("registry"), insecure: true } },
+    repositories: { [`http://${git.address}/`]: login("git") },
+    apps: Object.fromEntries(
+      lanes.map(({ name, source }) => [
+        name,
+        { source: { git: source.url, ref: "main", path: name }, namespace: name, cluster: "sandbox" },
+      ]),
+    ),
+  };
+  const enlist = async (name: string, args: string[]): Promise<Member> => {
+    const member = new Member(name, await place(name), args);
+    const clusters = { sandbox: { kubeconfig: await gateway.open(name) } };
+    onClose(() => member.stop());
+    await member.start({ ...config, clusters }, { PATH: programs.path });
+    return member;
+  };
+  const server = await enlist("server", ["serve", "--no-workers"]);
+  const workers: Member[] = [];
+  for (const stage of StageName.options) {
+    for (let n = 0; n < options.workersPerPool; n++)
+      workers.push(await enlist(`${stage}-${n}`, ["worker", stage]));
+  }
+
+  const url = `http://${listen}`;
+  const client = new HttpClient({ url, token: secrets.token, timeoutMs: 15_000 });
+  await until("the server and the workers to start", async () => {
+    const [crash] = [server, ...workers].flatMap(({ crashes }) => crashes);
+    if (crash) throw new Error(crash);
+    const pools = await client.pools().catch(() => []);
+    return pools.reduce((sum, pool) => sum + pool.workers, 0) === workers.length;
+  });
+  return { name, lanes, server, workers, redis, git, registry, gateway, url, client, secrets };
+}
