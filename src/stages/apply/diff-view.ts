@@ -10,7 +10,12 @@ const serverFields = [
   "selfLink",
 ];
 /** Other tools keep a copy of the whole object in these, Secret data included. */
-const objectCopies = ["kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original"];
+const objectCopies = [
+  "kubectl.kubernetes.io/last-applied-configuration",
+  "kapp.k14s.io/original",
+  "objectset.rio.cattle.io/applied",
+  "banzaicloud.com/last-applied",
+];
 
 /** An object as a diff shows it: keys in order, no bookkeeping, no Secret data. `other` is the diff's other side. */
 export function viewOf(body: JsonMap, other: JsonMap | undefined, side: "before" | "after"): Json {

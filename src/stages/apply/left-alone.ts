@@ -1,15 +1,16 @@
 import type { IgnoreRule } from "../../config/spec.ts";
 import type { Identity } from "../../model/identity.ts";
 import { isMap, type Json, type JsonMap, stringAt, valueAt } from "../../model/json.ts";
-import { isScalable } from "./kinds.ts";
+import { isScalable, isSecret } from "./kinds.ts";
 import { project } from "./managed-fields.ts";
 
-/** The JSON pointers that `ignore` gives for one object. */
+/** The JSON pointers that `ignore` gives for one object, as it is sent: a Secret's `stringData` is in `data`. */
 export function ignoredPaths(rules: readonly IgnoreRule[], identity: Identity): string[] {
   const keys = ["group", "kind", "namespace", "name"] as const;
   return rules
     .filter((rule) => keys.every((key) => rule[key] === undefined || rule[key] === identity[key]))
-    .flatMap(({ paths }) => paths);
+    .flatMap(({ paths }) => paths)
+    .map((path) => (isSecret(identity) ? path.replace(/^\/stringData(?=\/|$)/, "/data") : path));
 }
 
 /**

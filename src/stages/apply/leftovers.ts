@@ -1,10 +1,11 @@
 import { isForbidden } from "../../kube/errors.ts";
-import { listInventories } from "../../kube/inventory.ts";
+import { listInventories, type StoredInventory } from "../../kube/inventory.ts";
 import { type Inventory, inventoryIdentity, parseIdentityKey } from "../../kube/inventory-format.ts";
 import type { ObjectRef } from "../../kube/wire.ts";
 import { describeIdentity, type Identity, identityKey } from "../../model/identity.ts";
 import { type JsonMap, stringAt } from "../../model/json.ts";
 import { isOurs } from "./claims.ts";
+import { keepMarkOf } from "./former-tools.ts";
 import { holdsData, isNamespace, isShared } from "./kinds.ts";
 import { describeOwner, ownerName, ownerOf, sharersOf } from "./ownership.ts";
 import type { Run } from "./run.ts";
@@ -52,6 +53,7 @@ export async function reasonToKeep(
   if (protection || !isShared(ref.identity)) return protection;
   const sharers = sharersOf(live, run.address.app);
   if (sharers.length > 0) return `the app ${sharers.join(" and ")} has it too`;
+  if (await isListedBySibling(run, key)) return "another target of the app has it too";
   const dependant = await dependantOf(run, ref.identity);
   return dependant && `${describeIdentity(dependant)} would be deleted with it`;
 }
@@ -63,17 +65,22 @@ function protectionOf(
   deployedAsKept: boolean,
   deleting: boolean,
 ): string | undefined {
-  const annotation = (name: string): string | undefined =>
-    stringAt(live, ["metadata", "annotations", name])?.trim().toLowerCase();
-  if (annotation("helm.sh/resource-policy") === "keep")
-    return "it is annotated helm.sh/resource-policy: keep";
-  const argo = annotation("argocd.argoproj.io/sync-options") ?? "";
-  if (/(?:prune|delete)=(?:false|confirm)/.test(argo)) return "its argocd.argoproj.io/sync-options say so";
-  const prune = annotation("towline.dev/prune");
-  if (prune === "enabled" || (prune === "on-delete" && deleting)) return undefined;
-  if (prune !== undefined) return `it is annotated towline.dev/prune: ${prune}`;
+  const released = pruneSetting(live) === "enabled" || (pruneSetting(live) === "on-delete" && deleting);
+  const mark = released ? keepMarkOf(live) : protectingMark(live);
+  if (mark) return `it is marked ${mark}`;
+  if (released) return undefined;
   if (holdsData(identity)) return "it may hold data, and is not annotated towline.dev/prune: enabled";
   return deployedAsKept ? "it was deployed to be kept" : undefined;
+}
+
+/** The mark, Towline's own or another tool's, that keeps a live object while its app stands. */
+export function protectingMark(live: JsonMap): string | undefined {
+  const setting = pruneSetting(live) ?? "enabled";
+  return keepMarkOf(live) ?? (setting === "enabled" ? undefined : `towline.dev/prune: ${setting}`);
+}
+
+function pruneSetting(live: JsonMap): string | undefined {
+  return stringAt(live, ["metadata", "annotations", "towline.dev/prune"])?.trim().toLowerCase();
 }
 
 /** An object of this app or another that is to stay, and that deleting this Namespace or CRD would delete. */
@@ -94,15 +101,27 @@ async function dependantOf(run: Run, shared: Identity): Promise<Identity | undef
   return undefined;
 }
 
-async function othersObjects({ address, cluster, signal }: Run): Promise<Identity[]> {
+/** Whether another target or copy of this app lists a shared object, and so applies it as the same manager. */
+export async function isListedBySibling(run: Run, key: string): Promise<boolean> {
+  const siblings = await otherInventories(run, { app: run.address.app });
+  return siblings.some(({ inventory }) => key in inventory.objects);
+}
+
+async function othersObjects(run: Run): Promise<Identity[]> {
+  return (await otherInventories(run, {})).flatMap(({ inventory, namespace }) => [
+    ...Object.keys(inventory.objects).map(parseIdentityKey),
+    inventoryIdentity(inventory, namespace),
+  ]);
+}
+
+async function otherInventories(
+  { address, cluster, signal }: Run,
+  filter: { app?: string },
+): Promise<StoredInventory[]> {
   const ours = [address.namespace, ...address.leaving].map((namespace) => ownerName(address, namespace));
   try {
-    return (await listInventories(cluster, {}, signal))
-      .filter(({ inventory, namespace }) => !ours.includes(ownerName(inventory, namespace)))
-      .flatMap(({ inventory, namespace }) => [
-        ...Object.keys(inventory.objects).map(parseIdentityKey),
-        inventoryIdentity(inventory, namespace),
-      ]);
+    const all = await listInventories(cluster, filter, signal);
+    return all.filter(({ inventory, namespace }) => !ours.includes(ownerName(inventory, namespace)));
   } catch (error) {
     if (isForbidden(error)) return [];
     throw error;

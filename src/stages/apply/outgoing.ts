@@ -5,7 +5,6 @@ import { isSecret } from "./kinds.ts";
 import { handedOverPaths, ignoredPaths, leaveAlone } from "./left-alone.ts";
 import { appliedBy, fieldsOf } from "./managed-fields.ts";
 import { signature, takenOver } from "./ownership.ts";
-
 import type { Run } from "./run.ts";
 import { foldStringData } from "./secret-data.ts";
 

@@ -1,7 +1,7 @@
 import type { LaneName } from "../../kube/inventory-format.ts";
 import type { Identity } from "../../model/identity.ts";
 import { type JsonMap, mapAt, stringAt } from "../../model/json.ts";
-import { isHelmEntry } from "./helm-releases.ts";
+import { formerEntries } from "./former-tools.ts";
 import { isSecret, isShared } from "./kinds.ts";
 import { appliedBy, fieldsOf, managerEntries } from "./managed-fields.ts";
 
@@ -44,30 +44,13 @@ function isAdopted(identity: Identity, live: JsonMap, manager: string): boolean 
   return isShared(identity) ? appliedBy(live, manager).length > 0 : ownerOf(live) !== undefined;
 }
 
-/** Besides Helm, the tools whose place Towline takes. `kubectl edit`, `scale` or `rollout restart` are not among them. */
-const formerManagers: readonly string[] = [
-  "kubectl",
-  "kubectl-client-side-apply",
-  "kubectl-create",
-  "kubectl-replace",
-  "kubectl-last-applied",
-  "before-first-apply",
-];
-
-export function formerEntries(live: JsonMap): JsonMap[] {
-  return managerEntries(live).filter(
-    (entry) =>
-      !entry.subresource && (formerManagers.some((name) => name === entry.manager) || isHelmEntry(entry)),
-  );
-}
-
 /**
  * `live` with what former tools own counted as `manager`'s, so that its next apply removes whatever it
  * does not render. `undefined` when there is nothing to take over.
  */
 export function takenOver(identity: Identity, live: JsonMap, manager: string): JsonMap | undefined {
   const entries = managerEntries(live);
-  const former = formerEntries(live);
+  const former = formerEntries(identity, live);
   if (former.length === 0 || isAdopted(identity, live, manager)) return undefined;
   const merged = [...appliedBy(live, manager), ...former];
   let fieldsV1 = fieldsOf(merged);

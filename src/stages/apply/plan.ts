@@ -102,7 +102,8 @@ export function planDeploy(findings: Findings): Step[] {
     ...discardStep([...hooks.during.values()].flat(), hooks),
     ...hookSteps(hooks.after),
     ...discardStep(hooks.after, hooks),
-    ...pruneSteps(leftovers, wait),
+    // Whatever follows a custom resource may be needed to finalize it.
+    ...pruneSteps(leftovers, (group, isLast) => wait && !isLast && group.some(isCustomLeftover)),
     { kind: "settle", dropped },
   ];
 }
@@ -126,10 +127,10 @@ export function planRemoval({
   return [
     ...hookSteps(hooks.before),
     ...discardStep(hooks.before, hooks),
-    ...pruneSteps(others, wait),
+    ...pruneSteps(others, () => wait),
     ...hookSteps(hooks.after),
     ...discardStep(hooks.after, hooks),
-    ...pruneSteps(namespaces, wait),
+    ...pruneSteps(namespaces, () => false),
     { kind: "unlist" },
   ];
 }
@@ -156,18 +157,24 @@ function discardStep(phase: readonly HookRun[], { discarded }: DueHooks): Step[]
   return hooks.length > 0 ? [{ kind: "discard", hooks }] : [];
 }
 
-function pruneSteps(leftovers: readonly Leftover[], wait: boolean): Step[] {
-  const custom = ({ key }: Leftover): boolean => isCustom(parseIdentityKey(key));
+function isCustomLeftover({ key }: Leftover): boolean {
+  return isCustom(parseIdentityKey(key));
+}
+
+function pruneSteps(
+  leftovers: readonly Leftover[],
+  drains: (group: readonly Leftover[], isLast: boolean) => boolean,
+): Step[] {
   // A custom resource goes before the workloads of its tier: one of them may have to finalize it.
   const rank = (leftover: Leftover): number =>
-    tierOf(parseIdentityKey(leftover.key)) + (custom(leftover) ? 0.5 : 0);
+    tierOf(parseIdentityKey(leftover.key)) + (isCustomLeftover(leftover) ? 0.5 : 0);
   const groups = groupedBy(leftovers, ({ wave = 0 }) => wave)
     .flatMap((wave) => groupedBy(wave, rank))
     .reverse();
   return groups.map((group, index) => ({
     kind: "prune",
     keys: group.map(({ key }) => key),
-    drain: wait && group.some(custom) && index < groups.length - 1,
+    drain: drains(group, index === groups.length - 1),
   }));
 }
 

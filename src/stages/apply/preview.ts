@@ -3,12 +3,13 @@ import { type JsonMap, mapAt, parseJson, stringAt } from "../../model/json.ts";
 import type { KubeObject } from "../../model/object.ts";
 import { diffObject } from "./diff.ts";
 import type { Examined } from "./examine.ts";
+import { formerEntries } from "./former-tools.ts";
 import { hookObject } from "./hooks.ts";
 import { currentInventory } from "./lane-inventory.ts";
 import { reasonToKeep, standing } from "./leftovers.ts";
 import { appliedBy, fieldsOf, managerEntries, project, subtract } from "./managed-fields.ts";
 import { outgoing, ownedFields } from "./outgoing.ts";
-import { formerEntries, takenOver } from "./ownership.ts";
+import { takenOver } from "./ownership.ts";
 import type { Run } from "./run.ts";
 import type { Survey } from "./survey.ts";
 
@@ -57,7 +58,7 @@ function ownedPart(run: Run, object: KubeObject, live: JsonMap): JsonMap {
   return mapAt(project(live, fields), []) ?? {};
 }
 
-/** A takeover takes two writes and a dry-run shows one, so what kubectl leaves behind is removed here. */
+/** A takeover takes two writes and a dry-run shows one, so what the former tool leaves behind is removed here. */
 async function withoutStaleFields(
   run: Run,
   object: KubeObject,
@@ -65,14 +66,14 @@ async function withoutStaleFields(
   next: JsonMap,
 ): Promise<JsonMap> {
   if (!takenOver(object.identity, live, run.manager(object))) return next;
-  const former = formerEntries(next);
+  const former = formerEntries(object.identity, next);
   const applied = former.filter(({ operation }) => operation === "Apply");
   const stale = fieldsOf([...applied, ...(await lastAppliedEntries(run, object, live))]);
   const spared = fieldsOf(managerEntries(next).filter((entry) => !former.includes(entry)));
   return mapAt(subtract(next, stale, spared), []) ?? next;
 }
 
-/** Client-side kubectl is also on record for the server's defaults, which stay. Its annotation is not. */
+/** A client-side apply is also on record for the server's defaults, which stay. Its annotation is not. */
 async function lastAppliedEntries(run: Run, object: KubeObject, live: JsonMap): Promise<JsonMap[]> {
   const text = stringAt(live, [
     "metadata",

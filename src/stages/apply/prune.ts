@@ -4,7 +4,7 @@ import { describeIdentity } from "../../model/identity.ts";
 import type { Unfinished } from "./checkpoint.ts";
 import { isShared } from "./kinds.ts";
 import { currentInventory } from "./lane-inventory.ts";
-import { reasonToKeep, referencesTo, type Standing, standing } from "./leftovers.ts";
+import { isListedBySibling, reasonToKeep, referencesTo, type Standing, standing } from "./leftovers.ts";
 import { appliedBy, managerEntries } from "./managed-fields.ts";
 import { isTerminating, preconditionsOf } from "./preconditions.ts";
 import { allAnswered } from "./refusals.ts";
@@ -59,10 +59,10 @@ async function remove(run: Run, leftover: Standing, inventory: Inventory | undef
 }
 
 /** Gives up the app's share and changes no field, so that the remaining apps may change or prune it. */
-async function stopSharing(run: Run, { ref, live }: Standing): Promise<void> {
+async function stopSharing(run: Run, { key, ref, live }: Standing): Promise<void> {
   const options = { ...run.writing(ref), metadataOnly: true };
   const ours = appliedBy(live, options.manager);
-  if (ours.length === 0) return;
+  if (ours.length === 0 || (await isListedBySibling(run, key))) return;
   const others = managerEntries(live).filter((entry) => !ours.includes(entry));
   // The API server takes an empty list for "no change", and this for "none".
   const managedFields = others.length > 0 ? others : [{}];

@@ -1,3 +1,4 @@
+import { inventoryRef } from "../../kube/inventory.ts";
 import { emptyInventory, type Inventory } from "../../kube/inventory-format.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { JsonMap } from "../../model/json.ts";
@@ -108,6 +109,14 @@ async function openInventory(run: Run, { preview, heedsSuspension }: Scope): Pro
   const { address, context } = run;
   const [leaving, remembered] = await Promise.all([findFormerHomes(run), context.lane.suspension()]);
   address.leaving = leaving;
+  for (const namespace of leaving) {
+    context.warn(
+      `${address.app} moves from namespace ${namespace} to ${address.namespace}, and does not stay in both. A second copy needs a name or a target of its own.`,
+    );
+  }
+  // What the hooks did has gone with the inventory that they ran under, as when its namespace is deleted.
+  const stored = await run.live(inventoryRef(address, address.namespace));
+  if (!stored || preconditionsOf(stored).uid !== run.memory.home?.uid) run.memory.hooks = undefined;
   const inventory = (await currentInventory(run)) ?? emptyInventory(address);
   const suspension = laterSuspension(remembered, inventory.suspension);
   if (suspension && suspension !== remembered && !preview) await context.lane.adoptSuspension(suspension);

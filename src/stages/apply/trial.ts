@@ -3,6 +3,7 @@ import { ApiError, immutableFields, isConflict } from "../../kube/errors.ts";
 import { type JsonMap, mapAt, stringAt } from "../../model/json.ts";
 import type { KubeObject } from "../../model/object.ts";
 import { holdsData, isCrd, isCustom, isStatefulSet } from "./kinds.ts";
+import { protectingMark } from "./leftovers.ts";
 import { appliedBy, fieldsOf } from "./managed-fields.ts";
 import { outgoing } from "./outgoing.ts";
 import { sharersOf, takenOver } from "./ownership.ts";
@@ -31,7 +32,7 @@ export async function dryRun(run: Run, object: KubeObject, live: JsonMap | undef
       await checkReplaceable(run, object, live, error);
       return { effect: "replaced" };
     }
-    // Until the takeover, kubectl's fields stay and may clash with ours, as `value` does with `valueFrom`.
+    // Until the takeover, the former tool's fields stay and may clash with ours, as `value` does with `valueFrom`.
     if (!takenOver(object.identity, live, run.manager(object))) throw error;
     await checkValidAsNew(run, object);
     return { effect: "updated" };
@@ -86,7 +87,7 @@ export async function checkReplaceable(
 function riskOfRecreating({ identity, policy }: KubeObject, live: JsonMap): string | undefined {
   if (holdsData(identity)) return "it holds data";
   if (isCustom(identity)) return "its controller may delete data along with it";
-  if (policy.keep) return "it is annotated to be kept";
+  if (policy.keep || protectingMark(live)) return "it is annotated to be kept";
   const claims = stringAt(live, ["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"]);
   return isStatefulSet(identity) && claims === "Delete" ? "its volumes would be deleted with it" : undefined;
 }

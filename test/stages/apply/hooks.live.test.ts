@@ -87,6 +87,14 @@ describe("hooks", () => {
     expect(second.hooks.at(-1)?.name).not.toBe(first.hooks.at(-1)?.name);
   });
 
+  it("starts over when a failed install has been wiped from the cluster by hand", async () => {
+    const app = await testApp(patient);
+    const objects = [helm(secret("tls", { key: "k" }), "pre-install"), pod("web", "crash-1")];
+    expect((await app.deploy(objects)).state).toBe("failed");
+    await app.kubectl(["delete", "secret/tls", `configmap/towline.${app.name}.sandbox`]);
+    expect(hooks(await app.deploy())).toEqual(["pre-install tls succeeded"]);
+  });
+
   it("fails with the hook's log before anything is written, and applies the delete policies", async () => {
     const app = await testApp();
     await app.ship([configMap("old")]);

@@ -16,9 +16,11 @@ const list = (...items: object[]) => ({ apiVersion: "v1", kind: "List", items })
 const withEnv = (...env: object[]) => deployment("web", { container: { env } });
 
 describe.each([
-  ["client-side", []],
-  ["server-side", ["--server-side"]],
-])("taking over from %s kubectl", (_, flags) => {
+  ["client-side kubectl", []],
+  ["server-side kubectl", ["--server-side"]],
+  ["Argo CD", ["--field-manager=argocd-controller"]],
+  ["Flux", ["--server-side", "--field-manager=kustomize-controller"]],
+])("taking over from %s", (_, flags) => {
   it("leaves no stale field, restarts nothing, and spares other managers' fields", async () => {
     const app = await testApp({ ...patient, namespace: await createNamespace() });
     const old = list(
@@ -63,7 +65,28 @@ describe.each([
   });
 });
 
+it("leaves the labels that Flux has put on a Namespace, which its other apps may need", async () => {
+  const app = await testApp();
+  const guarded = namespace(app.namespace, { "pod-security.kubernetes.io/enforce": "baseline" });
+  await app.kubectl(["apply", "--server-side", "--field-manager=kustomize-controller", "-f", "-"], guarded);
+  await app.ship([namespace(app.namespace)]);
+  expect((await kubectlGet("namespace", app.namespace)).metadata).toMatchObject(guarded.metadata);
+});
+
 describe("other lanes", () => {
+  it("prunes a CRD of two targets on one cluster with the second of them", async () => {
+    const app = await testApp();
+    const { name, crd } = things();
+    const request = await app.request([annotated(crd(), { "towline.dev/prune": "enabled" })]);
+    const at = async (target: string, kind: "deploy" | "delete") => {
+      const specs = request.specs?.map((spec) => ({ ...spec, target }));
+      return actions(await app.pipeline.run({ ...request, kind, specs }))[`CustomResourceDefinition/${name}`];
+    };
+    await at("staging", "deploy");
+    await at("production", "deploy");
+    expect([await at("staging", "delete"), await at("production", "delete")]).toEqual(["kept", "pruned"]);
+  });
+
   it("refuses another lane's object by name, and never prunes one that was taken over", async () => {
     const first = await testApp();
     const second = await testApp({ namespace: first.namespace });
@@ -153,6 +176,14 @@ describe("fields that are others' to set", () => {
     await app.kubectl(["set", "image", "deployment/web", "web=web:9"]);
     await app.ship([deployment("web", { spec: { replicas: 5, minReadySeconds: 1 } })]);
     expect(await live()).toEqual([3, "web:9", 1]);
+  });
+
+  it("leaves a rotated password alone that is ignored under stringData", async () => {
+    const app = await testApp({ ignore: [{ kind: "Secret", paths: ["/stringData/password"] }] });
+    await app.ship([secret("db", { password: "initial", user: "a" })]);
+    await app.kubectl(["patch", "secret/db", "-p", '{"stringData":{"password":"rotated"}}']);
+    await app.ship([secret("db", { password: "initial", user: "b" })]);
+    expect((await app.get("secret/db")).data).toEqual({ password: btoa("rotated"), user: btoa("b") });
   });
 
   it("still watches a label that was edited and restored by hand", async () => {

@@ -61,6 +61,8 @@ describe("pruning", () => {
       annotated(claim("scratch"), { "towline.dev/prune": "enabled" }),
       annotated(configMap("disabled"), { "towline.dev/prune": "disabled" }),
       annotated(configMap("helm"), { "helm.sh/resource-policy": "keep" }),
+      annotated(configMap("flux"), { "kustomize.toolkit.fluxcd.io/prune": "disabled" }),
+      annotated(configMap("kluctl"), { "kluctl.io/skip-delete": "true" }),
       configMap("saved"),
       deployment("web"),
       inWave(-1, service("early")),
@@ -74,7 +76,9 @@ describe("pruning", () => {
       "early",
     ]);
     const kept = deploy.objects.filter(({ action }) => action === "kept").map(({ name }) => name);
-    expect(kept.sort()).toEqual([app.namespace, "data", "disabled", "helm", "saved"].sort());
+    expect(kept.sort()).toEqual(
+      [app.namespace, "data", "disabled", "helm", "flux", "kluctl", "saved"].sort(),
+    );
   });
 
   it("keeps a Namespace or CRD that would take the app's other objects with it", async () => {
@@ -83,6 +87,14 @@ describe("pruning", () => {
     const enabled = { "towline.dev/prune": "enabled" };
     await app.ship([annotated(namespace(app.namespace), enabled), annotated(crd(), enabled), thing("one")]);
     expect(Object.values(actions(await app.ship([thing("one")])))).toEqual(["unchanged", "kept", "kept"]);
+  });
+
+  it("does not let --force delete an object that was saved by hand", async () => {
+    const app = await testApp();
+    const frozen = (a: string) => [{ ...configMap("frozen", { a }), immutable: true }];
+    await app.ship(frozen("1"));
+    await app.kubectl(["annotate", "configmap/frozen", "towline.dev/prune=disabled"]);
+    expect((await app.deploy(frozen("2"), { force: true })).error?.message).toContain("annotated to be kept");
   });
 
   it("does not take a new API version for a new object", async () => {
@@ -152,7 +164,7 @@ describe("the inventory", () => {
     const { uid } = (await kubectlGet("clusterrole", before.name)).metadata;
     const app = wiped ? await before.wiped() : before;
     app.keys.namespace = `${before.namespace}-2`;
-    await app.ship();
+    expect((await app.ship()).warnings.join()).toContain(`moves from namespace ${before.namespace} to`);
     expect(await kubectl(["get", "configmaps", "-n", before.namespace, "-o=name"])).not.toMatch(
       /\/a$|towline/m,
     );
@@ -189,6 +201,16 @@ describe("delete", () => {
       "kept",
     ]);
     expect(await app.get(`configmap/towline.${app.name}.sandbox`)).toBeNull();
+  });
+
+  it("lasts until the last object is gone", async () => {
+    const app = await testApp(patient);
+    await app.ship([{ ...configMap("a"), metadata: { name: "a", finalizers: ["example.test/hold"] } }]);
+    const { id } = await app.submit(undefined, { kind: "delete" });
+    const waiting = await app.pipeline.until(id, ({ state }) => state === "waiting");
+    expect(waiting.waitingFor).toBe(`ConfigMap ${app.namespace}/a to be deleted`);
+    await app.kubectl(["patch", "configmap/a", "--type=merge", "-p", '{"metadata":{"finalizers":null}}']);
+    expect((await app.pipeline.until(id)).state).toBe("succeeded");
   });
 
   it("needs no source, config or Redis, and refuses to guess between targets", async () => {
