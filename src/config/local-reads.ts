@@ -11,7 +11,7 @@ export function valuesFromOf(recipe: { kind: string; valuesFrom?: ValuesFrom[] }
 
 function localValuesOf({ installs }: AppSpec): LocalValues[] {
   return installs
-    .flatMap(({ recipe }) => valuesFromOf(recipe))
+    .flatMap(({ recipe, ifChart }) => [...valuesFromOf(recipe), ...valuesFromOf(ifChart)])
     .filter((entry) => entry.kind === "env" || entry.kind === "file");
 }
 

@@ -6,11 +6,11 @@ function staysInside(name: string): boolean {
   return name === "./" || segments.every((segment) => !/^\.{0,2}$|\0/.test(segment));
 }
 
-const Path = z.string().max(4096).refine(staysInside, "must be a path inside the directory.");
+export const UploadPath = z.string().max(4096).refine(staysInside, "must be a path inside the directory.");
 
 /** The files of each `dir` source, by its `dir` and then by path, in base64. */
 export const Uploads = z.record(
   z.string(),
-  z.record(Path, z.string().regex(/^[A-Za-z0-9+/]*={0,2}$/, "must be base64.")),
+  z.record(UploadPath, z.string().regex(/^[A-Za-z0-9+/]*={0,2}$/, "must be base64.")),
 );
 export type Uploads = z.infer<typeof Uploads>;

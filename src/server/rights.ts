@@ -32,6 +32,7 @@ const deployerFields: ReadonlySet<string> = new Set<keyof DeployRequest>([
   "wait",
   "labels",
   "offline",
+  "kubeVersion",
   "allowEmpty",
   "builds",
   "fixedImages",

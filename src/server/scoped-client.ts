@@ -13,6 +13,7 @@ import { NotFoundError, noSuchDeploy } from "../model/errors.ts";
 import type { JsonMap } from "../model/json.ts";
 import type { Client, DeployQuery, DeployRequest, SubmitOptions } from "../pipeline/client.ts";
 import { HttpError } from "./errors.ts";
+import { checkKindFields } from "./kind-fields.ts";
 import { hasRole, type Principal, seesLane } from "./principal.ts";
 import {
   requireFields,
@@ -43,6 +44,7 @@ export class ScopedClient implements Client {
     requireKind(principal, request.kind ?? "deploy");
     requireFields(principal, fieldsSet(request));
     requireScope(principal, "app", app);
+    checkKindFields(request);
     const target = await this.#targets(request);
     checkSentSpecs(request, principal, this.config());
     if (to !== undefined) await this.get(to);

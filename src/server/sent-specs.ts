@@ -6,6 +6,7 @@ import type { AppSpec, Source } from "../config/spec.ts";
 import { parseGitUrl } from "../formats/git-url.ts";
 import { messageOf } from "../model/errors.ts";
 import { matchesAny } from "../model/pattern.ts";
+import { UploadPath } from "../model/uploads.ts";
 import type { DeployRequest } from "../pipeline/client.ts";
 import { kinds } from "../pipeline/kinds.ts";
 import { HttpError } from "./errors.ts";
@@ -85,6 +86,9 @@ function checkCluster(
 function checkSource(source: Source | undefined, { directories = {} }: DeployRequest, field: string): void {
   if (source?.kind === "dir" && !Object.hasOwn(directories, source.dir)) {
     refuse(field, "a request cannot name a directory of the server. Send its files, or name a repository.");
+  }
+  if (source?.kind === "inline") {
+    for (const name of Object.keys(source.files)) checkName(UploadPath, name, `${field}.files`);
   }
   if (source?.kind === "git" && protocolOf(source.url, field) === "file") {
     refuse(field, "a request cannot name a repository on a worker's disk. Give an https:// or SSH URL.");

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { chartHere } from "../../src/config/helm.ts";
 import { StageName } from "../../src/model/deploy.ts";
-import { gitRepository } from "../support/index.ts";
+import { gitRepository, tempDirectory } from "../support/index.ts";
 import { roleTokens, testToken } from "../support/server.ts";
 import { manifest, shopServer } from "./rig.ts";
 
@@ -148,6 +149,7 @@ test("a sent spec cannot make the server or a worker read its own machine", asyn
   });
   const remote = { kind: "git", url: "https://git.example.test/shop.git", path: "." };
   const spec = { ...config.apps.get("shop")?.[0], source: remote };
+  const home = { kind: "env", name: "HOME" };
   const reading = (entry: object) => ({
     installs: [
       {
@@ -163,8 +165,10 @@ test("a sent spec cannot make the server or a worker read its own machine", asyn
     [{ source: { ...remote, url: "../repository" } }, "source"],
     [{ installs: [{ name: "web", source: { ...remote, url: repository.url } }] }, "installs.0.source"],
     [{ installs: [] }, "installs"],
-    [reading({ kind: "env", name: "HOME" }), "installs"],
+    [reading(home), "installs"],
     [reading({ kind: "file", name: "v.yaml", path: `${repository.directory}/settings.yaml` }), "installs"],
+    [{ installs: [{ name: "web", ifChart: { ...chartHere, valuesFrom: [home] } }] }, "installs"],
+    [{ source: { kind: "inline", files: { "../a.yaml": "" }, path: "." } }, "source.files"],
     [{ cluster: "unknown" }, "cluster"],
   ] as const) {
     expect.soft(await post("admin", { specs: [{ ...spec, ...change }] })).toMatchObject({
@@ -195,4 +199,33 @@ test("a sent spec cannot make the server or a worker read its own machine", asyn
   expect((await until(json.deploys[0].id, ({ stage }) => stage === "render")).error?.message).toContain(
     "may not use one on the machine that fetches",
   );
+});
+
+test("nothing in a sent recipe reaches a file on a worker", async () => {
+  const { client, config, accepted, until } = await shopServer({ stages: ["fetch", "render", "resolve"] });
+  const outside = await tempDirectory({ "values.yaml": "value: private", "a.yaml": manifest("private") });
+  const above = `${"../".repeat(20)}${outside}`;
+  const files = {
+    "Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0}",
+    "templates/a.yaml": manifest("{{ .Values.value }}"),
+  };
+  const render = async (recipe: object, path = ".") => {
+    const source = { kind: "inline", files, path };
+    const specs = [{ ...config.apps.get("shop")?.[0], source, installs: [{ name: "web", recipe }] }];
+    return until(await accepted("admin", { kind: "render", offline: true, specs }));
+  };
+  const { id } = await render({ ...chartHere, values: { value: "sent" } });
+  expect(await client.objects(id)).toMatchObject([{ data: { value: "sent" } }]);
+
+  const deploys = await Promise.all([
+    render({ ...chartHere, release: `--values=${outside}/values.yaml` }),
+    render({ ...chartHere, valuesFiles: [`${outside}/values.yaml`] }),
+    render({ ...chartHere, valuesFiles: [`${above}/values.yaml`] }),
+    render({ ...chartHere, chart: "web", repo: `file://${outside}` }),
+    render({ kind: "manifests", paths: [`${outside}/a.yaml`] }),
+    render({ kind: "manifests", paths: ["a.yaml"] }, outside),
+    render({ kind: "manifests", paths: ["a.yaml"] }, above),
+  ]);
+  expect(deploys.map(({ state }) => state)).toEqual(deploys.map(() => "failed"));
+  expect(JSON.stringify(deploys)).not.toContain("private");
 });

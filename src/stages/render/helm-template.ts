@@ -63,10 +63,12 @@ async function run(
   const { release, namespace, upgrade, crds } = template;
   // Writing files leaves Helm no manifest to check against the cluster, which may lack the chart's CRDs.
   const args = [
-    ...["template", release, "./chart", `--namespace=${namespace}`, "--output-dir=output", "--skip-tests"],
+    ...["template", `--namespace=${namespace}`, "--output-dir=output", "--skip-tests"],
     ...(upgrade ? ["--is-upgrade"] : []),
     ...(crds ? ["--include-crds"] : []),
     ...["--values=values.yaml", ...template.flags, ...flags],
+    // The name can come from a request or a Manifest, and must not pass for a flag.
+    ...["--", release, "./chart"],
   ];
   const { ending, stderr } = await services.programs.run("helm", args, {
     cwd: root,
