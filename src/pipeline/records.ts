@@ -69,6 +69,8 @@ export class Records {
     const keys = lanes?.map((lane) => keyspace.key("lane-history", lane)) ?? [keyspace.key("history")];
     const pageSize = 50;
     let below = before === undefined ? "+inf" : await keyspace.redis.zscore(keyspace.key("history"), before);
+    // An empty page would pass for the end of the history.
+    if (before !== undefined && below === null) throw noSuchDeploy(before);
     while (below !== null) {
       const max = `(${below}`;
       const pages = keys.map((key) =>

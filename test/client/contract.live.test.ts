@@ -94,6 +94,7 @@ describe.each(clients)("the %s client", (_, open) => {
       ),
       () => collect(client.events(id)),
       () => client.list({ app: "none" }),
+      () => client.list({ before: id }),
       () => client.submit({ app: "none" }),
       () => client.submit({ app: "shop", target: "none" }),
     ])
