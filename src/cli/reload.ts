@@ -4,7 +4,7 @@ import type { Config } from "../config/config.ts";
 import { loadConfig } from "../config/load.ts";
 import { readableSecrets } from "../config/secret.ts";
 import { watchConfig } from "../config/watch.ts";
-import { messageOf } from "../model/errors.ts";
+import { messageOf, UsageError } from "../model/errors.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { Session } from "./session.ts";
 
@@ -25,6 +25,9 @@ export function followConfig({ configFile, terminal }: Session, options: ReloadO
 
   const reload = async (): Promise<void> => {
     const loaded = await loadConfig(configFile);
+    // A file that is being generated is empty for a while, and an empty config is a valid one.
+    if (redis.url && !loaded.redis.url)
+      throw new UsageError("It has no redis.url. Restart this process if you mean that.");
     for (const secret of readableSecrets(loaded.secrets)) terminal.secrets.add(secret);
     const secrets = [...loaded.secrets, ...(redis.url ? [redis.url] : [])];
     pipeline.reconfigure(await prepare({ ...loaded, redis, secrets }));

@@ -33,8 +33,11 @@ export function define(command: Command, terminal: Terminal): void {
   command.action((name: string | undefined, flags: Flags) =>
     withSession(command, terminal, async (session) => {
       if (flags.correct && !flags.drift) throw new UsageError("--correct goes with --drift.");
+      // The id first: a token that is for some apps is refused any other name of an app.
+      const deploy = name === undefined ? undefined : await orAbsent((await session.client()).get(name));
+      if (deploy) return showDeploy(session, deploy, flags);
       const known = await knownLanes(session, name);
-      if (name !== undefined && !known) return showDeploy(session, name, flags);
+      if (name !== undefined && !known) throw unknownApp(session, name, "No deploy has that id either.");
       const lanes = atTargets(known ?? [], flags.target);
       if (lanes.length === 0)
         terminal.note(`${name ?? "No app"} has ${name ? "not " : ""}been deployed yet.`);
@@ -47,9 +50,7 @@ export function define(command: Command, terminal: Terminal): void {
   );
 }
 
-async function showDeploy(session: Session, id: string, flags: Flags): Promise<void> {
-  const deploy = await orAbsent((await session.client()).get(id));
-  if (!deploy) throw unknownApp(session, id, "No deploy has that id either.");
+async function showDeploy(session: Session, deploy: Deploy, flags: Flags): Promise<void> {
   if (flags.drift)
     throw new UsageError(`--drift checks an app, not a deploy. Run "towline status ${deploy.app} --drift".`);
   const lanes = (await knownLanes(session, deploy.app))?.filter(({ target }) => target === deploy.target);
