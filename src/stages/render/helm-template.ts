@@ -6,6 +6,7 @@ import { PermanentError } from "../../model/errors.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import type { ServedKind } from "../../model/object.ts";
 import { apiNames } from "./chart-capabilities.ts";
+import { goRuntime } from "./go-runtime.ts";
 import { withHelmApi } from "./helm-api.ts";
 import type { Lookups } from "./helm-lookups.ts";
 import type { HelmValues } from "./helm-values.ts";
@@ -33,7 +34,7 @@ const timeoutSeconds = 120;
 const maxOutputMiB = 64;
 
 /** No plugins, no repositories, and no discovery cache, whose every file would be synced to disk. */
-const env = { KUBECONFIG: devNull, KUBECACHEDIR: devNull, HELM_NO_PLUGINS: "1" };
+const env = { ...goRuntime, KUBECONFIG: devNull, KUBECACHEDIR: devNull, HELM_NO_PLUGINS: "1" };
 
 /** What each template and CRD file gave, by Helm's path for it. */
 export function helmTemplate(template: Template, tools: Tools): Promise<FileSet> {

@@ -3,11 +3,11 @@ import { join, posix } from "node:path";
 import { kustomizationNames } from "../../formats/kustomization.ts";
 import type { SourceDocument } from "../../formats/manifest.ts";
 import { holdsSopsCiphertext, sopsRefusal } from "../../formats/sops.ts";
-import { yamlDocuments } from "../../formats/yaml.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import type { Programs } from "../../programs/programs.ts";
 import { withoutRemoteSchemas } from "./chart-schemas.ts";
+import { goRuntime } from "./go-runtime.ts";
 import { kustomizeArguments } from "./kustomize-args.ts";
 import { inflation } from "./kustomize-charts.ts";
 import { explainFailure } from "./kustomize-errors.ts";
@@ -28,10 +28,10 @@ const builders = [
 type Builder = (typeof builders)[number];
 
 /** Without a home, kubectl would take default flags from a `.kube` among the packed files. */
-const env = { KUBERC: "off", KUBECONFIG: devNull, GIT_ALLOW_PROTOCOL: "none" };
+const env = { ...goRuntime, KUBERC: "off", KUBECONFIG: devNull, GIT_ALLOW_PROTOCOL: "none" };
 
 export const kustomize: Renderer<"kustomize"> = async (request) => {
-  const { install, recipe, services, context } = request;
+  const { install, recipe, parsed, services, context } = request;
   const charts = recipe.charts ? await inflation(request) : undefined;
   const flags = [...kustomizeArguments(recipe.buildArgs), ...(charts?.flags ?? [])];
   const builder = await findBuilder(services.programs);
@@ -60,7 +60,7 @@ export const kustomize: Renderer<"kustomize"> = async (request) => {
       );
       const origins = new OriginIndex(files);
       for (const { directory, output } of outputs) {
-        for (const { value } of yamlDocuments(output, `the Kustomize output of ${directory}`)) {
+        for (const value of parsed.values(output, `the Kustomize output of ${directory}`)) {
           yield { value, origin: origins.find(value, directory) };
         }
       }

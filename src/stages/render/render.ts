@@ -14,6 +14,7 @@ import { helm } from "./helm.ts";
 import { kustomize } from "./kustomize.ts";
 import { LaneRenders } from "./lane-renders.ts";
 import { manifests } from "./manifests.ts";
+import { ParsedOutput } from "./parsed-output.ts";
 import { placeObjects, type RenderedInstall, UnplacedObject } from "./place.ts";
 import type { PreparedRender, Renderer, RenderRequest } from "./renderer.ts";
 import { template } from "./template.ts";
@@ -27,6 +28,7 @@ const cacheTtlMs = 7 * 86_400_000;
 const Index = z.array(UnplacedObject);
 
 export function renderStage(services: Services): Stage<Fetched, Rendered> {
+  const parsed = new ParsedOutput();
   return async (fetched, context) => {
     for (const secret of fetched.secrets ?? []) context.secrets.add(secret);
     const cluster = fetched.cluster && (await services.blobs.getJson(fetched.cluster, ClusterFacts));
@@ -37,7 +39,7 @@ export function renderStage(services: Services): Stage<Fetched, Rendered> {
       const { name, namespace, recipe } = install;
       const index = await renderInstall(
         recipe.kind,
-        { install, recipe, appNamespace: fetched.namespace, cluster, services, context },
+        { install, recipe, appNamespace: fetched.namespace, cluster, parsed, services, context },
         own,
       );
       context.log.debug(`${name}: ${index.value.length} objects${index.cached ? ", from the cache" : ""}`);

@@ -5,6 +5,7 @@ import type { FileSet } from "../../model/file-set.ts";
 import type { FetchedInstall } from "../outputs.ts";
 import type { Services, StageContext } from "../stage.ts";
 import type { Lookups } from "./helm-lookups.ts";
+import type { ParsedOutput } from "./parsed-output.ts";
 
 /** One install, and all that its renderer may read. */
 export interface RenderRequest<K extends InstallKind> {
@@ -14,6 +15,7 @@ export interface RenderRequest<K extends InstallKind> {
   appNamespace: string;
   /** Absent offline. */
   cluster: ClusterFacts | undefined;
+  parsed: ParsedOutput;
   services: Services;
   context: StageContext;
 }
