@@ -1,4 +1,5 @@
-// Compiles src/, workers/ and bench/ into dist/, unless dist/ was built from exactly these sources.
+// Compiles src/, workers/ and bench/ into dist/ and bundles the dashboard, unless dist/ was built from exactly
+// these sources.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
@@ -25,5 +26,14 @@ if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== digest) {
     if (existsSync(file)) chmodSync(file, 0o755);
   }
   if (status !== 0) process.exit(status ?? 1);
+  const { build } = await import("esbuild");
+  await build({
+    entryPoints: ["main.tsx", "main.css", "icon.svg"].map((name) => join("src/dashboard", name)),
+    outdir: "dist/src/dashboard",
+    loader: { ".svg": "copy" },
+    bundle: true,
+    minify: true,
+    format: "esm",
+  });
   writeFileSync(stamp, digest);
 }

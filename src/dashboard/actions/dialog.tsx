@@ -1,0 +1,76 @@
+import type { ComponentChildren, TargetedSubmitEvent, VNode } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { asApiError } from "../data/api.ts";
+import { Notice } from "../parts/notices.tsx";
+
+export interface Closable {
+  onClose(): void;
+}
+
+interface DialogProps extends Closable {
+  title: string;
+  /** The label of the button that does it. */
+  confirm: string;
+  /** The dialog closes once it resolves, and shows why if it does not. Absent while there is nothing to confirm. */
+  act: (() => Promise<unknown>) | undefined;
+  wide?: boolean;
+  children: ComponentChildren;
+}
+
+export function Dialog({ title, confirm, act, wide, onClose, children }: DialogProps): VNode {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const [busy, setBusy] = useState(false);
+  const [refusal, setRefusal] = useState<string>();
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+  const close = (): void => dialog.current?.close();
+
+  const submit = (event: TargetedSubmitEvent<HTMLFormElement>): void => {
+    event.preventDefault();
+    if (busy || !act) return;
+    setBusy(true);
+    act()
+      .then(close, (error) => setRefusal(asApiError(error).message))
+      .finally(() => setBusy(false));
+  };
+
+  return (
+    <dialog ref={dialog} class={wide ? "wide" : undefined} aria-label={title} onClose={onClose}>
+      <form onSubmit={submit}>
+        <h2>{title}</h2>
+        <div class="body">{children}</div>
+        {refusal && (
+          <Notice tone="bad" title="That did not work" urgent>
+            {refusal}
+          </Notice>
+        )}
+        <footer>
+          <button type="button" onClick={close}>
+            Close
+          </button>
+          <button type="submit" class="primary" disabled={busy || !act}>
+            {confirm}
+          </button>
+        </footer>
+      </form>
+    </dialog>
+  );
+}
+
+interface ActionProps {
+  label: string;
+  look?: "primary" | "quiet";
+  dialog(onClose: () => void): VNode;
+}
+
+/** A button that opens a dialog. Nothing on the dashboard changes a cluster with one click. */
+export function Action({ label, look, dialog }: ActionProps): VNode {
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <button type="button" class={look} aria-haspopup="dialog" onClick={() => setOpen(true)}>
+        {label}
+      </button>
+      {open && dialog(() => setOpen(false))}
+    </>
+  );
+}

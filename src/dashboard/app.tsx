@@ -1,0 +1,60 @@
+import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { api, type Caller, signedOut } from "./data/api.ts";
+import { type Live, useLive } from "./data/live.ts";
+import { useLoad } from "./data/load.ts";
+import { Frame } from "./frame.tsx";
+import { isQueuesPath, useLocation } from "./location.ts";
+import { AppsPage } from "./pages/apps.tsx";
+import { DeployPage } from "./pages/deploy.tsx";
+import { DeploysPage } from "./pages/deploys.tsx";
+import { LanePage } from "./pages/lane.tsx";
+import { PipelinePage } from "./pages/pipeline.tsx";
+import { SignInPage } from "./pages/sign-in.tsx";
+import { Empty, Loading } from "./parts/notices.tsx";
+
+export function App(): VNode {
+  const [isSignedOut, setSignedOut] = useState(false);
+  useEffect(() => {
+    const leave = (): void => setSignedOut(true);
+    addEventListener(signedOut, leave);
+    return () => removeEventListener(signedOut, leave);
+  }, []);
+  return isSignedOut ? <SignInPage onSignedIn={() => setSignedOut(false)} /> : <Dashboard />;
+}
+
+function Dashboard(): VNode {
+  const url = useLocation();
+  const live = useLive();
+  // The server starts the feed again when a token's rights change.
+  const { data: caller } = useLoad("me", api.me, Math.max(1, live.starts));
+  return (
+    <Frame path={url.pathname} live={live} caller={caller}>
+      <Page url={url} live={live} caller={caller} />
+    </Frame>
+  );
+}
+
+function Page({ url, live, caller }: { url: URL; live: Live; caller: Caller | undefined }): VNode {
+  const { pathname, searchParams: query } = url;
+  const [, section, first, second] = pathname.split("/").map(decodeURIComponent);
+  const mayDeploy = !!caller && caller.role !== "viewer";
+  if (isQueuesPath(pathname)) return <Queues caller={caller} />;
+  if (section === "pipeline") return <PipelinePage live={live} query={query} />;
+  if (section === "deploys" && first)
+    return <DeployPage key={first} id={first} {...{ live, query, mayDeploy }} />;
+  if (section === "deploys") return <DeploysPage live={live} query={query} />;
+  if (first && second)
+    return <LanePage key={pathname} app={first} target={second} {...{ live, query, mayDeploy }} />;
+  return <AppsPage live={live} query={query} />;
+}
+
+/** The server sends the dashboard in Bull Board's place to whoever has yet to sign in as an admin. */
+function Queues({ caller }: { caller: Caller | undefined }): VNode {
+  const role = caller?.role;
+  useEffect(() => {
+    if (role === "admin") location.replace(location.pathname + location.search);
+  }, [role]);
+  if (!role || role === "admin") return <Loading />;
+  return <Empty title="The queues are for admins">This token has the role {role}.</Empty>;
+}

@@ -1,0 +1,43 @@
+import type { PoolStatus } from "../../model/deploy.ts";
+import type { LaneSummary } from "../../model/lane-summary.ts";
+import { count, duration } from "../format.ts";
+
+/** Whatever the list of apps can be narrowed to. */
+export const conditions = {
+  failed: { name: "Failed", tone: "bad", holds: ({ latest }) => latest?.state === "failed" },
+  active: { name: "In progress", tone: "busy", holds: ({ latest }) => !!latest && !latest.finishedAt },
+  drifted: { name: "Drifted", tone: "warn", holds: ({ drift }) => drift?.state === "drifted" },
+  suspended: { name: "Suspended", tone: "warn", holds: ({ suspension }) => !!suspension },
+} satisfies Record<string, { name: string; tone: Tone; holds(lane: LaneSummary): boolean }>;
+
+export type Tone = "good" | "bad" | "warn" | "busy" | "plain";
+
+/** Short deploys keep their place in the list, or it would never hold still. */
+const slowMs = 60_000;
+const behindMs = 10_000;
+
+/** Lower comes first. */
+export function urgency({ latest }: LaneSummary, now: number): number {
+  if (latest?.state === "failed") return 0;
+  return latest && !latest.finishedAt && now - Date.parse(latest.createdAt) > slowMs ? 1 : 2;
+}
+
+export interface PoolTrouble {
+  tone: Tone;
+  name: string;
+  advice: string;
+}
+
+export function poolTrouble(pool: PoolStatus): PoolTrouble | undefined {
+  const { stage, workers, queued, active, waiting, oldestMs } = pool;
+  const jobs = queued + active + waiting;
+  const start = `"towline worker ${stage}"`;
+  if (workers === 0 && jobs > 0) {
+    const advice = `The ${stage} pool has ${count(jobs, "job")} and no worker. Start one with ${start}.`;
+    return { tone: "bad", name: "Stuck", advice };
+  }
+  if (workers === 0) return { tone: "warn", name: "No worker", advice: `Start one with ${start}.` };
+  if (oldestMs < behindMs) return undefined;
+  const advice = `A job has been queued for ${duration(oldestMs)}. Add a worker, or raise pools.${stage}.concurrency.`;
+  return { tone: "warn", name: "Behind", advice };
+}

@@ -1,0 +1,57 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { type ApiError, asApiError } from "./api.ts";
+
+export interface Loaded<T> {
+  data?: T | undefined;
+  error?: ApiError;
+}
+
+const gapMs = 1000;
+const retryMs = 3000;
+
+/**
+ * Loads what `key` names, and again after `news` changes: one request at a time, and at most one a second.
+ * The last answer stays in view meanwhile.
+ */
+export function useLoad<T>(key: string, load: () => Promise<T>, news?: unknown): Loaded<T> {
+  const [state, setState] = useState<Loaded<T> & { key: string }>({ key });
+  const wanted = useRef({ load, news });
+  wanted.current = { load, news };
+
+  useEffect(() => {
+    let stopped = false;
+    let timer: number | undefined;
+    const awaitNews = (known: unknown): void => {
+      if (wanted.current.news !== known) void run();
+      else timer = window.setTimeout(awaitNews, gapMs / 5, known);
+    };
+    const run = async (): Promise<void> => {
+      const { load, news } = wanted.current;
+      const result: Loaded<T> = await load().then(
+        (data) => ({ data }),
+        (error) => ({ error: asApiError(error) }),
+      );
+      if (stopped) return;
+      setState((old) => ({ key, data: old.key === key ? old.data : undefined, ...result }));
+      const mayPass = result.error && (result.error.status === 0 || result.error.status >= 500);
+      timer = mayPass ? window.setTimeout(run, retryMs) : window.setTimeout(awaitNews, gapMs, news);
+    };
+    void run();
+    return () => {
+      stopped = true;
+      clearTimeout(timer);
+    };
+  }, [key]);
+
+  return state.key === key ? state : {};
+}
+
+/** The time, renewed every `everyMs`. */
+export function useNow(everyMs: number): number {
+  const [now, setNow] = useState(Date.now);
+  useEffect(() => {
+    const timer = setInterval(() => document.hidden || setNow(Date.now()), everyMs);
+    return () => clearInterval(timer);
+  }, [everyMs]);
+  return now;
+}

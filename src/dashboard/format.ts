@@ -1,0 +1,62 @@
+import type { Deploy, DeployKind } from "../model/deploy.ts";
+
+export const kindNames: Record<DeployKind, string> = {
+  deploy: "Deploy",
+  diff: "Diff",
+  render: "Render",
+  images: "Image report",
+  deps: "Dependency list",
+  rollback: "Rollback",
+  delete: "Deletion",
+  drift: "Drift check",
+  correct: "Drift correction",
+  suspend: "Suspension",
+  resume: "Resumption",
+};
+
+export function duration(ms: number): string {
+  const seconds = Math.floor(ms / 1000);
+  if (seconds < 1) return `${Math.max(0, Math.round(ms))} ms`;
+  if (seconds < 10) return `${(ms / 1000).toFixed(1)} s`;
+  if (seconds < 60) return `${seconds} s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)} min`;
+  return seconds < 48 * 3600 ? `${Math.floor(seconds / 3600)} h` : `${Math.floor(seconds / 86_400)} days`;
+}
+
+export function clockTime(time: string | number): string {
+  return new Date(time).toLocaleTimeString([], { hourCycle: "h23" });
+}
+
+export function count(number: number, noun: string): string {
+  return `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+export function capitalized(word: string): string {
+  return word.charAt(0).toUpperCase() + word.slice(1);
+}
+
+export function shortRevision(revision: string): string {
+  return /^(?:sha256:)?([\da-f]{8})[\da-f]{32,}$/.exec(revision)?.[1] ?? revision;
+}
+
+/** Without its registry and directories, and with its digest only if it has no tag. */
+export function shortImage(image: string): string {
+  const [name = "", digest] = image.slice(image.lastIndexOf("/") + 1).split("@");
+  return digest && !name.includes(":") ? `${name}@${shortRevision(digest)}` : name;
+}
+
+export function objectName({ namespace, name }: { namespace?: string | undefined; name: string }): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+/** Such as `2 updated, 1 pruned`. Empty if nothing changed. */
+export function changeCounts({ objects }: Deploy): string {
+  return (["created", "updated", "replaced", "pruned"] as const)
+    .map((name) => [objects.filter(({ action }) => action === name).length, name])
+    .flatMap(([number, name]) => (number ? `${number} ${name}` : []))
+    .join(", ");
+}
+
+export function askedBy({ trigger: { kind, by } }: Pick<Deploy, "trigger">): string {
+  return kind === "api" || kind === by ? by : `${by} (${kind})`;
+}

@@ -1,0 +1,85 @@
+import type { ComponentChildren, VNode } from "preact";
+import { api, type Caller, signedOut } from "./data/api.ts";
+import { poolTrouble } from "./data/conditions.ts";
+import type { Live } from "./data/live.ts";
+import { clockTime } from "./format.ts";
+import { Notice } from "./parts/notices.tsx";
+
+interface Props {
+  path: string;
+  live: Live;
+  caller: Caller | undefined;
+  children: ComponentChildren;
+}
+
+const sections = [
+  { name: "Apps", href: "/", pattern: /^\/(?:$|apps\/)/ },
+  { name: "Deploys", href: "/deploys", pattern: /^\/deploys/ },
+  { name: "Pipeline", href: "/pipeline", pattern: /^\/pipeline/ },
+];
+
+/** What every page has: the navigation, and the news that no one should miss. */
+export function Frame({ path, live, caller, children }: Props): VNode {
+  const { outage, heardAt, pools } = live;
+  const stuck = pools.flatMap((pool) => poolTrouble(pool) ?? []).filter(({ tone }) => tone === "bad");
+  const [tone, feed] = outage ? ["bad", "Offline"] : heardAt ? ["good", "Live"] : ["plain", "Connecting"];
+  return (
+    <>
+      <a class="skip" href="#content">
+        Skip to content
+      </a>
+      <header class="bar">
+        <Brand />
+        <nav aria-label="Sections">
+          {sections.map(({ name, href, pattern }) => (
+            <a key={name} href={href} aria-current={pattern.test(path) ? "page" : undefined}>
+              {name}
+            </a>
+          ))}
+          {caller?.role === "admin" && <a href="/queues">Queues</a>}
+        </nav>
+        <span class={`feed ${tone}`} role="status">
+          {feed}
+        </span>
+        {caller && caller.name !== "anonymous" && <Account caller={caller} />}
+      </header>
+      <main id="content" tabIndex={-1} class={outage ? "stale" : undefined}>
+        {outage && (
+          <Notice tone="bad" title="Disconnected" urgent>
+            {outage} Trying again.{heardAt && ` What you see is from ${clockTime(heardAt)}.`}
+          </Notice>
+        )}
+        {!outage && stuck.length > 0 && path !== "/pipeline" && (
+          <Notice tone="bad" title="Deploys are stuck" urgent>
+            {stuck.map(({ advice }) => advice).join("\n")}
+          </Notice>
+        )}
+        {children}
+      </main>
+    </>
+  );
+}
+
+export function Brand(): VNode {
+  return (
+    <span class="brand">
+      <img src="/assets/icon.svg" alt="" width={22} height={22} />
+      Towline
+    </span>
+  );
+}
+
+function Account({ caller }: { caller: Caller }): VNode {
+  const signOut = async (): Promise<void> => {
+    await api.signOut();
+    dispatchEvent(new Event(signedOut));
+  };
+  return (
+    <span class="account">
+      <span title={`Role: ${caller.role}`}>{caller.name}</span>
+      <button type="button" class="quiet" onClick={signOut}>
+        Sign out
+      </button>
+    </span>
+  );
+}

@@ -1,0 +1,47 @@
+import type { VNode } from "preact";
+import type { LaneSummary } from "../../model/lane-summary.ts";
+import { shortImage } from "../format.ts";
+import { deployPath, lanePath } from "../location.ts";
+import { Ago, Revision, Tag } from "../parts/marks.tsx";
+import { Outcome, Why } from "../parts/outcome.tsx";
+
+/** `continues`: the row above is of the same app. */
+export function LaneRow({ lane, continues }: { lane: LaneSummary; continues: boolean }): VNode {
+  const { app, target, latest, applied, images, suspension, drift } = lane;
+  const [image, ...otherImages] = images;
+  return (
+    <tr class={continues ? "continues" : undefined}>
+      <th scope="row">
+        <a href={lanePath(lane)} tabIndex={-1}>
+          {app}
+        </a>
+      </th>
+      <td>
+        <a class="row-link" href={lanePath(lane)} aria-label={`${app} at ${target}`}>
+          {target}
+        </a>
+      </td>
+      <td class="wide">
+        {latest ? (
+          <a href={deployPath(latest.id)}>
+            <Outcome deploy={latest} />
+          </a>
+        ) : (
+          <span class="muted">Never deployed</span>
+        )}
+        {drift?.state === "drifted" && <Tag tone="warn">Drifted</Tag>}
+        {drift?.state === "failed" && <Tag tone="plain">Drift unknown</Tag>}
+        {suspension && <Tag tone="warn">Suspended</Tag>}
+        {latest && <Why deploy={latest} />}
+      </td>
+      <td>
+        <Revision revision={applied?.revision} />
+      </td>
+      <td title={images.join("\n")}>
+        {image && <code class="image">{shortImage(image)}</code>}
+        {otherImages.length > 0 && <span class="muted"> +{otherImages.length}</span>}
+      </td>
+      <td class="muted when">{latest && <Ago time={latest.finishedAt ?? latest.createdAt} />}</td>
+    </tr>
+  );
+}

@@ -1,0 +1,66 @@
+import type { ComponentChildren, VNode } from "preact";
+import type { Deploy, DeployState } from "../../model/deploy.ts";
+import type { Tone } from "../data/conditions.ts";
+import { useNow } from "../data/load.ts";
+import { capitalized, duration, shortRevision } from "../format.ts";
+
+/** Each state has a shape of its own, so that none depends on colour. */
+const states: Record<DeployState, { tone: Tone; shape: string }> = {
+  queued: { tone: "plain", shape: "M8 2a6 6 0 1 0 .01 0" },
+  running: { tone: "busy", shape: "M8 2a6 6 0 1 1-6 6" },
+  waiting: { tone: "busy", shape: "M8 2a6 6 0 1 0 .01 0M8 5v3l2 1.5" },
+  succeeded: { tone: "good", shape: "m3 8.5 3.3 3.3L13 4.5" },
+  failed: { tone: "bad", shape: "m4 4 8 8m0-8-8 8" },
+  cancelled: { tone: "plain", shape: "M8 2a6 6 0 1 0 .01 0M4 12l8-8" },
+  superseded: { tone: "plain", shape: "m3.5 4 4 4-4 4m5-8 4 4-4 4" },
+};
+
+export function State({ state, children }: { state: DeployState; children?: ComponentChildren }): VNode {
+  const { tone, shape } = states[state];
+  return (
+    <span class={`state ${tone} ${state}`}>
+      <svg viewBox="0 0 16 16" aria-hidden="true">
+        <path d={shape} />
+      </svg>
+      {children ?? capitalized(state)}
+    </span>
+  );
+}
+
+export function Tag({ tone, children }: { tone: Tone; children: ComponentChildren }): VNode {
+  return <span class={`tag ${tone}`}>{children}</span>;
+}
+
+export function Revision({ revision }: { revision: string | undefined }): VNode | null {
+  return revision ? <code title={revision}>{shortRevision(revision)}</code> : null;
+}
+
+export function Ago({ time }: { time: string }): VNode {
+  useNow(5000);
+  const ms = Date.now() - Date.parse(time);
+  return (
+    <time dateTime={time} title={time}>
+      {ms < 10_000 ? "just now" : `${duration(ms)} ago`}
+    </time>
+  );
+}
+
+export function Took({ createdAt, finishedAt }: Pick<Deploy, "createdAt" | "finishedAt">): VNode {
+  useNow(finishedAt ? 3_600_000 : 1000);
+  return <>{duration((finishedAt ? Date.parse(finishedAt) : Date.now()) - Date.parse(createdAt))}</>;
+}
+
+/** Names and values. A fact without a value is left out. */
+export function Facts({ facts }: { facts: Record<string, ComponentChildren> }): VNode {
+  const known = Object.entries(facts).filter(([, value]) => value);
+  return (
+    <dl class="facts">
+      {known.map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}

@@ -1,0 +1,28 @@
+import type { VNode } from "preact";
+import type { Deploy } from "../../model/deploy.ts";
+import { kindNames } from "../format.ts";
+import { State } from "./marks.tsx";
+
+type Head = Pick<Deploy, "kind" | "state" | "stage" | "error" | "waitingFor">;
+
+/** A deploy's state in a list, with its stage and, if it is not a plain deploy, its kind. */
+export function Outcome({ deploy: { kind, state, stage, error } }: { deploy: Head }): VNode {
+  const place = error?.stage ?? stage;
+  const details = [kind !== "deploy" && kindNames[kind].toLowerCase(), place && `in ${place}`];
+  return (
+    <>
+      <State state={state} /> <span class="muted">{details.filter(Boolean).join(" ")}</span>
+    </>
+  );
+}
+
+/** Why it failed or what it waits for, in a line. */
+export function Why({ deploy: { error, waitingFor } }: { deploy: Head }): VNode | null {
+  const text = error?.message ?? (waitingFor && `Waiting for ${waitingFor}`);
+  if (!text) return null;
+  return (
+    <p class="why" title={text}>
+      {text}
+    </p>
+  );
+}
