@@ -40,6 +40,9 @@ export function define(command: Command, terminal: Terminal): void {
       const stop = watchInterrupts({ reloads: true });
       const pipeline = await session.pipeline({ logger });
       followConfig(session, { pipeline, logger, stop });
+      // If Redis has only just gone away, the pool waits for it, and the report is no reason to stop.
+      const report = await pipeline.inspectRedis().catch(() => undefined);
+      for (const warning of report?.warnings ?? []) logger.warn(warning);
       await pipeline.startPool(stage, { concurrency });
       logger.info(
         { stage, concurrency: concurrency ?? session.config.pools[stage].concurrency },

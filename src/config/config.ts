@@ -67,7 +67,7 @@ export interface TokenConfig {
 /** A loaded config: defaults filled in, paths absolute, durations in milliseconds. */
 export interface Config {
   /** `lockMs`: how long a worker may be silent before its jobs go to another. */
-  redis: { url?: Secret | undefined; prefix: string; lockMs: number };
+  redis: { url?: Secret | undefined; ca?: string | undefined; prefix: string; lockMs: number };
   /** Newest first. */
   encryptionKeys: Secret[];
   server: { listen: ListenAddress; tokens: TokenConfig[] };

@@ -31,6 +31,7 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "a
   return {
     redis: {
       url: optionalSecret(settings.redis?.url),
+      ca: path(settings.redis?.ca),
       prefix: settings.redis?.prefix ?? "towline",
       lockMs: settings.redis?.lockDuration ?? 15_000,
     },

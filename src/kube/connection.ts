@@ -3,7 +3,7 @@ import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import pLimit from "p-limit";
 import type { Dispatcher } from "undici";
-import { TransientError } from "../model/errors.ts";
+import { ClaimLostError, TransientError } from "../model/errors.ts";
 import { isMap, type JsonMap, parseJson } from "../model/json.ts";
 import { abortable, whileWatching } from "./abortable.ts";
 import type { Access } from "./access.ts";
@@ -15,6 +15,8 @@ export interface CallOptions {
   signal?: AbortSignal | undefined;
   /** Gets each `Warning` of the server: a deprecated API, a policy that only warns. */
   onWarning?: ((warning: string) => void) | undefined;
+  /** Asked at the last moment before each sending that is no dry-run. It stops that with a `ClaimLostError`. */
+  mayWrite?: (() => Promise<void>) | undefined;
 }
 
 export interface ApiRequest extends CallOptions {
@@ -138,6 +140,7 @@ export class Connection {
       return await whileWatching(request.signal, () => stop.abort(), abortable(attempts, signal));
     } catch (error) {
       request.signal?.throwIfAborted();
+      if (error instanceof ClaimLostError) throw error;
       throw errorForSilence(this.cluster, this.#access.server, error);
     } finally {
       clearTimeout(timer);
@@ -148,6 +151,7 @@ export class Connection {
     const { cluster, user } = this.#access;
     const local = isLoopback(this.#server);
     const dispatcher = await this.#dispatcherFor(credential);
+    if (!request.query?.dryRun) await request.mayWrite?.();
     this.#closing.signal.throwIfAborted();
     const { statusCode, headers, body } = await dispatcher.request({
       origin: this.#server.origin,

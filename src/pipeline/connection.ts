@@ -1,23 +1,29 @@
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { isIP } from "node:net";
+import { type ConnectionOptions, rootCertificates } from "node:tls";
 import { Redis, type RedisOptions } from "ioredis";
 import type { Logger } from "pino";
 import { messageOf, PermanentError, TransientError, UsageError } from "../model/errors.ts";
 
 const patienceMs = 5000;
+const untrusted = /^(?!ERR_SSL).*(?:CERT|LEAF_SIGNATURE)/;
 
 /** Opens connections to one Redis: a URL, or the path of the embedded one's socket. */
 export class RedisServer {
   /** Without the password. */
   readonly name: string;
   readonly #connections: Redis[] = [];
+  readonly #tls: ConnectionOptions | undefined;
 
   constructor(
-    private readonly address: { url: string } | { socket: string },
+    private readonly address: { url: string; ca?: string | undefined } | { socket: string },
     private readonly logger: Logger,
     /** Connections are handed out even if Redis is away, and keep trying. */
     private readonly outlastsRedis = false,
   ) {
-    this.name = "socket" in address ? "the embedded Redis" : `Redis at ${hostOf(address.url)}`;
+    this.name = "socket" in address ? "the embedded Redis" : `Redis at ${parseUrl(address.url).host}`;
+    this.#tls = "url" in address ? tlsFor(parseUrl(address.url), address.ca) : undefined;
   }
 
   /** For requests: a command fails at once while Redis is away, and after a while if it is silent. */
@@ -50,6 +56,7 @@ export class RedisServer {
   async #connect(options: RedisOptions): Promise<Redis> {
     const settings = {
       ...options,
+      tls: this.#tls,
       connectTimeout: patienceMs,
       retryStrategy: (times: number) => Math.min(50 * times, 500),
     };
@@ -70,14 +77,20 @@ export class RedisServer {
 
   async #awaitReady(redis: Redis): Promise<void> {
     const signal = AbortSignal.timeout(this.outlastsRedis ? 2000 : patienceMs);
-    let reason = "no answer";
+    let [reason, code] = ["no answer", ""];
     redis.on("error", (error) => {
-      reason = messageOf(error) || String(Reflect.get(error, "code"));
+      code = String(Reflect.get(error, "code"));
+      reason = messageOf(error).trim() || code;
     });
     while (redis.status !== "ready") {
       const isReady = await once(redis, "ready", { signal }).catch(() => false);
       if (/^(NOAUTH|WRONGPASS)/.test(reason)) {
         throw new UsageError(`${this.name} refused the credentials in redis.url: ${reason}`);
+      }
+      if (untrusted.test(code)) {
+        throw new UsageError(
+          `The certificate of ${this.name} is not trusted: ${reason}. For a private authority, set redis.ca.`,
+        );
       }
       if (this.outlastsRedis && !isReady) {
         if (this.#connections[0] === redis)
@@ -99,8 +112,26 @@ export class RedisServer {
   }
 }
 
-function hostOf(url: string): string {
+function parseUrl(url: string): URL {
   const parsed = URL.parse(url);
-  if (parsed?.protocol === "redis:" || parsed?.protocol === "rediss:") return parsed.host;
+  if (parsed?.protocol === "redis:" || parsed?.protocol === "rediss:") return parsed;
   throw new UsageError("redis.url must be a redis:// or rediss:// URL.");
+}
+
+function tlsFor({ protocol, hostname }: URL, ca: string | undefined): ConnectionOptions | undefined {
+  if (protocol === "redis:") {
+    if (ca === undefined) return undefined;
+    throw new UsageError("redis.ca is set, but redis.url asks for no TLS. Begin it with rediss://.");
+  }
+  // Hosted services route by the server name, which Node sends only when told to.
+  const isAddress = isIP(hostname) !== 0 || hostname.startsWith("[");
+  return { servername: isAddress ? undefined : hostname, ca: ca && [...rootCertificates, readAuthority(ca)] };
+}
+
+function readAuthority(file: string): string {
+  try {
+    return readFileSync(file, "utf8");
+  } catch (error) {
+    throw new UsageError(`redis.ca cannot be read: ${messageOf(error)}`);
+  }
 }

@@ -47,11 +47,24 @@ function refusal({ record }: Claim, stage: StageName, message: string): Verdict 
 
 /** A fleet's shared revision can be older than one that this lane has deployed meanwhile. */
 function checkNewest({ record, lane }: Claim): Verdict | undefined {
-  const { kind, options, basedOn } = record.terms;
-  const named = options.ref !== undefined || basedOn !== undefined;
-  const older = (record.resolvedAt ?? 0) < (lane.resolvedAt ?? 0) && record.revision !== lane.revision;
-  if (kind !== "deploy" || named || !older || !lane.applied) return undefined;
-  return supersession(lane.applied, `Deploy ${lane.applied} has applied a newer revision, ${lane.revision}.`);
+  const { terms, revision, resolvedAt = 0 } = record;
+  if (terms.kind !== "deploy" || terms.options.ref !== undefined || terms.basedOn !== undefined)
+    return undefined;
+  if (lane.applied && resolvedAt < (lane.resolvedAt ?? 0) && revision !== lane.revision)
+    return supersession(
+      lane.applied,
+      `Deploy ${lane.applied} has applied a newer revision, ${lane.revision}.`,
+    );
+  if (!terms.fleet || resolvedAt >= (lane.attemptedAt ?? 0) || revision === lane.attempted) return undefined;
+  // That deploy did not finish, and may have left the rest to this one.
+  return {
+    step: { kind: "move", stage: "fetch" },
+    fields: { terms: { ...terms, fleet: undefined }, revisions: {} },
+    remark: {
+      level: "warn",
+      message: `This target has begun to get a newer revision, ${lane.attempted}, so it leaves the others at ${revision}.`,
+    },
+  };
 }
 
 async function awaitDependencies(

@@ -120,6 +120,14 @@ return {
 export const commit = laneScript(`
 local id, step = args[1], cjson.decode(args[3])
 if not holdsClaim(id, args[2]) then return -1 end
+
+local function noteAttempt()
+  local laneKey, resolvedAt = key("lane", get(id, "lane")), get(id, "resolvedAt")
+  if get(id, "writes") and tonumber(resolvedAt or 0) > tonumber(redis.call("HGET", laneKey, "attemptedAt") or 0) then
+    redis.call("HSET", laneKey, "attemptedAt", resolvedAt, "attempted", get(id, "revision") or "")
+  end
+end
+
 local waitedFor = get(id, "waitingFor")
 setFields(id, 4)
 pin(key("deploy-blobs", id), step.keeps or {})
@@ -139,6 +147,7 @@ if step.kind == "finish" then
 elseif get(id, "cancel") then
   cancel(id, get(id, "cancel"))
 elseif step.kind == "move" then
+  if step.stage == "apply" then noteAttempt() end
   set(id, "stage", step.stage, "state", "running", "fresh", 1)
   unset(id, "waitingFor", "checkpoint", "failures", "crashes", "deferrals")
   enqueue(id)

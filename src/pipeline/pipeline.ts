@@ -40,7 +40,7 @@ const defaultGraceMs = 25_000;
 export async function openPipeline(options: PipelineOptions): Promise<Pipeline> {
   const { config, programs, stateDirectory, logger } = options;
   const url = config.redis.url?.reveal();
-  const address = url ? { url } : await attachEmbeddedRedis(programs, stateDirectory);
+  const address = url ? { url, ca: config.redis.ca } : await attachEmbeddedRedis(programs, stateDirectory);
   const server = new RedisServer(address, logger, options.outlastsRedis);
   let stopWatching = (): void => {};
   const disconnect = async (): Promise<void> => {

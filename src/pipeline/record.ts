@@ -29,7 +29,7 @@ function json<T>(schema: z.ZodType<T>): z.ZodType<T, string> {
 
 const count = z.coerce.number().default(0);
 
-/** What was asked for. It never changes. */
+/** What was asked for. It never changes, except that a deploy may leave its fleet. */
 export const Terms = z.object({
   kind: DeployKind,
   app: z.string(),
@@ -74,7 +74,7 @@ export const DeployRecord = z.object({
   startedAt: z.coerce.number().optional(),
   finishedAt: z.coerce.number().optional(),
   waitingFor: z.string().optional(),
-  /** The stage last waited for something, such as a hook, that a newer request must not interrupt. */
+  /** The stage was last at a hook, which a newer request must not interrupt. */
   insists: json(z.boolean()).default(false),
   /** Within the current stage: transient errors, runs that died, and waits in a row for a limit. */
   failures: count,
@@ -157,6 +157,9 @@ export const LaneRecord = z.object({
   revision: z.string().optional(),
   resolvedAt: z.coerce.number().optional(),
   overrides: json(z.array(ImageOverride)).default([]),
+  /** The last resolved revision that got as far as apply, however that ended, and its `resolvedAt`. */
+  attempted: z.string().optional(),
+  attemptedAt: z.coerce.number().optional(),
   suspension: json(Suspension).optional(),
   /** Content that was rolled back after it failed. */
   rejected: z.string().optional(),

@@ -8,7 +8,13 @@ export interface RedisReport {
 
 /** Reads `INFO`, which hosted services allow where they refuse `CONFIG`. */
 export async function inspectRedis(redis: Redis): Promise<RedisReport> {
-  const info = await redis.info();
+  const info = await redis.info().catch((error: Error) => {
+    if (!/^(NOPERM|ERR unknown command)/.test(error.message)) throw error;
+  });
+  if (info === undefined) {
+    const warning = "Redis refuses INFO, so its eviction policy and its persistence are not checked.";
+    return { version: "unknown", warnings: [warning] };
+  }
   const setting = (name: string): string | undefined =>
     new RegExp(`^${name}:(.*?)\\r?$`, "m").exec(info)?.[1];
   const policy = setting("maxmemory_policy") ?? "noeviction";

@@ -39,6 +39,8 @@ export class Run {
   readonly #leases = new Map<string, Promise<Lease>>();
   readonly #warnings: Set<string>;
   #progress: Progress = {};
+  /** When the last check of the claim that passed was sent. Unlike a monotonic clock, this one counts a suspension. */
+  #confirmedAt = 0;
 
   constructor(
     private readonly parts: RunParts,
@@ -71,8 +73,11 @@ export class Run {
     return this.#progress.objects ?? this.claim.record.objects;
   }
 
+  get insists(): boolean {
+    return this.#progress.insists ?? this.claim.record.insists;
+  }
+
   async context(spec: AppSpec): Promise<StageContext> {
-    const { lanes } = this.parts;
     let cluster: Promise<Cluster> | undefined;
     return {
       deploy: await this.#terms(),
@@ -85,9 +90,10 @@ export class Run {
       warn: (text) => this.#warn(text),
       report: (progress) => Object.assign(this.#progress, progress),
       now: () => this.now(),
-      checkClaim: () => lanes.checkClaim(this.claim),
+      checkClaim: () => this.#checkClaim(),
+      refreshClaim: () => this.#refreshClaim(),
       save: async (checkpoint) => {
-        await Promise.all([this.commit({ kind: "save" }, { checkpoint }), lanes.checkClaim(this.claim)]);
+        await Promise.all([this.commit({ kind: "save" }, { checkpoint }), this.#checkClaim()]);
       },
       hold: (name, limit) => this.#hold(name, limit),
       cluster: () => {
@@ -116,7 +122,7 @@ export class Run {
     return this.parts.lanes.commit(
       this.claim,
       { ...step, news: Object.keys(news).length > 0 },
-      { ...news, ...fields },
+      { ...news, insists: this.insists, ...fields },
     );
   }
 
@@ -125,6 +131,17 @@ export class Run {
       if (taken.status === "fulfilled") taken.value.release();
     }
     this.#leases.clear();
+  }
+
+  async #checkClaim(): Promise<void> {
+    const askedAt = Date.now();
+    await this.parts.lanes.checkClaim(this.claim);
+    this.#confirmedAt = askedAt;
+  }
+
+  /** A loop, since the process may be frozen while the answer is on its way. */
+  async #refreshClaim(): Promise<void> {
+    while (Math.abs(Date.now() - this.#confirmedAt) > this.config.redis.lockMs / 2) await this.#checkClaim();
   }
 
   async #terms(): Promise<DeployTerms> {
@@ -136,8 +153,8 @@ export class Run {
       trigger,
       options,
       fleet,
-      // An answer that is new enough for the request may still be older than what the lane has applied since.
-      requestedAt: Math.max(record.requestedAt, lane.resolvedAt ?? 0),
+      // An answer that is new enough for the request may still be older than what the lane has written since.
+      requestedAt: Math.max(record.requestedAt, lane.resolvedAt ?? 0, lane.attemptedAt ?? 0),
       revisions: record.revisions,
       applied: lane.applied,
       promotedImages:

@@ -48,7 +48,6 @@ export class Runner {
       fields: {
         checkpoint: result.checkpoint,
         waitingFor,
-        insists: !result.yields,
         failures: 0,
         deferrals: 0,
       },
@@ -85,7 +84,7 @@ export class Runner {
     }
     if (error instanceof Error) run.log("debug", error.stack ?? error.message);
     return judgeError(error, {
-      record: run.claim.record,
+      record: { ...run.claim.record, insists: run.insists },
       stage: this.stage,
       pool: run.config.pools[this.stage],
       random: Math.random(),

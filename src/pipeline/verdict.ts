@@ -93,8 +93,10 @@ function retry(known: TransientError | undefined, message: string, circumstances
     return { ...failure(stage, failures > 1 ? `${message} (tried ${failures} times)` : message), pause };
   }
   const delayMs = Math.max(askedMs, backoffMs);
+  // One that retries without end must not keep its own fix out for ever.
+  const yields = !record.insists || failures >= pool.attempts;
   return {
-    step: { kind: "wait", yields: !record.insists, retries: true },
+    step: { kind: "wait", yields, retries: true },
     fields: { failures, deferrals: 0, waitingFor: `a retry, after: ${message}` },
     delayMs,
     pause,

@@ -66,6 +66,8 @@ export interface Progress {
   objects?: ObjectOutcome[];
   hooks?: HookOutcome[];
   diffs?: ObjectDiff[];
+  /** It is at a hook, which a newer request must not interrupt even while it waits for a retry. */
+  insists?: boolean;
 }
 
 export interface StageContext {
@@ -87,6 +89,8 @@ export interface StageContext {
   now(): number;
   /** Throws `ClaimLostError` unless this run is still the one that may write for the deploy. */
   checkClaim(): Promise<void>;
+  /** As `checkClaim`, but free while the last check is too recent for another worker to have taken over. */
+  refreshClaim(): Promise<void>;
   /** Stores a checkpoint now, for a run that follows a crash or a transient error. Checks the claim too. */
   save(checkpoint: unknown): Promise<void>;
   /**

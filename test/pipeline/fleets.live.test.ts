@@ -50,6 +50,26 @@ test("a fleet's revision does not follow a newer one that a lane has applied mea
   expect(await liveValue(`${name}-far`)).toBe("newer");
 });
 
+test("nor one that the lane has written in part", async () => {
+  const { client, until, relay, repository, name, submit } = await fleet();
+  const held = holdRequests(relay, ({ writes }) => writes);
+  await submit({ app: name, target: "far" });
+  await held.arrived;
+  const ahead = await submit({ app: name, target: "far" });
+  const [far, near] = await client.submit({ app: name });
+  await until(near.id);
+  const revision = await repository.commit({
+    ...files("newer"),
+    "b.yaml": JSON.stringify(settings("b", "last")),
+  });
+  const faults = [500];
+  relay.intercept = ({ writes, url }) => (writes && url.includes("/last") ? faults.pop() : undefined);
+  held.release();
+  expect(await until(ahead.id)).toMatchObject({ state: "superseded", supersededBy: far.id });
+  expect(await until(far.id)).toMatchObject({ state: "succeeded", revision });
+  expect(await liveValue(`${name}-far`)).toBe("newer");
+});
+
 test("a cluster that refuses with 429 holds no slot, and delays no other", async () => {
   const one = { concurrency: 1, attempts: 100 };
   const { client, until, relay, name } = await fleet({ fetch: one, apply: one });

@@ -36,6 +36,9 @@ test("an automatic deploy keeps retrying, but not an error of unknown kind", () 
 
 test("a retry does not give way while a hook may still be running", () => {
   expect(judge(new TransientError("down"), { insists: true }).step.yields).toBe(false);
+  expect(
+    judge(new TransientError("down"), { insists: true, trigger: "webhook", failures: 2 }).step.yields,
+  ).toBe(true);
 });
 
 test("Retry-After sets both the wait and the host's pause", () => {

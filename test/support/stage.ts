@@ -82,6 +82,7 @@ export function stageContext(options: ContextOptions = {}) {
     report: (progress) => void Object.assign(seen.progress, progress),
     now: () => Date.now(),
     checkClaim: async () => {},
+    refreshClaim: async () => {},
     save: async () => {},
     hold: async (name) => void seen.holds.push(name),
     cluster: () => clusters.open(spec.cluster, config),

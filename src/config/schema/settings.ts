@@ -58,6 +58,7 @@ export const Include = z.array(Text).optional().describe("Files with more apps. 
 export const settingsShape = {
   redis: section({
     url: SecretSetting.optional().describe("Without it, each command starts an embedded Redis."),
+    ca: Text.optional().describe("For rediss://, a PEM file with the server's certificate authority."),
     prefix: z
       .string()
       .regex(/^[\w.{}:-]+$/, 'may hold only letters, digits and "_.-:{}".')

@@ -69,7 +69,7 @@ export async function createNamespaces(
     bare.map(async (name) => {
       const body = { apiVersion: "v1", kind: "Namespace", metadata: { name } };
       try {
-        await run.cluster.create(body, { manager: "towline", signal: run.signal });
+        await run.cluster.create(body, { ...run.writing(namespaceRef(name)), manager: "towline" });
         run.context.log.info(`Created namespace ${name}`);
       } catch (error) {
         if (!isConflict(error)) throw error;

@@ -1,4 +1,4 @@
-import type { Cluster } from "../../kube/cluster.ts";
+import type { Cluster, WriteOptions } from "../../kube/cluster.ts";
 import { isConflict } from "../../kube/errors.ts";
 import type { ObjectRef } from "../../kube/wire.ts";
 import { Busy } from "../../model/errors.ts";
@@ -106,9 +106,14 @@ export class Run {
   }
 
   /** The options for writing one object. */
-  writing(ref: ObjectRef): { manager: string; signal: AbortSignal; onWarning: (text: string) => void } {
+  writing(ref: ObjectRef): WriteOptions {
     const onWarning = (text: string): void => this.context.warn(`${describeIdentity(ref.identity)}: ${text}`);
-    return { manager: this.manager(ref), signal: this.signal, onWarning };
+    return {
+      manager: this.manager(ref),
+      signal: this.signal,
+      onWarning,
+      mayWrite: this.context.refreshClaim,
+    };
   }
 
   /** The whole live object as this run last saw it. Writes carry its version, so it may be stale. */
@@ -154,7 +159,8 @@ export class Run {
 
   report(): void {
     const { diffs, ...progress } = this.outcomes.progress;
-    this.context.report(diffs.length > 0 ? { ...progress, diffs } : progress);
+    const insists = this.course?.steps[0]?.kind === "hook";
+    this.context.report({ ...progress, ...(diffs.length > 0 && { diffs }), insists });
   }
 
   /** Comes between reading and writing. It checks the claim, and leaves word for whoever follows a crash. */
