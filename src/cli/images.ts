@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { writeYaml } from "../formats/yaml.ts";
-import type { SeenImage } from "../model/images.ts";
+import type { FixedImage, SeenImage } from "../model/images.ts";
 import { parseJson, stringifyJson } from "../model/json.ts";
 import { type AppFlags, addAppFlags, addContentFlags, type ContentFlags, contentOptions } from "./flags.ts";
 import { runForResult } from "./follow.ts";
@@ -23,7 +23,7 @@ export function define(command: Command, terminal: Terminal): void {
     .option("--offline", "ask no cluster, and so ignore what is deployed");
   examples(command, {
     "towline images shop -t staging": "see each image, where it is used and why it was chosen",
-    "towline images shop -t staging --simple > images.yaml": "save them for --fixed-images-file",
+    "towline images shop -t staging > images.yaml": "save them for --fixed-images-file",
   });
   command.action((name: string | undefined, flags: Flags) =>
     withSession(command, terminal, async (session) => {
@@ -31,16 +31,24 @@ export function define(command: Command, terminal: Terminal): void {
       const selection = await selectOneLane(session, name, flags);
       const deploy = await runForResult(session, { ...selection, ...options, kind: "images" });
       if (!deploy) return;
-      const report = { images: flags.simple ? simplify(deploy.images) : deploy.images };
+      const report = { images: flags.simple ? simplify(deploy.images, terminal) : deploy.images };
       terminal.result(report);
       terminal.printVerbatim(writeYaml(parseJson(stringifyJson(report))));
     }),
   );
 }
 
-function simplify(images: readonly SeenImage[]): Pick<SeenImage, "image" | "resultImage">[] {
-  const distinct = new Map(
-    images.map(({ image, resultImage }) => [`${image} ${resultImage}`, { image, resultImage }]),
-  );
-  return [...distinct.values()];
+/** As fixed images, entries without a scope cannot keep two versions of one image apart. */
+function simplify(images: readonly SeenImage[], terminal: Terminal): FixedImage[] {
+  const results = new Map<string, Set<string>>();
+  for (const { image, resultImage } of images)
+    results.set(image, (results.get(image) ?? new Set<string>()).add(resultImage));
+  return [...results].flatMap(([image, distinct]) => {
+    if (distinct.size > 1) {
+      terminal.warn(
+        `${image} has ${distinct.size} results. As a fixed-images file, this report would put the last one everywhere: leave out --simple.`,
+      );
+    }
+    return [...distinct].sort().map((resultImage) => ({ image, resultImage }));
+  });
 }

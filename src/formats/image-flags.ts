@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { PermanentError, UsageError } from "../model/errors.ts";
-import { BuildArtifact, FixedImage } from "../model/images.ts";
+import { BuildArtifact, type FixedImage, RequestedImage } from "../model/images.ts";
 import { readYaml, type YamlDocument } from "./yaml.ts";
 
 /** A colon before digits and a slash is a registry's port. */
@@ -26,7 +26,7 @@ export function parseFixedImage(text: string): FixedImage {
 
 /** Reads kluctl's fixed-images file, or an image report. */
 export function readFixedImages(bytes: Uint8Array, file: string): FixedImage[] {
-  const schema = z.object({ images: z.array(FixedImage).nullable() });
+  const schema = z.object({ images: z.array(RequestedImage).nullable() });
   return readFile(bytes, file, schema, "images: [{image: NAME, resultImage: IMAGE}]").flatMap(
     ({ images }) => images ?? [],
   );

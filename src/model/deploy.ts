@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { KubeVersion } from "./cluster-facts.ts";
-import { BuildArtifact, FixedImage, ImageOverride, SeenImage } from "./images.ts";
+import { BuildArtifact, ImageOverride, RequestedImage, SeenImage } from "./images.ts";
 import { Suspension } from "./suspension.ts";
 
 export const StageName = z.enum(["fetch", "render", "resolve", "apply"]);
@@ -64,7 +64,7 @@ export const DeployOptions = z.object({
   /** Install an OLM bundle even if it does not follow the installed one. */
   skipUpgradeCheck: z.boolean().optional(),
   builds: z.array(BuildArtifact).optional(),
-  fixedImages: z.array(FixedImage).optional(),
+  fixedImages: z.array(RequestedImage).optional(),
   updateImages: z.boolean().optional(),
   resetImages: z.boolean().optional(),
   /** For the `images` kind: ask no registry unless the result depends on it. */

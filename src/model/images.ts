@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-/** kluctl's fixed image. Other keys are dropped, so that an image report serves as a list of these. */
+/** kluctl's fixed image. */
 export const FixedImage = z.object({
   image: z.string().min(1),
   resultImage: z.string().min(1),
@@ -32,6 +32,23 @@ export const SeenImage = FixedImage.extend({
   deploymentDir: z.string(),
 });
 export type SeenImage = z.infer<typeof SeenImage>;
+
+const reportKeys = Object.keys(SeenImage.shape).map((key) => [key, z.unknown().optional()] as const);
+
+/**
+ * A fixed image as a user gives it. The report's keys are dropped, so that a report serves as a list of these.
+ * Any other is refused: a mistyped scope would replace the image everywhere.
+ */
+export const RequestedImage: z.ZodType<FixedImage, FixedImage> = z
+  .strictObject({ ...Object.fromEntries(reportKeys), ...FixedImage.shape })
+  .overwrite((entry) => FixedImage.safeParse(entry).data ?? entry);
+
+/** Where a fixed image applies, such as `nginx (namespace shop, container app)`. */
+export function describeScoped({ image, namespace, deployment, container }: FixedImage): string {
+  const scopes = [namespace && `namespace ${namespace}`, deployment, container && `container ${container}`];
+  const scope = scopes.filter(Boolean).join(", ");
+  return scope ? `${image} (${scope})` : image;
+}
 
 /** An image that a request asked for, which stays with the lane until it lapses. */
 export const ImageOverride = FixedImage.extend({

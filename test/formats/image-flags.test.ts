@@ -31,6 +31,7 @@ test.each([
   ["", "f.yaml is empty"],
   ["images: [", "f.yaml:"],
   ["images: [{image: a}]", "f.yaml: images[0].resultImage"],
+  ["images: [{image: a, resultImage: b, contaner: c}]", 'f.yaml: images[0]: Unrecognized key: "contaner"'],
   ['{"builds": []}', "Expected images:"],
 ])("refuses the fixed images in %j", (text, message) => {
   const read = () => readFixedImages(Buffer.from(text), "f.yaml");

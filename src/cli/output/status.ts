@@ -1,4 +1,5 @@
 import type { Deploy, LaneStatus } from "../../model/deploy.ts";
+import { describeScoped } from "../../model/images.ts";
 import {
   countActions,
   failureOf,
@@ -56,7 +57,7 @@ function remarksOf({ latest, applied, suspension, overrides }: LaneStatus, now: 
     const why = suspension.reason ? `: ${oneLine(suspension.reason)}` : "";
     remarks.push(styled("yellow", `suspended by ${suspension.by} ${ago(suspension.at, now)}${why}`));
   }
-  const kept = new Set(overrides.map(({ image, resultImage }) => `keeps ${image} fixed to ${resultImage}`));
+  const kept = new Set(overrides.map((one) => `keeps ${describeScoped(one)} fixed to ${one.resultImage}`));
   return [...remarks, ...[...kept].map((text) => ({ text }))].map((remark) => ["  ", remark]);
 }
 

@@ -1,7 +1,7 @@
 import type { AppSpec } from "../../config/spec.ts";
 import { PermanentError } from "../../model/errors.ts";
-import { parseImageReference } from "../../model/image-reference.ts";
-import type { ImageOverride } from "../../model/images.ts";
+import { isDigest, parseImageReference } from "../../model/image-reference.ts";
+import { describeScoped, type ImageOverride } from "../../model/images.ts";
 import type { DeployTerms } from "../stage.ts";
 import { describePlace, type Occurrence } from "./occurrences.ts";
 import { highestPins, overridesToKeep, type Pin, rankPins } from "./pins.ts";
@@ -21,6 +21,9 @@ const wording: Record<Pin["reason"], string> = {
   kept: "kept override",
   config: "config's fixed image",
 };
+
+/** A version, a commit or `latest`. Docker would look for a repository of that name. */
+const loneTag = /^(?:v?\d+(?:[.-][\w.-]*)?|(?:sha-)?[0-9a-f]{7,40}|latest)$/;
 
 export function pinImages(
   occurrences: readonly Occurrence[],
@@ -44,14 +47,7 @@ export function pinImages(
     }
   }
 
-  for (const [occurrence, pin] of pins) {
-    // The API server takes any text as an image, and only the pods would fail.
-    if (pin.fixed.resultImage !== occurrence.source && !parseImageReference(pin.fixed.resultImage)) {
-      throw new PermanentError(
-        `${describePlace(occurrence)}: the ${describePin(pin)} is not an image reference.`,
-      );
-    }
-  }
+  for (const [occurrence, pin] of pins) checkResult(occurrence, pin);
   for (const occurrence of promotion.unclear) {
     if (["fixed", "artifact"].includes(pins.get(occurrence)?.reason ?? "")) continue;
     warnings.push(
@@ -63,6 +59,17 @@ export function pinImages(
     warnings.push(`${describePlace(occurrence)}: this is not an image reference, so it stays as it is.`);
   }
   return { pins, overrides: overridesToKeep(ranked, pins), warnings };
+}
+
+/** The API server takes any text as an image, and only the pods would fail. */
+function checkResult(occurrence: Occurrence, pin: Pin): void {
+  const { resultImage } = pin.fixed;
+  if (resultImage === occurrence.source) return;
+  const refusal = (fault: string): PermanentError =>
+    new PermanentError(`${describePlace(occurrence)}: the ${describePin(pin)} ${fault}.`);
+  if (isDigest(resultImage)) throw refusal(`is only a digest. Write ${occurrence.image}@${resultImage}`);
+  if (loneTag.test(resultImage)) throw refusal(`is only a tag. Write ${occurrence.image}:${resultImage}`);
+  if (!parseImageReference(resultImage)) throw refusal("is not an image reference");
 }
 
 /** Throws if none of a request's images is used, so that CI cannot pass having deployed nothing. */
@@ -82,10 +89,8 @@ function describePin({ reason, fixed }: Pin): string {
   return `${wording[reason]} ${fixed.resultImage}`;
 }
 
-function describeSelector({ reason, fixed: { image, namespace, deployment, container } }: Pin): string {
-  const scopes = [namespace && `namespace ${namespace}`, deployment, container && `container ${container}`];
-  const scope = scopes.filter(Boolean).join(", ");
-  return `${wording[reason]} ${image}${scope && ` (${scope})`}`;
+function describeSelector({ reason, fixed }: Pin): string {
+  return `${wording[reason]} ${describeScoped(fixed)}`;
 }
 
 function listSome(items: readonly string[]): string {

@@ -94,11 +94,17 @@ describe("fixed images", () => {
     expect(bodies[0].data).toEqual({ both: "é a:1 $& b:2." });
   });
 
-  test("refuse a result that is no image", async () => {
+  const digest = `sha256:${"a".repeat(64)}`;
+  test.each([
+    ["app:", "is not an image reference"],
+    ["1.26", "is only a tag. Write app:1.26"],
+    ["9f3c2ab", "is only a tag. Write app:9f3c2ab"],
+    [digest, `is only a digest. Write app@${digest}`],
+  ])("refuse the result %s, which is no image", async (resultImage, fault) => {
     const { resolve } = await resolver();
-    const options = { fixedImages: [{ image: "app", resultImage: "app:" }] };
+    const options = { fixedImages: [{ image: "app", resultImage }] };
     await expect(resolve([deployment("web", { app: "app" })], { options })).rejects.toThrow(
-      "Deployment shop/web, container app, image app: the fixed image app: is not an image reference.",
+      `Deployment shop/web, container app, image app: the fixed image ${resultImage} ${fault}.`,
     );
   });
 });
