@@ -29,9 +29,7 @@ export function parseTagPolicy(terms: {
     rank(tag) {
       const version = attachmentTag.test(tag) ? undefined : filter(tag);
       if (!version || !range) return version;
-      // A suffix that the filter insists on, such as -alpine, marks a variant and not a pre-release.
-      const isVariant = version.suffix !== "" && !filter(tag.slice(0, -version.suffix.length));
-      return satisfies(isVariant ? { ...version, suffix: "" } : version, range) ? version : undefined;
+      return satisfies({ ...version, suffix: preRelease(tag, version, filter) }, range) ? version : undefined;
     },
   };
 }
@@ -47,6 +45,13 @@ export function highestTag(tags: Iterable<string>, { rank }: TagPolicy): string 
     }
   }
   return best?.tag;
+}
+
+/** A suffix that the filter insists on, such as `-alpine`, marks a variant. Of `-rc1-alpine`, `-rc1` is left. */
+function preRelease(tag: string, { suffix }: Version, filter: TagFilter): string {
+  const release = tag.slice(0, tag.length - suffix.length);
+  const [stage = ""] = /^[-._]?(?:alpha|beta|rc|pre|preview|dev|snapshot)[.\d]*(?=[-_])/i.exec(suffix) ?? [];
+  return [suffix, stage].find((part) => part && filter(release + suffix.slice(part.length))) ?? "";
 }
 
 function parseRange(text: string): semver.Range {

@@ -85,6 +85,9 @@ describe("ranges", () => {
     [{ range: "^1", filter: "prefix('rel-')" }, "rel-1.2 rel-2.0 1.9", "rel-1.2"],
     [{ range: "^1", filter: "semver()" }, "1.2.0 1.3.0-rc1", "1.2.0"],
     [{ range: "^1", filter: "regex('.*-alpine')" }, "1.2.0-alpine 1.3.0 2.0.0-alpine", "1.2.0-alpine"],
+    [{ range: "^1", filter: "regex('.*-alpine')" }, "1.2.0-alpine 1.3.0-rc1-alpine", "1.2.0-alpine"],
+    [{ range: "^1.3.0-0", filter: "regex('.*-alpine')" }, "1.3.0-beta.1-alpine", "1.3.0-beta.1-alpine"],
+    [{ range: "^1", filter: "regex('.*-r[0-9]+')" }, "1.2.0-debian-12-r4", "1.2.0-debian-12-r4"],
   ])("%j among %s picks %s", (terms, tags, picked) => {
     expect(pick(terms, tags)).toBe(picked);
   });

@@ -15,7 +15,7 @@ const dayMs = 86_400_000;
 /** A repository that is missing or empty is often one that CI is about to push to. */
 const absentTtlMs = 10_000;
 /** Part of the cache's key. Raise it when a policy comes to choose another tag from the same list. */
-const choiceVersion = 1;
+const choiceVersion = 2;
 
 /** The tags are a blob of their own, which only a policy that is new to them has to load. */
 const Listing = z.object({ tags: BlobId, count: z.number() });
