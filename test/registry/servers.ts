@@ -1,3 +1,4 @@
+import { createSign, X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import { createServer, type IncomingMessage, type RequestListener, type ServerResponse } from "node:http";
@@ -29,15 +30,20 @@ export function answer(response: ServerResponse, status: number, body: unknown =
 export const account = { username: "bot", password: "s3cret-word" };
 const htpasswd = "bot:$2y$04$/IGqmAgRLNjxZKhizlex0eHUhJh750IL67zGHh.LtZhOyWsgd8KD.";
 
-/** CNCF Distribution with TLS from a private authority, and basic authentication for `account`. */
-export async function startDistribution() {
+/**
+ * CNCF Distribution with TLS from a private authority, and basic authentication for `account`.
+ * With a `realm`, it wants tokens from there instead, which `sign` makes.
+ */
+export async function startDistribution(realm?: string) {
   const cwd = await tempDirectory({ htpasswd });
   await execa({ cwd })`openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1
     -subj /CN=registry -addext subjectAltName=IP:127.0.0.1,DNS:registry.example.test -keyout key.pem -out ca.pem`;
   const config = {
     version: "0.1",
     storage: { inmemory: {} },
-    auth: { htpasswd: { realm: "test", path: join(cwd, "htpasswd") } },
+    auth: realm
+      ? { token: { realm, service: "test", issuer: "test", rootcertbundle: join(cwd, "ca.pem") } }
+      : { htpasswd: { realm: "test", path: join(cwd, "htpasswd") } },
     http: { addr: "127.0.0.1:0", tls: { certificate: join(cwd, "ca.pem"), key: join(cwd, "key.pem") } },
   };
   const file = join(await tempDirectory({ "config.yml": JSON.stringify(config) }), "config.yml");
@@ -54,7 +60,22 @@ export async function startDistribution() {
     registry.kill();
     await registry;
   };
-  return { host, ca, authority: await readFile(ca, "utf8"), stop };
+  const [authority, key] = [await readFile(ca, "utf8"), await readFile(join(cwd, "key.pem"))];
+  const sign = (name: string, actions: string[]) => {
+    const header = { alg: "ES256", x5c: [new X509Certificate(authority).raw.toString("base64")] };
+    const claims = {
+      iss: "test",
+      aud: "test",
+      exp: 2 ** 32,
+      access: [{ type: "repository", name, actions }],
+    };
+    const text = [header, claims]
+      .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
+      .join(".");
+    const signature = createSign("sha256").update(text).sign({ key, dsaEncoding: "ieee-p1363" }, "base64url");
+    return `${text}.${signature}`;
+  };
+  return { host, ca, authority, sign, stop };
 }
 
 /** Pushes an index of two platforms under each tag, and gives its digest. `url` ends in `/v2/NAME`. */
