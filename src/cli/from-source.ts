@@ -1,5 +1,5 @@
 import { existsSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { parseConfig } from "../config/load.ts";
 import { AppName } from "../config/schema/names.ts";
 import { SourceSetting } from "../config/schema/source.ts";
@@ -13,6 +13,10 @@ import { type AppFlags, checked } from "./flags.ts";
 /** The specs that a config would give for an app with only this source and namespace. */
 export function specsFromSource(name: string, from: string, flags: AppFlags): AppSpec[] {
   const { path, ref, namespace } = flags;
+  if (from.endsWith(".tgz") && existsSync(from) && !path && !ref) {
+    const helm = { ...chartSetting(flags), chart: basename(from) };
+    return specsOf(name, { source: { dir: dirname(from) }, namespace, installs: [{ helm }] });
+  }
   // A chart's version may hold a "+", which its tag spells as "_".
   const source = {
     [kindOf(from, ref)]: isOciUrl(from) ? from.replaceAll("+", "_") : from,

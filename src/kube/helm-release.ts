@@ -3,7 +3,7 @@ import { readPolicy } from "../formats/policy.ts";
 import { readYaml } from "../formats/yaml.ts";
 import { PermanentError } from "../model/errors.ts";
 import { identityKey, splitApiVersion } from "../model/identity.ts";
-import { type JsonMap, mapsAt, parseJson, stringAt } from "../model/json.ts";
+import { type JsonMap, mapAt, mapsAt, parseJson, stringAt, valueAt } from "../model/json.ts";
 import type { Cluster } from "./cluster.ts";
 import { isForbidden } from "./errors.ts";
 import { type ObjectRef, objectRef } from "./wire.ts";
@@ -11,6 +11,14 @@ import { type ObjectRef, objectRef } from "./wire.ts";
 export interface ReleaseName {
   name: string;
   namespace: string;
+}
+
+/** What is left of a Helm release. */
+export interface Released {
+  /** The identity keys of the objects that it still holds. */
+  objects: string[];
+  /** The values that its last revision was given. */
+  values: JsonMap;
 }
 
 const maxReleaseBytes = 64 * 2 ** 20;
@@ -23,18 +31,15 @@ export function releaseOf(live: JsonMap | undefined): string | undefined {
   return name && `${namespace}/${name}`;
 }
 
-/**
- * The identity keys of the objects that a Helm release still holds. None if it was never installed, or if
- * its records have outlived all but the objects that are kept.
- */
-export async function releasedObjects(
+/** Nothing if it made no object, or if its records have outlived all but the objects that are kept. */
+export async function findRelease(
   cluster: Cluster,
   release: ReleaseName,
   signal: AbortSignal,
-): Promise<string[]> {
-  const records = await currentRecords(cluster, release, signal);
+): Promise<Released | undefined> {
+  const records = (await currentRecords(cluster, release, signal)).map(readRecord);
   const refs = new Map<string, ObjectRef>();
-  for (const body of records.flatMap(objectsOf)) {
+  for (const body of records.flatMap(({ bodies }) => bodies)) {
     const { group } = splitApiVersion(stringAt(body, ["apiVersion"]) ?? "");
     const resource = await cluster.preferredResource(group, stringAt(body, ["kind"]) ?? "", signal);
     const name = stringAt(body, ["metadata", "name"]);
@@ -49,7 +54,9 @@ export async function releasedObjects(
   );
   const areRemains =
     held.length < refs.size && held.every(([key, ref]) => outlivesDelete(ref, live.get(key)));
-  return areRemains ? [] : held.map(([key]) => key);
+  const [last] = records.sort((a, b) => b.revision - a.revision);
+  if (!last || held.length === 0 || areRemains) return undefined;
+  return { objects: held.map(([key]) => key), values: last.values };
 }
 
 function outlivesDelete({ identity }: ObjectRef, live: JsonMap | undefined): boolean {
@@ -58,7 +65,7 @@ function outlivesDelete({ identity }: ObjectRef, live: JsonMap | undefined): boo
   return policy?.trim().toLowerCase() === "keep" || readPolicy(unannotated)?.keep === true;
 }
 
-/** The deployed revision, and the unfinished ones, which may have made objects too. */
+/** The deployed revision and the unfinished ones. An install whose wait ran out is "failed", and may well be running. */
 async function currentRecords(
   cluster: Cluster,
   { name, namespace }: ReleaseName,
@@ -66,26 +73,25 @@ async function currentRecords(
 ): Promise<JsonMap[]> {
   const labelSelector = `owner=helm,name=${name},status notin (superseded,uninstalled)`;
   try {
-    const records = await cluster.list(
-      { apiVersion: "v1", kind: "Secret", namespace },
-      { labelSelector, signal },
-    );
-    const isDeployed = (record: JsonMap): boolean =>
-      stringAt(record, ["metadata", "labels", "status"]) === "deployed";
-    return records.some(isDeployed) ? records : [];
+    return await cluster.list({ apiVersion: "v1", kind: "Secret", namespace }, { labelSelector, signal });
   } catch (error) {
     if (isForbidden(error)) return [];
     throw error;
   }
 }
 
-function objectsOf(record: JsonMap): JsonMap[] {
+function readRecord(record: JsonMap): { revision: number; bodies: JsonMap[]; values: JsonMap } {
   try {
     const encoded = Buffer.from(stringAt(record, ["data", "release"]) ?? "", "base64").toString();
     const json = gunzipSync(Buffer.from(encoded, "base64"), { maxOutputLength: maxReleaseBytes });
-    const manifest = stringAt(parseJson(json.toString()), ["manifest"]) ?? "";
+    const release = parseJson(json.toString());
+    const manifest = stringAt(release, ["manifest"]) ?? "";
     const documents = readYaml(Buffer.from(manifest), "").map(({ value }) => value);
-    return mapsAt(documents, []).flatMap((body) => (body.items ? mapsAt(body, ["items"]) : [body]));
+    return {
+      revision: Number(valueAt(release, ["version"])),
+      bodies: mapsAt(documents, []).flatMap((body) => (body.items ? mapsAt(body, ["items"]) : [body])),
+      values: mapAt(release, ["config"]) ?? {},
+    };
   } catch {
     // The cause could quote the release's Secrets.
     const name = ["namespace", "name"].map((key) => stringAt(record, ["metadata", key])).join("/");

@@ -37,3 +37,10 @@ export function* scalarsIn(value: Json): Generator<Exclude<Json, object>> {
   if (typeof value !== "object" || value === null) yield value;
   else for (const item of Object.values(value)) yield* scalarsIn(item);
 }
+
+/** The keys that lead to each value that is not a map. */
+export function keyPaths(values: JsonMap): string[][] {
+  return Object.entries(values).flatMap(([key, value]) =>
+    isMap(value) ? keyPaths(value).map((path) => [key, ...path]) : [[key]],
+  );
+}

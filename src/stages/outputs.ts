@@ -44,6 +44,8 @@ export const FetchedInstall = z.object({
   chart: z.string().optional(),
   /** For a chart: an install of it has finished, so this one is an upgrade. */
   installed: z.boolean().optional(),
+  /** For a chart that takes over a Helm release: where that was given values. They may be secret, and stay behind. */
+  releasedKeys: z.array(z.array(z.string())).optional(),
   /** The live object that the recipe names as its owner. */
   owner: Values.optional(),
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { chartYaml, showing } from "../support/charts.ts";
+import { chartYaml, packageChart, showing } from "../support/charts.ts";
 import { tempDirectory, towline } from "../support/index.ts";
 
 test("--from detects a chart, and takes --values, --set and --kube-version", async () => {
@@ -12,6 +12,16 @@ test("--from detects a chart, and takes --values, --set and --kube-version", asy
   const { stdout, stderr } = await towline(["render", "web", "--from", "web", ...flags], { cwd });
   expect(JSON.parse(stdout).items, stderr).toMatchObject([
     { data: { all: '{"a":"file","b":"set","c":1}', kube: "v1.31.2" } },
+  ]);
+});
+
+test("--from takes a packaged chart, and a values file's integers stay numbers past 64 bits", async () => {
+  const { path } = await packageChart("web", "1.0.0");
+  const cwd = await tempDirectory({ "mine.yaml": "huge: 12345678901234567890" });
+  const flags = "--values mine.yaml --offline --json".split(" ");
+  const { stdout, stderr } = await towline(["render", "web", "--from", path, ...flags], { cwd });
+  expect(JSON.parse(stdout).items, stderr).toMatchObject([
+    { data: { values: '{"huge":12345678901234567000}' } },
   ]);
 });
 

@@ -81,6 +81,11 @@ async function readAnswer(
     const retryAfterMs = Number(headers["retry-after"]) * 1000 || undefined;
     throw new TransientError(message, { pause: limitName(url.host), retryAfterMs });
   }
+  if (status === 401 || status === 403) {
+    throw new PermanentError(
+      `${message} Check that "repositories" has credentials for a prefix of that address.`,
+    );
+  }
   throw status >= 500 || status === 408 ? new TransientError(message) : new PermanentError(message);
 }
 

@@ -1,7 +1,8 @@
 import { isHelm } from "../../config/helm.ts";
-import { releasedObjects } from "../../kube/helm-release.ts";
+import { findRelease } from "../../kube/helm-release.ts";
 import { findInventory } from "../../kube/inventory.ts";
 import { PermanentError } from "../../model/errors.ts";
+import { keyPaths } from "../../model/values.ts";
 import type { Fetched, FetchedInstall, HelmRelease } from "../outputs.ts";
 import type { StageContext } from "../stage.ts";
 
@@ -22,9 +23,11 @@ export async function addInstalled(fetched: Fetched, context: StageContext): Pro
   for (const { install, name } of charts) {
     install.installed = Object.hasOwn(inventory?.installs ?? {}, install.name);
     if (install.installed) continue;
-    const objects = await releasedObjects(cluster, { name, namespace: install.namespace }, signal);
-    if (objects.length === 0) continue;
+    const released = await findRelease(cluster, { name, namespace: install.namespace }, signal);
+    if (!released) continue;
+    const { objects, values } = released;
     install.installed = true;
+    install.releasedKeys = keyPaths(values);
     releases.push({ install: install.name, release: `${install.namespace}/${name}`, objects });
   }
   if (releases.length > 0) fetched.releases = releases;

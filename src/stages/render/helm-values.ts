@@ -1,7 +1,7 @@
 import type { HelmRecipe } from "../../config/helm.ts";
 import { readValuesFile } from "../../formats/chart.ts";
-import { formatSetPath } from "../../formats/helm-set.ts";
-import { isMap, type Json, type JsonMap, type JsonPath, stringifyJson } from "../../model/json.ts";
+import { formatSetPath, parseSet } from "../../formats/helm-set.ts";
+import { isMap, type Json, type JsonMap, type JsonPath, stringifyJson, valueAt } from "../../model/json.ts";
 import { mergeValues } from "../../model/values.ts";
 
 export interface HelmValues {
@@ -30,8 +30,23 @@ export function helmValues(
   return { values, flags: [...flags, ...(Array.isArray(set) ? set.map((text) => `--set=${text}`) : [])] };
 }
 
+/** Those of `paths` at which an install gives no value, as `--set` spells them. */
+export function unsetAmong(paths: readonly JsonPath[], values: JsonMap, set: HelmRecipe["set"]): string[] {
+  const assignments = Array.isArray(set)
+    ? set.map(parseSet)
+    : Object.keys(set).map((path) => parseSet(`${path}=`));
+  const given = mergeValues(values, ...assignments);
+  return paths.filter((path) => !covers(given, path)).map(formatSetPath);
+}
+
+function covers(given: Json | undefined, [key, ...rest]: JsonPath): boolean {
+  return key !== undefined && isMap(given) ? covers(valueAt(given, [key]), rest) : given !== undefined;
+}
+
+/** Past 64 bits, `--set` would make text of it. */
 function bigIntegers(value: Json, path: JsonPath): [path: string, value: Json][] {
-  if (typeof value === "bigint") return [[formatSetPath(path), value]];
+  if (typeof value === "bigint")
+    return BigInt.asIntN(64, value) === value ? [[formatSetPath(path), value]] : [];
   if (Array.isArray(value)) return value.flatMap((item, index) => bigIntegers(item, [...path, index]));
   if (!isMap(value)) return [];
   return Object.entries(value).flatMap(([key, child]) => bigIntegers(child, [...path, key]));

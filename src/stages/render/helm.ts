@@ -13,7 +13,7 @@ import { isCrdFile, readCapabilities } from "./chart-capabilities.ts";
 import { withoutRemoteSchemas } from "./chart-schemas.ts";
 import { Lookups } from "./helm-lookups.ts";
 import { helmTemplate, type Template } from "./helm-template.ts";
-import { helmValues } from "./helm-values.ts";
+import { helmValues, unsetAmong } from "./helm-values.ts";
 import { sourcePath } from "./paths.ts";
 import type { Renderer, RenderRequest } from "./renderer.ts";
 
@@ -46,6 +46,13 @@ export const helm: Renderer<"helm"> = async (request) => {
     ...helmValues(valuesFiles, install.valuesRead, recipe),
   });
 
+  if (install.releasedKeys) {
+    const { values } = helmValues(valuesFiles, install.valuesRead, recipe);
+    const unset = unsetAmong(install.releasedKeys, values, recipe.set);
+    if (unset.length > 0)
+      context.warn(describeUnset(unset, recipe.release ?? install.name, install.namespace));
+  }
+
   // Values count as text of the chart, which may run them as templates.
   const given = Buffer.from(stringifyJson([install.valuesRead, recipe.values, recipe.set]));
   const reads = readCapabilities(chart, [given, ...valuesFiles.map(([, content]) => content)]);
@@ -64,6 +71,12 @@ export const helm: Renderer<"helm"> = async (request) => {
     },
   };
 };
+
+/** Given no values, `helm upgrade` uses the release's again, so its users may not expect to lose them. */
+function describeUnset(keys: readonly string[], release: string, namespace: string): string {
+  const more = keys.length > 10 ? ` and ${keys.length - 10} more` : "";
+  return `The Helm release ${namespace}/${release} has values that this deploy lacks, so the chart's defaults replace them: ${keys.slice(0, 10).join(", ")}${more}. To see them: helm get values ${release} -n ${namespace}`;
+}
 
 function within(files: FileSet, directory: string): FileSet {
   const prefix = directory === "." ? "" : `${directory}/`;

@@ -82,3 +82,24 @@ test("a takeover that fails halfway is finished by the next deploy, which spares
   expect([actions(deploy), deploy.hooks ?? []]).toMatchObject([{ dropped: "pruned", kept: "kept" }, []]);
   expect((await get("configmap", "shown")).data).toEqual({ upgrade: "true" });
 });
+
+test("a release whose install failed is taken over too, with a warning of the values that it loses", async () => {
+  const app = await chartApp({ values: { db: { size: 1 } }, set: { "ui.title": "new" } });
+  await writeFiles(app.dir, {
+    "Chart.yaml": chartYaml(),
+    "templates/shown.yaml": showing({ upgrade: ".Release.IsUpgrade" }),
+    "templates/dropped.yaml": `${showing({ a: "1" }, "dropped")}---\n${showing({ a: "1" }, "Invalid")}`,
+  });
+  const set = "--set=db.size=2,db.password=tulip-4471,ui.title=old,cache=true";
+  const install = helm(["install", app.name, app.dir, "-n", app.namespace, "--create-namespace", set]);
+  await expect(install).rejects.toThrow("INSTALLATION FAILED");
+
+  const deploy = await app.ship({ "templates/dropped.yaml": null });
+  expect(actions(deploy)).toEqual({ shown: "updated", dropped: "pruned" });
+  expect((await kubectlGet("configmap", "shown", "-n", app.namespace)).data).toEqual({ upgrade: "true" });
+  expect(deploy.warnings).toEqual([
+    expect.stringContaining("the chart's defaults replace them: cache, db.password. "),
+    expect.stringContaining("takes over the Helm release"),
+  ]);
+  expect((await app.ship()).warnings).toEqual([]);
+});

@@ -12,8 +12,8 @@ import {
 } from "../../support/charts.ts";
 import { sandbox, uniqueName } from "../../support/index.ts";
 
-/** A chart repository below `/stable`, whose index gives relative addresses. */
-async function repository(authorization?: string) {
+/** A chart repository below `/stable`, whose index gives relative addresses unless told otherwise. */
+async function repository(authorization?: string, { absolute = false } = {}) {
   const entries: Record<string, object[]> = {};
   const files = new Map<string, Buffer>();
   const { host, requests } = await serve(({ url = "", headers }, response) => {
@@ -25,7 +25,8 @@ async function repository(authorization?: string) {
     const { bytes } = await packageChart(name, version, more);
     const address = `pkg/${name}-${version}.tgz`;
     files.set(`/stable/${address}`, bytes);
-    entries[name] = [...(entries[name] ?? []), { version, urls: [address], digest: sha256(bytes) }];
+    const urls = [absolute ? `http://${host}/stable/${address}` : address];
+    entries[name] = [...(entries[name] ?? []), { version, urls, digest: sha256(bytes) }];
   }
   return { url: `http://${host}/stable`, publish, files, asked: () => requests.map(({ url }) => url) };
 }
@@ -68,7 +69,16 @@ describe("a chart repository", () => {
     });
     await app.render();
     await app.pipeline.pipeline.close({ graceMs: 0 });
-    expect(await (await chartApp(options, { prefix: app.pipeline.prefix })).failure()).toContain("401");
+    expect(await (await chartApp(options, { prefix: app.pipeline.prefix })).failure()).toMatch(
+      /401.*"repositories" has credentials/,
+    );
+  });
+
+  test("lends the password in its URL to an absolute address on its own host", async () => {
+    const { url, publish } = await repository(`Basic ${btoa("bot:s3cret")}`, { absolute: true });
+    await publish("web", "1.0.0");
+    const app = await chartApp({ repo: url.replace("//", "//bot:s3cret@"), chart: "web" });
+    expect((await app.shown()).web.version).toBe("1.0.0");
   });
 
   test("is refused an archive that fails its digest, and nothing of it is kept", async () => {
@@ -102,6 +112,8 @@ test("an OCI chart is found by version, range or tag, with + spelled _", async (
   }
   using({ chart, version: "1.9.0" });
   expect(await app.failure()).toContain("The nearest are: 1.4.0+b7, 2.0.0.");
+  using({ chart: `${chart}:latest` });
+  expect(await app.failure()).toContain('has no tag "latest"');
   Object.assign(app.keys, { installs: undefined, source: { oci: chart } });
   expect((await app.shown()).web.version).toBe("2.0.0");
 });

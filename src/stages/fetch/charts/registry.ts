@@ -51,7 +51,7 @@ export async function openInRegistry(
   if (digest) return open(isExactVersion(range) ? range : undefined);
   if (!tagged && !isExactVersion(range)) return open(await choose());
   return open(range).catch(async (error: unknown) => {
-    if (!(error instanceof PermanentError)) throw error;
+    if (!(error instanceof PermanentError) || !/^v?\d/.test(range ?? "")) throw error;
     // The tag may be spelled with a "v" or a build. If not, the list tells the nearest.
     return open(await choose());
   });

@@ -58,10 +58,12 @@ export async function unpackChart(bytes: Buffer, name: string, limits: Limits): 
   throw new PermanentError(`${name} is not a packaged chart. Make it with "helm package".`);
 }
 
-/** As in Helm, a relative address keeps the repository's query, which may hold a token. */
+/** As in Helm, a relative address keeps the repository's query, and one on its host its password. */
 function locate(address: string, base: URL): URL {
   const url = new URL(address, base);
   if (!URL.canParse(address)) url.search ||= base.search;
+  if (url.origin === base.origin && !url.password)
+    [url.username, url.password] = [base.username, base.password];
   return url;
 }
 
