@@ -3,8 +3,7 @@ import { UsageError } from "../model/errors.ts";
 import { type AppFlags, addAppFlags, addContentFlags, type ContentFlags, contentOptions } from "./flags.ts";
 import { runDeploys, submitting } from "./follow.ts";
 import { examples } from "./help.ts";
-import { isChange } from "./output/deploys.ts";
-import { diffLines, diffMarkdown, withDiffs } from "./output/diffs.ts";
+import { differs, diffLines, diffMarkdown, withDiffs } from "./output/diffs.ts";
 import type { Terminal } from "./output/terminal.ts";
 import { selectApps } from "./select-apps.ts";
 import { withSession } from "./session.ts";
@@ -67,7 +66,7 @@ export function define(command: Command, terminal: Terminal): void {
       if (flags.markdown) terminal.printVerbatim(diffMarkdown(deploys));
       else terminal.print(deploys.filter(({ state }) => state === "succeeded").flatMap(diffLines));
       if (terminal.status !== DiffStatus.same) terminal.status = DiffStatus.error;
-      else if (deploys.some(({ objects }) => objects.some(isChange))) terminal.status = DiffStatus.differs;
+      else if (deploys.some(differs)) terminal.status = DiffStatus.differs;
     }),
   );
 }

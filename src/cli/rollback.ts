@@ -41,7 +41,8 @@ export function define(command: Command, terminal: Terminal): void {
         [submitting({ ...selection, ...options, kind: "rollback" })],
         flags,
       );
-      if (deploys.some(({ state }) => state === "succeeded")) {
+      // Also after a failure: the suspension begins when the request is accepted.
+      if (deploys.length > 0) {
         terminal.note(`${app} is suspended there until "towline resume ${app}", or a deploy with --resume.`);
       }
     }),

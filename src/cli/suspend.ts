@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { addPlaceFlags, type PlaceFlags, text } from "./flags.ts";
 import { submitting } from "./follow.ts";
 import { examples } from "./help.ts";
+import { laneOf } from "./output/deploys.ts";
 import type { Terminal } from "./output/terminal.ts";
 import { addDetachFlag, type DetachFlags, runAndReport } from "./report.ts";
 import { selectLanes } from "./select-lanes.ts";
@@ -22,11 +23,16 @@ export function define(command: Command, terminal: Terminal): void {
   command.action((app: string, flags: Flags) =>
     withSession(command, terminal, async (session) => {
       const selection = await selectLanes(session, app, flags);
-      await runAndReport(
+      const deploys = await runAndReport(
         session,
         [submitting({ ...selection, kind: "suspend", reason: flags.reason })],
         flags,
       );
+      for (const deploy of deploys.filter(({ state }) => state === "failed")) {
+        terminal.note(
+          `${laneOf(deploy)} is suspended all the same, but only this Redis knows. Suspend it again to record that in the cluster.`,
+        );
+      }
     }),
   );
 }

@@ -14,6 +14,7 @@ import {
 } from "yaml";
 import { messageOf } from "../model/errors.ts";
 import type { JsonPath } from "../model/json.ts";
+import { pastingMistake } from "../model/pasted-yaml.ts";
 import type { ConfigFile, Problem } from "./place.ts";
 import { withKubernetesValues } from "./value-scalars.ts";
 
@@ -51,7 +52,7 @@ function parseConfigFile(name: string, text: string, problems: Problem[]): Confi
     intAsBigInt: true,
   });
   const [document, second] = all.filter(({ contents }) => !isScalar(contents) || contents.value !== null);
-  const mistakes = all.flatMap(mistakesIn);
+  const mistakes = all.flatMap((each) => mistakesIn(each, text));
   if (second) {
     const message = "a second YAML document begins here. A config file holds one; use include for more.";
     mistakes.push({ offset: second.range[0], message });
@@ -72,7 +73,7 @@ function narrowInteger(_key: unknown, value: unknown): unknown {
   return typeof value === "bigint" && Number.isSafeInteger(Number(value)) ? Number(value) : value;
 }
 
-function mistakesIn(document: Document.Parsed): Mistake[] {
+function mistakesIn(document: Document.Parsed, text: string): Mistake[] {
   // After the first, the parser mostly describes its own confusion.
   const [error] = [...document.errors, ...document.warnings];
   if (error?.code === "DUPLICATE_KEY") {
@@ -82,9 +83,23 @@ function mistakesIn(document: Document.Parsed): Mistake[] {
   if (error?.code === "TAG_RESOLVE_FAILED") {
     return [{ offset: error.pos[0], message: `"!" begins a YAML tag that is not known. ${quoteHint}` }];
   }
+  if (!error) return [...danglingAliases(document), ...pastedSpaces(document, text)];
   // What follows a colon in the parser's message is the file's own text.
-  if (error) return [{ offset: error.pos[0], message: `invalid YAML: ${error.message.split(/\b: /)[0]}.` }];
-  return danglingAliases(document);
+  const reason = pastingMistake(text, error.pos[0]) ?? `${error.message.split(/\b: /)[0]}.`;
+  return [{ offset: error.pos[0], message: `invalid YAML: ${reason}` }];
+}
+
+/** With a no-break space in its indentation or after its colon, a whole line is valid YAML, as text. */
+function pastedSpaces(document: Document.Parsed, text: string): Mistake[] {
+  const mistakes: Mistake[] = [];
+  visit(document, {
+    Scalar(_key, { type, source = "", range }) {
+      const offset = range?.[0] ?? 0;
+      const reason = type === "PLAIN" && /^\xa0|^\w+:\xa0/.test(source) && pastingMistake(text, offset);
+      if (reason) mistakes.push({ offset, message: `invalid YAML: ${reason}` });
+    },
+  });
+  return mistakes;
 }
 
 function danglingAliases(document: Document.Parsed): Mistake[] {

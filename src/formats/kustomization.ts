@@ -115,13 +115,15 @@ export function lineOf(bytes: Buffer, { at }: Pick<Reference, "at">): number {
   return lineCounter.linePos(nodes.findLast(isNode)?.range?.[0] ?? 0).line;
 }
 
+/** Kustomize ends a line at these, and would find fields after them that were never checked. */
+const separators = /[\u2028\u2029]/;
+
 function readReferrer(
   bytes: Buffer,
   file: string,
   find: (documents: Json[], changed: () => void) => Reference[],
 ): Referrer {
-  // Kustomize ends a comment at these, and would find fields after them that were never checked.
-  const [before, ...after] = bytes.toString().split(/[\u2028\u2029]/);
+  const [before, ...after] = bytes.toString().split(separators);
   if (after.length > 0) {
     throw new PermanentError(
       `${file}:${before?.split("\n").length} holds a Unicode line or paragraph separator. Remove it, or escape it.`,
@@ -171,7 +173,10 @@ function slotReferences(
   const text = String(value);
   const inline = role === "patch" || role === "plugin" ? inlineDocuments(text) : undefined;
   if (inline && role === "plugin") {
-    return inline.flatMap((config) => pluginReferences(config, at, () => write(writeDocuments(inline))));
+    const rewrite = (): void => write(writeDocuments(inline));
+    // An escape in the file can put one here, where the check of its bytes does not see it.
+    if (separators.test(text)) rewrite();
+    return inline.flatMap((config) => pluginReferences(config, at, rewrite));
   }
   if (inline) return [];
   if (role !== "keyed")
@@ -182,7 +187,7 @@ function slotReferences(
 }
 
 export function looksLikeYaml(text: string): boolean {
-  return /\n|: |^[{[]/.test(text);
+  return /[\n\r\x85\u2028\u2029]|:[ \t]|^\s*[{[]/.test(text);
 }
 
 /** The objects in a list item that holds YAML text instead of a path. */

@@ -1,4 +1,5 @@
 import { Composer, type CST, type ErrorCode, Lexer, type ParsedNode, Parser } from "yaml";
+import { pastingMistake } from "../model/pasted-yaml.ts";
 import { indentContinuations } from "./yaml-continuations.ts";
 import { maxDepth, nestedTooDeep, YamlFault } from "./yaml-fault.ts";
 
@@ -13,13 +14,6 @@ const reasons: Partial<Record<ErrorCode, string>> = {
   MULTILINE_IMPLICIT_KEY: "a key lacks its colon, or the space after it.",
   TAB_AS_INDENT: "a tab is used for indentation. Use spaces.",
 };
-
-/** What comes along when text is copied, and explains an error on its line better than the grammar does. */
-const pastedIn: readonly (readonly [sign: RegExp, reason: string])[] = [
-  [/(?:^ *|[:-])\xa0/, "a no-break space stands where a space belongs."],
-  [/^```/, "a Markdown fence is left in the file."],
-  [/^\s*\/\//, 'a comment starts with "#", not "//".'],
-];
 
 /** The syntax tree of one document, with every scalar still text, and the text that its offsets refer to. */
 export function parseSyntax(text: string): { root: ParsedNode | null; text: string } {
@@ -45,8 +39,7 @@ function compose(text: string): ParsedNode | null {
   if (error) {
     // What is left open is noticed at the very end, past the last line.
     const offset = Math.min(error.pos[0], text.trimEnd().length);
-    const [line = ""] = text.slice(text.lastIndexOf("\n", offset - 1) + 1).split("\n", 1);
-    const reason = pastedIn.find(([sign]) => sign.test(line))?.[1] ?? reasons[error.code];
+    const reason = pastingMistake(text, offset) ?? reasons[error.code];
     throw new YamlFault(`invalid YAML: ${reason ?? "check the indentation and the quoting here."}`, offset);
   }
   const stray = more.find(({ contents }) => contents && contents.range[1] > contents.range[0]);
@@ -61,6 +54,12 @@ function* tokens(text: string): Generator<CST.Token> {
   const hasSeparators = /[\u2028\u2029]/.test(text);
   for (const lexeme of new Lexer().lex(text)) {
     const open = parser.stack.at(-1);
+    if (hasSeparators && open?.type !== "block-scalar" && /^#.*[\u2028\u2029]\s*[^\s#]/s.test(lexeme)) {
+      throw new YamlFault(
+        "a Unicode line or paragraph separator ends this comment, and hides what follows. Remove it.",
+        parser.offset,
+      );
+    }
     const source = lexeme[0] === '"' && open?.type !== "block-scalar" ? keepBlankLines(lexeme) : lexeme;
     yield* parser.next(hasSeparators ? trimAtSeparators(source, open) : source);
     // The stack also holds the document and the scalar being read.

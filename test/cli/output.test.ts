@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { statusOfDeploys } from "../../src/cli/exit-status.ts";
-import { diffMarkdown, withDiffs } from "../../src/cli/output/diffs.ts";
+import { differs, diffMarkdown, withDiffs } from "../../src/cli/output/diffs.ts";
 import { frameOf } from "../../src/cli/output/progress.ts";
 import { paint, printable, styled } from "../../src/cli/output/text.ts";
 import { writeWhole } from "../../src/cli/output/write-whole.ts";
@@ -64,6 +64,15 @@ describe("live progress", () => {
     expect(frame.length).toBeLessThan(rows);
     expect(frame.at(-1)).toBe("200 deploys: 50 waiting, 150 succeeded");
   });
+});
+
+test("a diff in which only a hook would run is a difference", () => {
+  const hooks = [
+    { apiVersion: "batch/v1", kind: "Job", name: "migrate", event: "sync", state: "planned" as const },
+  ];
+  const deploy = withDiffs(deployRecord({ hooks }), []);
+  expect(differs(deploy)).toBe(true);
+  expect(diffMarkdown([deploy])).toContain("<p>1 hook to run</p>");
 });
 
 describe("a Markdown diff", () => {

@@ -100,6 +100,17 @@ apps:
   ]);
 });
 
+test.each([
+  ["history:\n  keep:\xa01", "towline.yaml:2: invalid YAML: a no-break space stands where a space belongs."],
+  [
+    "history:\n\xa0\xa0keep: 1",
+    "towline.yaml:2: invalid YAML: a no-break space stands where a space belongs.",
+  ],
+  ["```yaml\nhistory: {}\n```", "towline.yaml:1: invalid YAML: a Markdown fence is left in the file."],
+])("names what came along when %j was pasted", async (text, problem) => {
+  expect(await problems(text)).toEqual([problem]);
+});
+
 test.each(["1.10", "1234567", "0123456", "12e4567", "1234567890123456789012345678901234567890"])(
   "refuses the bare ref %s, which YAML reads as a number",
   async (ref) => {

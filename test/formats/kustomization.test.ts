@@ -38,8 +38,13 @@ test("gives a reference's line, with a byte-order mark and CRLF too", () => {
 test("lets no field hide in a comment", () => {
   const text = "bases: [a]\n# note\u2028resources: [b]";
   expect(() => read(text)).toThrow("kustomization.yaml:2 holds a Unicode line");
-  const wide = readKustomization(Buffer.from(`\ufeff${text}`, "utf16le"), "kustomization.yaml");
-  expect(wide.bytes().toString()).toBe("bases:\n  - a\n");
+  const wide = Buffer.from(`\ufeff${text}`, "utf16le");
+  expect(() => readKustomization(wide, "kustomization.yaml")).toThrow("kustomization.yaml:2: a Unicode line");
+});
+
+test("hands Kustomize an inline plugin config as it was understood, if it could read it otherwise", () => {
+  const rewritten = read(String.raw`transformers: ["target:\n- a\L- b"]`).bytes().toString();
+  expect(rewritten).toContain(String.raw`- "a\u2028- b"`);
 });
 
 test("keeps a generator's key when its file is redirected", () => {

@@ -154,6 +154,13 @@ describe("readYaml", () => {
     expect(() => read("a: 1\n...\nb: 2\n")).toThrow(/app\.yaml:3: kubectl would ignore/);
   });
 
+  it("refuses a field that only a Unicode separator parts from a comment, which kubectl would read", () => {
+    expect(() => read("a: 1\n# note\u2028b: 2\n")).toThrow(/app\.yaml:2: a Unicode line/);
+    expect(values("a: 1 # note\u2028\nb: |\n  # text\u2028  more\n")).toEqual([
+      { a: 1, b: "# text\u2028more\n" },
+    ]);
+  });
+
   it("takes 200 levels of nesting and refuses more", () => {
     const nested = (depth: number) => "[".repeat(depth) + "]".repeat(depth);
     expect(read(nested(200))).toHaveLength(1);

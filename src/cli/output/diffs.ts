@@ -112,9 +112,16 @@ function remarkOf({ message }: ObjectChange): string {
   return message ? ` (${oneLine(message)})` : "";
 }
 
-function summaryOf({ objects }: DiffedDeploy): string {
-  if (!objects.some(isChange)) return "no changes";
-  return countActions(objects).replace(/\b(created|updated|replaced|pruned|kept)\b/g, "to be $1");
+/** A hook that would run is a change too: it may be a migration. */
+export function differs({ objects, hooks }: DiffedDeploy): boolean {
+  return objects.some(isChange) || hooks.length > 0;
+}
+
+function summaryOf(deploy: DiffedDeploy): string {
+  const { objects, hooks } = deploy;
+  if (!differs(deploy)) return "no changes";
+  const actions = countActions(objects).replace(/\b(created|updated|replaced|pruned|kept)\b/g, "to be $1");
+  return [actions, hooks.length > 0 && `${count(hooks.length, "hook")} to run`].filter(Boolean).join(", ");
 }
 
 function linesOf(diff = ""): string[] {

@@ -1,3 +1,4 @@
+import { inventoryRef } from "../../kube/inventory.ts";
 import { withBegunBundles, withFinishedBundles } from "../../kube/inventory-bundles.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { type Done, done, type Wait, wait } from "../stage.ts";
@@ -5,7 +6,7 @@ import { awaitReadiness } from "./await.ts";
 import type { Checkpoint, Course, Unfinished } from "./checkpoint.ts";
 import { contentDigest } from "./fingerprint.ts";
 import { discardHooks, hookObject, runHook } from "./hooks.ts";
-import { deleteInventory, updateInventory } from "./lane-inventory.ts";
+import { deleteInventory, formerInventories, updateInventory } from "./lane-inventory.ts";
 import { withFinishedInstalls, withObjects, withoutObjects, withStrays } from "./listing.ts";
 import { type HookRun, hookSteps, keyOf, type Step } from "./plan.ts";
 import { prune } from "./prune.ts";
@@ -109,8 +110,9 @@ async function list(run: Run): Promise<undefined> {
     overrides: input?.overrides ?? inventory.overrides,
     hooksRanFor: owesHooks ? undefined : inventory.hooksRanFor,
   }));
-  for (const namespace of address.leaving) await deleteInventory(run, namespace);
+  for (const { ref } of formerInventories(address)) await deleteInventory(run, ref);
   address.leaving = [];
+  address.wasUnnamed = undefined;
 }
 
 async function settle(run: Run, dropped: readonly string[]): Promise<undefined> {
@@ -132,6 +134,6 @@ async function settle(run: Run, dropped: readonly string[]): Promise<undefined> 
 }
 
 async function unlist(run: Run): Promise<undefined> {
-  await deleteInventory(run, run.address.namespace);
+  await deleteInventory(run, inventoryRef(run.address, run.address.namespace));
   Object.assign(run.memory, { home: undefined, fingerprints: {}, secrets: undefined, hooks: undefined });
 }

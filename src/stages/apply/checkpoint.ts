@@ -22,6 +22,8 @@ export const Address = z.object({
   namespace: z.string(),
   /** The namespaces that hold an inventory of the lane from before a move. */
   leaving: z.array(z.string()),
+  /** The lane is taking over the inventory that the app had here as a target without a name. */
+  wasUnnamed: z.boolean().optional(),
 });
 export type Address = z.infer<typeof Address>;
 

@@ -8,27 +8,36 @@ import {
   type Inventory,
   sourceDigest,
 } from "../../kube/inventory-format.ts";
+import type { ObjectRef } from "../../kube/wire.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { type JsonMap, stringAt } from "../../model/json.ts";
 import { laterSuspension } from "../../model/suspension.ts";
+import type { Address } from "./checkpoint.ts";
 import { withRelease } from "./helm-releases.ts";
 import { inherit, withoutExpiredStrays } from "./listing.ts";
-import { ownerName } from "./ownership.ts";
+import { ownerName, ownerOf } from "./ownership.ts";
 import { plannedAgainst, preconditionsOf } from "./preconditions.ts";
 import type { Run } from "./run.ts";
 
-/** The lane's inventory with all that it inherits from the namespaces it is leaving, and from Helm. */
+/** The inventories that the lane is giving up, and how it signed objects under each. */
+export function formerInventories(address: Address): { ref: ObjectRef; owner: string }[] {
+  const { app, namespace, leaving, wasUnnamed } = address;
+  const places: Omit<Address, "leaving">[] = leaving.map((namespace) => ({ ...address, namespace }));
+  if (wasUnnamed) places.push({ app, namespace });
+  return places.map((place) => ({
+    ref: inventoryRef(place, place.namespace),
+    owner: ownerName(place, place.namespace),
+  }));
+}
+
+/** The lane's inventory with all that it inherits from its former ones, and from Helm. */
 export async function currentInventory(run: Run): Promise<Inventory | undefined> {
   const { address } = run;
-  const read = (namespace: string): Promise<JsonMap | undefined> =>
-    run.live(inventoryRef(address, namespace));
-  const here = await read(address.namespace);
+  const here = await run.live(inventoryRef(address, address.namespace));
   let inventory = here && decodeInventory(here);
-  for (const namespace of address.leaving) {
-    const former = await read(namespace);
-    if (!former) continue;
-    const owner = ownerName(address, namespace);
-    inventory = inherit(inventory ?? emptyInventory(address), decodeInventory(former), owner);
+  for (const { ref, owner } of formerInventories(address)) {
+    const former = await run.live(ref);
+    if (former) inventory = inherit(inventory ?? emptyInventory(address), decodeInventory(former), owner);
   }
   // A rollback or a delete has the objects of an earlier deploy, whose takeover is over.
   const releases = ["deploy", "diff"].includes(run.context.deploy.kind) ? run.input?.releases : undefined;
@@ -54,6 +63,12 @@ export async function findFormerHomes(run: Run): Promise<string[]> {
   if (await run.live(inventoryRef(address, address.namespace))) return [];
   const found = await searchInventories(cluster, context.spec, signal);
   return found.map(({ namespace }) => namespace).filter((namespace) => namespace !== address.namespace);
+}
+
+/** Whether the app has just been given a target: it renders objects that it had here without one. */
+export function wasUnnamed({ address }: Run, live: Iterable<JsonMap>): boolean {
+  const unnamed = ownerName({ app: address.app }, address.namespace);
+  return address.target !== undefined && [...live].some((object) => ownerOf(object) === unnamed);
 }
 
 /** For the kinds that render nothing: points the run at the inventory that there is, if there is one. */
@@ -102,8 +117,7 @@ export async function updateInventory(run: Run, change: (inventory: Inventory) =
   });
 }
 
-export async function deleteInventory(run: Run, namespace: string): Promise<void> {
-  const ref = inventoryRef(run.address, namespace);
+export async function deleteInventory(run: Run, ref: ObjectRef): Promise<void> {
   await run.against(ref, async (live) => {
     if (!live) return;
     await run.beforeWriting([ref]);

@@ -7,6 +7,7 @@ import { type JsonMap, stringAt } from "../../model/json.ts";
 import { isOurs } from "./claims.ts";
 import { keepMarkOf } from "./former-tools.ts";
 import { holdsData, isNamespace, isShared } from "./kinds.ts";
+import { formerInventories } from "./lane-inventory.ts";
 import { describeOwner, ownerName, ownerOf, sharersOf } from "./ownership.ts";
 import type { Run } from "./run.ts";
 
@@ -115,10 +116,10 @@ async function othersObjects(run: Run): Promise<Identity[]> {
 }
 
 async function otherInventories(
-  { address, cluster, signal }: Run,
+  { address, cluster, signal, owner }: Run,
   filter: { app?: string },
 ): Promise<StoredInventory[]> {
-  const ours = [address.namespace, ...address.leaving].map((namespace) => ownerName(address, namespace));
+  const ours = [owner, ...formerInventories(address).map((former) => former.owner)];
   try {
     const all = await listInventories(cluster, filter, signal);
     return all.filter(({ inventory, namespace }) => !ours.includes(ownerName(inventory, namespace)));

@@ -12,7 +12,13 @@ import { contentDigest } from "./fingerprint.ts";
 import { describeTakeover } from "./helm-releases.ts";
 import { checkHooks, finishedHooks } from "./hooks.ts";
 import { isCrd, isSecret } from "./kinds.ts";
-import { currentInventory, findFormerHomes, isConfigured, locateInventory } from "./lane-inventory.ts";
+import {
+  currentInventory,
+  findFormerHomes,
+  isConfigured,
+  locateInventory,
+  wasUnnamed,
+} from "./lane-inventory.ts";
 import { standing } from "./leftovers.ts";
 import { hookedDigest, isInstalled } from "./listing.ts";
 import { createNamespaces, missingNamespaces } from "./namespaces.ts";
@@ -40,12 +46,15 @@ export interface Survey {
 /** Reads the cluster and plans. Unless it is a preview, it creates the missing namespaces on the way. */
 export async function survey(run: Run, scope: Scope): Promise<Survey> {
   const { cluster, fence, signal } = run;
-  const readLive = (): Promise<Map<string, JsonMap>> =>
-    cluster.readMany(run.objects, { metadataOnly: true, signal });
   const fenced = fence.isBreached && !scope.preview;
   // What is read before the fence is up could still be changed by the interrupted deploy.
   if (fenced) await fence.stamp(cluster);
-  const [live, inventory] = await Promise.all([readLive(), openInventory(run, scope)]);
+  const [live] = await Promise.all([
+    cluster.readMany(run.objects, { metadataOnly: true, signal }),
+    noticeMove(run),
+  ]);
+  if (run.context.deploy.options.takeOwnership) run.address.wasUnnamed = wasUnnamed(run, live.values());
+  const inventory = await openInventory(run, scope);
 
   for (const release of (scope.rendered && run.input?.releases) || [])
     run.context.warn(describeTakeover(release));
@@ -105,15 +114,19 @@ export async function surveyRemoval(run: Run): Promise<Course> {
   return { steps: planRemoval({ hooks, leftovers, wait: run.waits }), onFailure: [] };
 }
 
-async function openInventory(run: Run, { preview, heedsSuspension }: Scope): Promise<Inventory> {
+async function noticeMove(run: Run): Promise<void> {
   const { address, context } = run;
-  const [leaving, remembered] = await Promise.all([findFormerHomes(run), context.lane.suspension()]);
-  address.leaving = leaving;
-  for (const namespace of leaving) {
+  address.leaving = await findFormerHomes(run);
+  for (const namespace of address.leaving) {
     context.warn(
       `${address.app} moves from namespace ${namespace} to ${address.namespace}, and does not stay in both. A second copy needs a name or a target of its own.`,
     );
   }
+}
+
+async function openInventory(run: Run, { preview, heedsSuspension }: Scope): Promise<Inventory> {
+  const { address, context } = run;
+  const remembered = await context.lane.suspension();
   // What the hooks did has gone with the inventory that they ran under, as when its namespace is deleted.
   const stored = await run.live(inventoryRef(address, address.namespace));
   if (!stored || preconditionsOf(stored).uid !== run.memory.home?.uid) run.memory.hooks = undefined;

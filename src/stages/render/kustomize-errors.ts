@@ -21,7 +21,7 @@ const maxLength = 500;
 const rewrites: readonly (readonly [RegExp, string])[] = [
   // Quotations of the input, which may be a secret that no mask knows because it does not parse.
   [/ with config: `.*`:/s, ":"],
-  [/unmarshal errors:\n\s*/, ""],
+  [/unmarshal errors:\n\s*|Failed to read kustomization file under .*:\n/, ""],
   [/evalsymlink failure on '[^'\n]*(?:[\n{]|: ).*/s, "an inline patch is not valid YAML"],
   [/\n.*/s, ""],
   [/(?: from)? \[patch: ".*/, ""],

@@ -123,6 +123,20 @@ describe("other lanes", () => {
     expect(actions(await second.ship([homes[1]]))[`CustomResourceDefinition/${name}`]).toBe("pruned");
   });
 
+  it("carries on from a kubeconfig context's inventory when the app gets a target", async () => {
+    const app = await testApp();
+    const seed = annotated(configMap("seed"), { "helm.sh/hook": "pre-install" });
+    const request = await app.request([configMap("a"), configMap("b"), seed]);
+    const specs = request.specs?.map((spec) => ({ ...spec, target: "laptop", implicitTarget: true }));
+    await app.pipeline.run({ ...request, specs });
+
+    expect((await app.deploy([configMap("a"), seed])).error?.message).toContain("--take-ownership");
+    const moved = await app.ship(undefined, { takeOwnership: true });
+    expect(actions(moved)).toEqual({ "ConfigMap/a": "updated", "ConfigMap/b": "pruned" });
+    expect(moved.hooks).toEqual([]);
+    expect(await app.get(`configmap/towline.${app.name}`)).toBeNull();
+  });
+
   it("counts two people's kubeconfig contexts as one lane, and their namespaces as two", async () => {
     const ann = await testApp();
     const as = async (app: typeof ann, target: string, objects: object[]) => {

@@ -1,3 +1,5 @@
+import { rename } from "node:fs/promises";
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { kubectl, kubectlGet } from "../../support/index.ts";
 import {
@@ -113,6 +115,14 @@ describe("pruning", () => {
     expect((await app.deploy(empty)).error?.message).toContain("deploy with --allow-empty");
     expect(await app.get("configmap/a")).not.toBeNull();
     expect(actions(await app.ship(empty, { allowEmpty: true }))).toEqual({ "ConfigMap/a": "pruned" });
+  });
+
+  it("refuses a directory whose last manifest is gone, unless that is allowed", async () => {
+    const app = await testApp();
+    await app.ship([configMap("a")]);
+    await rename(join(app.dir, "objects.yaml"), join(app.dir, ".gitkeep"));
+    expect(actions(await app.ship(undefined, { allowEmpty: true }))).toEqual({ "ConfigMap/a": "pruned" });
+    expect((await app.deploy()).error?.message).toContain("holds no .yaml, .yml or .json file");
   });
 
   it("leaves objects listed under prune: false, for a later deploy to prune", async () => {

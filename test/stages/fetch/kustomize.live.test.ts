@@ -41,6 +41,7 @@ test.each([
   ["crds: [.towline-remote/a]", ':1 lists ".towline-remote/a", but the name .towline-remote is reserved'],
   ["transformers: [../patched]", ':1 lists "../patched", which changes plugin configs with "patches"'],
   [`transformers:\n- '${patcher("a", "../../x")}'`, ':2 lists "../../x", which is outside the source.'],
+  [String.raw`transformers: ["kind: A # note\Lpath: ../../x"]`, ":1 lists text that is neither valid YAML"],
   ["\nhelmCharts: [{name: cache}]", ":2 lists the chart cache, which is not at"],
   [
     'patchesStrategicMerge: ["stringData: {pw: tulip"]',

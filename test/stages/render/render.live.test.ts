@@ -126,7 +126,7 @@ describe("manifests", () => {
   it("never takes a wrong path for an empty render", async () => {
     const files = { "k8s/a.yaml": object("ConfigMap", "a") };
     expect(await failureOf({ files, recipe: manifests("k8s", "k9s") })).toMatch(
-      /^PermanentError: "k9s" is neither/,
+      /^PermanentError: "k9s" holds no/,
     );
     expect(await failureOf({ files, recipe: kustomize(["k8s"]) })).toMatch(
       /"k8s" is not a directory with a kustomization/,
@@ -320,6 +320,7 @@ describe("kustomize", () => {
       "got SequenceNode.",
     ],
     [`${listed}patches: [{patch: "- {op: add, path: /a, value: tulip-9}"}]`, secret, "must specify a target"],
+    [`kind: kustomization\n${listed}`, secret, "base: kind should be Kustomization or Component."],
     [
       "resourcs: []",
       "",

@@ -86,7 +86,8 @@ class KustomizeWalker {
 
   /** Packs what `target` names. Gives the path to name instead, if it is packed under another. */
   async follow(role: Reference["role"], target: string, scope: Scope): Promise<string | undefined> {
-    if (role === "chart") throw new BadReference();
+    // Kustomize tries a plugin's entry as YAML first, so a file of that name does not make it a path.
+    if (role === "chart" || (role === "plugin" && looksLikeYaml(target))) throw new BadReference();
     const mayBeDirectory = role !== "file" && role !== "keyed";
     const inner = role === "plugin" ? { ...scope, pluginUser: scope.pluginUser ?? scope } : scope;
     const remote = isHttpUrl(target) || (mayBeDirectory && parseRemoteBase(target));
