@@ -8,6 +8,9 @@ import { leadingJson } from "./yaml-json.ts";
 import { parseSyntax } from "./yaml-syntax.ts";
 import { ValueBuilder } from "./yaml-values.ts";
 
+/** Room for a list of many objects. Parsing takes some sixty times as much memory. */
+const maxDocumentMiB = 16;
+
 export interface YamlDocument {
   value: Json;
   /** Where its content starts. */
@@ -59,6 +62,9 @@ export function* yamlDocuments(bytes: Uint8Array, file: string): Generator<YamlD
 
 /** One document as go-yaml gets it from kubectl, which splits files by their lines alone. */
 function asKubectlPassesIt(section: string): string {
+  if (section.length > maxDocumentMiB * 2 ** 20) {
+    throw new YamlFault(`the document is past the limit of ${maxDocumentMiB} MiB. Split it with "---".`, 0);
+  }
   if (/^---(?![ \t]*(?:#|\n|$))/.test(section)) {
     throw new YamlFault('only a comment may follow "---" on its line.', 0);
   }

@@ -13,6 +13,7 @@ import { bundle, bundleFacts } from "./bundle/bundle.ts";
 import { helm } from "./helm.ts";
 import { kustomize } from "./kustomize.ts";
 import { LaneRenders } from "./lane-renders.ts";
+import { checkCount, checkSize } from "./limits.ts";
 import { manifests } from "./manifests.ts";
 import { ParsedOutput } from "./parsed-output.ts";
 import { placeObjects, type RenderedInstall, UnplacedObject } from "./place.ts";
@@ -44,6 +45,7 @@ export function renderStage(services: Services): Stage<Fetched, Rendered> {
       );
       context.log.debug(`${name}: ${index.value.length} objects${index.cached ? ", from the cache" : ""}`);
       installs.push({ name, namespace, objects: index.value });
+      checkCount(installs.reduce((count, { objects }) => count + objects.length, 0));
       cached &&= index.cached;
     }
     const bundles = await bundleFacts(fetched.installs, services);
@@ -93,6 +95,8 @@ async function storeObjects(
   const items: [Omit<UnplacedObject, "digest" | "body">, JsonMap][] = [];
   for await (const document of documents) {
     for (const manifest of readManifests(document)) {
+      checkCount(items.length + 1);
+      checkSize(manifest);
       const { body, ...fields } = manifest;
       const defines = definedKinds(manifest);
       items.push([{ ...fields, images: findImageSites(body), ...(defines && { defines }) }, body]);

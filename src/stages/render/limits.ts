@@ -1,0 +1,24 @@
+import type { Manifest } from "../../formats/manifest.ts";
+import { PermanentError } from "../../model/errors.ts";
+import { describeIdentity } from "../../model/identity.ts";
+import { stringifyJson } from "../../model/json.ts";
+import { describeOrigin } from "../../model/object.ts";
+
+/** About as many as an inventory can list. */
+const maxObjects = 10_000;
+/** The largest request that an API server takes. */
+const maxObjectMiB = 3;
+
+export function checkCount(count: number): void {
+  if (count <= maxObjects) return;
+  throw new PermanentError(
+    `The app has more than ${maxObjects.toLocaleString("en")} objects, which is the limit. Split it.`,
+  );
+}
+
+export function checkSize({ identity, origin, body }: Manifest): void {
+  if (Buffer.byteLength(stringifyJson(body)) <= maxObjectMiB * 2 ** 20) return;
+  throw new PermanentError(
+    `${describeOrigin(origin)}: ${describeIdentity(identity)} is past the limit of ${maxObjectMiB} MiB for one object. Split it, or move its data to a volume.`,
+  );
+}
