@@ -1,13 +1,14 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { destination, type Logger, pino } from "pino";
-import { ListenAddress } from "../config/schema/server.ts";
+import type { ListenAddress } from "../config/schema/server.ts";
 import { StageName } from "../model/deploy.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import { startServer } from "../server/server.ts";
 import { examples } from "./help.ts";
 import { watchInterrupts } from "./interrupt.ts";
+import { listenAddress } from "./listen-flag.ts";
 import type { Terminal } from "./output/terminal.ts";
 import { followConfig } from "./reload.ts";
 import { ServeConfig } from "./serve-config.ts";
@@ -62,12 +63,6 @@ export function define(command: Command, terminal: Terminal): void {
       terminal.result({ state: "stopped" });
     }),
   );
-}
-
-function listenAddress(text: string): ListenAddress {
-  const { data, error } = ListenAddress.safeParse(text);
-  if (data) return data;
-  throw new InvalidArgumentError(`It ${error?.issues[0]?.message}`);
 }
 
 /** Redis may be away yet. Until it comes, the server answers 503. */

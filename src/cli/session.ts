@@ -35,6 +35,7 @@ export class Session {
   #pipeline: Promise<Pipeline> | undefined;
   #client: Promise<Client> | undefined;
   #pools: Promise<unknown> | undefined;
+  #finishNotifying: (() => Promise<void>) | undefined;
 
   constructor(
     readonly terminal: Terminal,
@@ -77,7 +78,10 @@ export class Session {
   async startOwnPools(): Promise<void> {
     if (!this.embedded) return;
     const pipeline = await this.pipeline();
-    this.#pools ??= Promise.all(StageName.options.map((stage) => pipeline.startPool(stage)));
+    this.#pools ??= Promise.all([
+      ...StageName.options.map((stage) => pipeline.startPool(stage)),
+      this.#notify(pipeline),
+    ]);
     await this.#pools;
   }
 
@@ -100,7 +104,14 @@ export class Session {
   async close(): Promise<void> {
     // A pipeline that failed to open has told the command so already.
     const pipeline = await this.#pipeline?.catch(() => undefined);
+    await this.#finishNotifying?.();
     await pipeline?.close();
+  }
+
+  async #notify(pipeline: Pipeline): Promise<void> {
+    if (this.config.notifications.length === 0) return;
+    const { sendOwnNotifications } = await import("./own-notifications.ts");
+    this.#finishNotifying = sendOwnNotifications(pipeline, this.terminal);
   }
 }
 

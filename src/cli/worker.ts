@@ -2,16 +2,19 @@ import { once } from "node:events";
 import type { Command } from "commander";
 import { Argument, Option } from "commander";
 import { destination, pino } from "pino";
+import type { ListenAddress } from "../config/schema/server.ts";
 import { StageName } from "../model/deploy.ts";
 import { positiveInteger } from "./flags.ts";
 import { examples } from "./help.ts";
 import { watchInterrupts } from "./interrupt.ts";
+import { listenAddress } from "./listen-flag.ts";
 import type { Terminal } from "./output/terminal.ts";
 import { followConfig } from "./reload.ts";
 import { withSession } from "./session.ts";
 
 interface Flags {
   concurrency?: number;
+  metricsListen?: ListenAddress;
   logLevel: string;
 }
 
@@ -22,6 +25,11 @@ export function define(command: Command, terminal: Terminal): void {
     )
     .addArgument(new Argument("<stage>").choices(StageName.options))
     .option("--concurrency <count>", "jobs at once (default: pools.STAGE.concurrency)", positiveInteger)
+    .option(
+      "--metrics-listen <address>",
+      "a host and a port for /metrics, /healthz and /readyz",
+      listenAddress,
+    )
     .addOption(
       new Option("--log-level <level>", "the least that is logged")
         .choices(["debug", "info", "warn", "error"])
@@ -29,7 +37,7 @@ export function define(command: Command, terminal: Terminal): void {
         .env("TOWLINE_LOG_LEVEL"),
     );
   examples(command, { "towline worker render --concurrency 4": "add four render slots on this machine" });
-  command.action((stage: StageName, { concurrency, logLevel }: Flags) =>
+  command.action((stage: StageName, { concurrency, metricsListen, logLevel }: Flags) =>
     withSession(command, terminal, async (session) => {
       const logger = pino({ level: logLevel }, destination({ dest: process.stderr.fd, sync: true }));
       if (session.embedded) {
@@ -40,10 +48,18 @@ export function define(command: Command, terminal: Terminal): void {
       const stop = watchInterrupts({ reloads: true });
       const pipeline = await session.pipeline({ logger });
       followConfig(session, { pipeline, logger, stop });
+      let started = false;
+      if (metricsListen) {
+        const { listenForScrapes } = await import("../server/metrics/listener.ts");
+        // It lasts as long as the process, so that a liveness probe passes while running jobs finish.
+        const { url } = await listenForScrapes(pipeline, metricsListen, () => started && !stop.aborted);
+        logger.info({ url }, `Metrics are at ${url}/metrics`);
+      }
       // If Redis has only just gone away, the pool waits for it, and the report is no reason to stop.
       const report = await pipeline.inspectRedis().catch(() => undefined);
       for (const warning of report?.warnings ?? []) logger.warn(warning);
       await pipeline.startPool(stage, { concurrency });
+      started = true;
       logger.info(
         { stage, concurrency: concurrency ?? session.config.pools[stage].concurrency },
         "Worker ready",

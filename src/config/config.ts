@@ -1,4 +1,5 @@
 import type { StageName } from "../model/deploy.ts";
+import type { FinalState, NotificationKind } from "./schema/notifications.ts";
 import type { ListenAddress, Role } from "./schema/server.ts";
 import type { SenderName } from "./schema/triggers.ts";
 import type { Secret } from "./secret.ts";
@@ -64,15 +65,30 @@ export interface TokenConfig {
   targets: string[];
 }
 
+export interface NotificationConfig {
+  /** Names the destination's queue. It stays the same when the list is reordered, or a secret's value changes. */
+  id: string;
+  /** Its place in the config, for messages. */
+  name: string;
+  kind: NotificationKind;
+  url: Secret;
+  secret?: Secret | undefined;
+  states: FinalState[];
+  /** Patterns. */
+  apps: string[];
+  targets: string[];
+}
+
 /** A loaded config: defaults filled in, paths absolute, durations in milliseconds. */
 export interface Config {
   /** `lockMs`: how long a worker may be silent before its jobs go to another. */
   redis: { url?: Secret | undefined; ca?: string | undefined; prefix: string; lockMs: number };
   /** Newest first. */
   encryptionKeys: Secret[];
-  server: { listen: ListenAddress; tokens: TokenConfig[] };
+  server: { listen: ListenAddress; tokens: TokenConfig[]; publicUrl?: string | undefined };
   /** The secrets of each route that is on. */
   webhooks: ReadonlyMap<SenderName, Secret[]>;
+  notifications: NotificationConfig[];
   pools: Record<StageName, PoolConfig>;
   history: { keep: number };
   tagCache: { ttlMs: number };

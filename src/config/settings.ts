@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import type { StageName } from "../model/deploy.ts";
+import { sha256 } from "../model/digest.ts";
 import type { Config, PoolConfig } from "./config.ts";
 import type { Place } from "./place.ts";
 import type { SecretSetting } from "./schema/fields.ts";
@@ -38,6 +39,7 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "a
     encryptionKeys: [settings.encryptionKey ?? []].flat().map(secret),
     server: {
       listen: settings.server?.listen ?? { host: "127.0.0.1", port: 8080 },
+      publicUrl: settings.server?.publicUrl?.replace(/\/+$/, ""),
       tokens: (settings.server?.tokens ?? []).map(({ name, token, role, apps = ["*"], targets = ["*"] }) => ({
         ...{ name, role, apps, targets },
         token: secret(token),
@@ -49,6 +51,16 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "a
         return setting ? [[name, [setting.secret].flat().map(secret)]] : [];
       }),
     ),
+    notifications: (settings.notifications ?? []).map((setting, at) => ({
+      id: sha256(JSON.stringify([setting.kind, setting.url])).slice(0, 12),
+      name: `notifications[${at}]`,
+      kind: setting.kind,
+      url: secret(setting.url),
+      secret: optionalSecret(setting.secret),
+      states: setting.states ?? ["succeeded", "failed"],
+      apps: setting.apps ?? ["*"],
+      targets: setting.targets ?? ["*"],
+    })),
     pools: {
       fetch: pool("fetch", 8),
       // Rendering is bound by the processor; the others mostly wait for the network.

@@ -12,6 +12,10 @@ export const stepMs: Record<Period, number> = { "15m": 15_000, "1h": 60_000, "24
 export const AttemptResult = z.enum(["succeeded", "failed", "retried", "crashed"]);
 export type AttemptResult = z.infer<typeof AttemptResult>;
 
+/** How an attempt to send a notification ended. */
+export const DeliveryResult = z.enum(["sent", "retried", "dropped"]);
+export type DeliveryResult = z.infer<typeof DeliveryResult>;
+
 export const PoolActivity = z.object({
   succeeded: z.number(),
   failed: z.number(),

@@ -84,6 +84,16 @@ export class Pipeline {
     return this.options.config;
   }
 
+  /** For the layers that keep queues of their own. Its commands fail at once while Redis is away. */
+  get backend(): Backend {
+    return this.link.backend;
+  }
+
+  /** A new connection whose commands outwait an outage. It closes with the pipeline. */
+  connectPatiently(): Promise<Redis> {
+    return this.link.server.connectPatiently();
+  }
+
   get statistics(): Statistics {
     return new Statistics(this.link.backend.store, () =>
       this.client({ kind: "api", by: "statistics" }).pools(),

@@ -6,6 +6,8 @@ import { sessionRoutes } from "./api/session.ts";
 import { sampleQueues, statisticsRoutes } from "./api/statistics.ts";
 import type { RouteGroup, Service } from "./context.ts";
 import { healthRoutes } from "./health.ts";
+import { metricsRoutes } from "./metrics/routes.ts";
+import { sendNotifications } from "./notifications.ts";
 import { openApiRoutes } from "./openapi.ts";
 import { bullBoardRoutes } from "./pages/bull-board.ts";
 import { dashboardRoutes } from "./pages/dashboard.ts";
@@ -13,6 +15,7 @@ import { dashboardRoutes } from "./pages/dashboard.ts";
 /** All that the server answers. */
 export const routeGroups: RouteGroup[] = [
   healthRoutes,
+  metricsRoutes,
   openApiRoutes,
   deployRoutes,
   followRoutes,
@@ -25,4 +28,7 @@ export const routeGroups: RouteGroup[] = [
 ];
 
 /** All that it does unasked, by name. */
-export const services: Record<string, Service> = { statistics: sampleQueues };
+export const services: Record<string, Service> = {
+  statistics: sampleQueues,
+  notifications: sendNotifications,
+};

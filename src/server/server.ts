@@ -7,6 +7,7 @@ import type { Logger } from "pino";
 import { maxBodyBytes } from "../client/wire.ts";
 import type { Config } from "../config/config.ts";
 import { messageOf, NotFoundError, UsageError } from "../model/errors.ts";
+import { checkNotifications } from "../notify/destinations.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { RouteGroup, Routes, ServerContext, Service } from "./context.ts";
 import { answerError } from "./errors.ts";
@@ -35,9 +36,11 @@ export interface Server {
 const drainMs = 5000;
 const serviceRestartMs = 5000;
 
-/** Refuses a config under which the server would be open to the network, or a token of no use. */
-export function checkServerConfig({ server: { listen, tokens } }: Config): void {
+/** Refuses a config under which the server would be open to the network, or a token or a notification of no use. */
+export function checkServerConfig(config: Config): void {
+  const { listen, tokens } = config.server;
   checkTokens(tokens);
+  checkNotifications(config);
   if (tokens.length > 0 || isLoopback(listen.host)) return;
   throw new UsageError(
     `With no server.tokens, anyone who reaches ${listen.host} could deploy. Add a token, or listen on 127.0.0.1.`,

@@ -11,6 +11,8 @@ const table: Record<string, Access> = {
   "GET /api/v1/apps": "viewer",
   "GET /api/v1/targets": "viewer",
   "GET /api/v1/queues": "viewer",
+  "GET /api/v1/statistics": "viewer",
+  "GET /metrics": "viewer",
   "GET /api/v1/deploys": "viewer",
   "GET /api/v1/deploys/:id": "viewer",
   "GET /api/v1/deploys/:id/events": "viewer",

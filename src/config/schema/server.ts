@@ -20,7 +20,7 @@ export type ListenAddress = z.infer<typeof ListenAddress>;
 export const Role = z.enum(["viewer", "deployer", "admin"]);
 export type Role = z.infer<typeof Role>;
 
-const Patterns = z.array(Text).min(1, "must list at least one pattern, or be left out to mean all.");
+export const Patterns = z.array(Text).min(1, "must list at least one pattern, or be left out to mean all.");
 
 const Token = section({
   name: Text.describe("Recorded on each deploy that the token asks for."),
@@ -34,6 +34,10 @@ export const ServerSetting = section({
   listen: ListenAddress.optional().describe(
     "By default 127.0.0.1:8080. Without tokens, it must be loopback.",
   ),
+  publicUrl: z
+    .url({ protocol: /^https?$/, error: "must be an http:// or https:// URL." })
+    .optional()
+    .describe("Where people reach the dashboard, for links in notifications."),
   tokens: z
     .array(Token)
     .superRefine((tokens, context) => {

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Count, Duration, SecretSetting, section, Text } from "./fields.ts";
 import { Namespace, PlaceName } from "./names.ts";
+import { NotificationSetting } from "./notifications.ts";
 import { ServerSetting } from "./server.ts";
 import { WebhooksSetting } from "./triggers.ts";
 
@@ -77,6 +78,7 @@ export const settingsShape = {
     .describe("Encrypts what is stored in Redis. In a list, the newest comes first."),
   server: ServerSetting.optional(),
   webhooks: WebhooksSetting.optional().describe("The routes under /webhooks/ that are on."),
+  notifications: z.array(NotificationSetting).optional().describe("Who is told how deploys end."),
   pools: section({ fetch: Pool, render: Pool, resolve: Pool, apply: Pool }).optional(),
   history: section({ keep: Count.optional().describe("Deploys kept for each lane.") }).optional(),
   tagCache: section({ ttl: Duration.optional().describe("How long a list of tags is reused.") }).optional(),

@@ -1,0 +1,155 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Job, Queue, UnrecoverableError, Worker } from "bullmq";
+import type { Redis } from "ioredis";
+import type { Logger } from "pino";
+import { z } from "zod";
+import type { Config, NotificationConfig } from "../config/config.ts";
+import type { NotificationKind } from "../config/schema/notifications.ts";
+import { readableSecrets } from "../config/secret.ts";
+import { messageOf, PermanentError, TransientError } from "../model/errors.ts";
+import { SecretMask } from "../model/secret-mask.ts";
+import type { DeliveryResult } from "../model/statistics.ts";
+import type { Backend } from "../pipeline/backend.ts";
+import { Outcome } from "../pipeline/outbox.ts";
+import { maxOutcomeAgeMs } from "../pipeline/outcome-functions.ts";
+import { backoff } from "../pipeline/verdict.ts";
+import { urlOf } from "./destinations.ts";
+import { type Message, type Notice, noticeOf } from "./notice.ts";
+import { post } from "./post.ts";
+import { slackMessage } from "./slack.ts";
+import { webhookMessage } from "./webhook.ts";
+
+const formats: Record<NotificationKind, (notice: Notice, notification: NotificationConfig) => Message> = {
+  slack: slackMessage,
+  webhook: webhookMessage,
+};
+
+const JobData = z.object({ format: z.literal(1), outcome: Outcome });
+
+/** A refusal may come from a receiver that is itself being deployed, so it is not final at once. */
+const maxRefusals = 5;
+const maxBackoffMs = 300_000;
+const graceMs = 1500;
+
+export interface CourierParts {
+  backend: Backend;
+  /** A connection that outwaits an outage, as a BullMQ worker needs. */
+  patient: Redis;
+  config(): Config;
+  logger: Pick<Logger, "debug" | "warn" | "error">;
+}
+
+/** Delivers to one destination, from a queue of its own, so that one that is down delays no other. */
+export class Courier {
+  readonly #queue: Queue;
+  readonly #worker: Worker;
+  readonly #closing = new AbortController();
+
+  constructor(
+    private readonly parts: CourierParts,
+    /** A reload may replace it with one of the same `id`. */
+    public notification: NotificationConfig,
+  ) {
+    const { backend, patient, config, logger } = parts;
+    const name = `notify-${notification.id}`;
+    const common = { prefix: backend.queues.prefix(), skipVersionCheck: true };
+    const { lockMs } = config().redis;
+    // A finished job stays a while, so that a second server that took the same outcome adds nothing.
+    const kept = { age: 3600, count: 1000 };
+    this.#queue = new Queue(name, {
+      ...common,
+      connection: backend.store.keyspace.redis,
+      defaultJobOptions: {
+        attempts: Number.MAX_SAFE_INTEGER,
+        backoff: { type: "custom" },
+        stackTraceLimit: 0,
+        removeOnComplete: kept,
+        removeOnFail: kept,
+      },
+      streams: { events: { maxLen: 100 } },
+      skipWaitingForReady: true,
+    });
+    this.#worker = new Worker(name, (job) => this.#deliver(job), {
+      ...common,
+      connection: patient,
+      lockDuration: lockMs,
+      stalledInterval: lockMs / 4,
+      maxStalledCount: Number.MAX_SAFE_INTEGER,
+      runRetryDelay: 1000,
+      // BullMQ heeds `rateLimit` only where there is a limiter.
+      limiter: { max: 1000, duration: 1000 },
+      settings: { backoffStrategy: (made) => backoff(1000, made - 1, maxBackoffMs, Math.random()) },
+    });
+    this.#queue.on("error", () => {});
+    this.#worker.on("error", (error) => logger.debug(messageOf(error)));
+  }
+
+  async add(outcomes: readonly Outcome[]): Promise<void> {
+    await this.#queue.addBulk(
+      outcomes.map((outcome) => ({
+        name: outcome.state,
+        data: { format: 1, outcome },
+        opts: { jobId: `${outcome.id}-notify` },
+      })),
+    );
+  }
+
+  unsent(): Promise<number> {
+    return this.#queue.getJobCountByTypes("waiting", "active", "delayed");
+  }
+
+  /** A request that is cut off is sent again, by the next process that serves the queue. */
+  async close(): Promise<void> {
+    const closed = this.#worker.close().then(() => true);
+    const closes = (): Promise<boolean> => Promise.race([closed, sleep(graceMs, false, { ref: false })]);
+    if (!(await closes())) this.#closing.abort();
+    if (!(await closes())) await Promise.race([this.#worker.disconnect(), sleep(100)]);
+    await this.#queue.close();
+  }
+
+  async #deliver(job: Job): Promise<void> {
+    const { outcome } = JobData.parse(job.data);
+    if (Date.now() - Date.parse(outcome.finishedAt) > maxOutcomeAgeMs) {
+      throw await this.#drop(outcome, "It is a day old.");
+    }
+    try {
+      await this.#send(outcome);
+      await this.#count("sent");
+    } catch (error) {
+      const reason = messageOf(error);
+      if (error instanceof PermanentError) {
+        const refusals = Number(job.progress) + 1;
+        if (refusals >= maxRefusals) throw await this.#drop(outcome, reason);
+        await job.updateProgress(refusals);
+      }
+      this.parts.logger.warn(`${this.#describe(outcome)} failed. ${reason} Trying again.`);
+      await this.#count("retried");
+      if (!(error instanceof TransientError && error.retryAfterMs)) throw error;
+      await this.#queue.rateLimit(error.retryAfterMs);
+      throw Worker.RateLimitError();
+    }
+  }
+
+  async #send(outcome: Outcome): Promise<void> {
+    const { notification } = this;
+    const { server, secrets } = this.parts.config();
+    // The outcome is worth telling even if its record cannot be read.
+    const record = await this.parts.backend.records.find(outcome.id).catch(() => undefined);
+    const notice = noticeOf(outcome, record, server.publicUrl, new SecretMask(readableSecrets(secrets)));
+    await post(urlOf(notification), formats[notification.kind](notice, notification), this.#closing.signal);
+  }
+
+  async #drop(outcome: Outcome, reason: string): Promise<Error> {
+    this.parts.logger.error(`${this.#describe(outcome)} is given up. ${reason}`);
+    await this.#count("dropped");
+    return new UnrecoverableError(reason);
+  }
+
+  #describe({ id }: Outcome): string {
+    return `Telling ${this.notification.name} (${this.notification.kind}) of deploy ${id}`;
+  }
+
+  async #count(result: DeliveryResult): Promise<void> {
+    await this.parts.backend.store.tallies.add(`notifications:${result}`).catch(() => {});
+  }
+}

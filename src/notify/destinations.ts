@@ -1,0 +1,27 @@
+import type { Config, NotificationConfig } from "../config/config.ts";
+import { httpUrlRule, isHttpUrl } from "../config/schema/notifications.ts";
+import { UsageError } from "../model/errors.ts";
+import { matchesAny } from "../model/pattern.ts";
+import type { Outcome } from "../pipeline/outbox.ts";
+
+export function wants({ states, apps, targets }: NotificationConfig, outcome: Outcome): boolean {
+  return (
+    states.some((state) => state === outcome.state) &&
+    matchesAny(apps, outcome.app) &&
+    matchesAny(targets, outcome.target)
+  );
+}
+
+export function urlOf({ name, url }: NotificationConfig): URL {
+  const text = url.reveal().trim();
+  if (isHttpUrl(text)) return new URL(text);
+  throw new UsageError(`${name}.url ${httpUrlRule}`);
+}
+
+/** Refuses a config whose notifications this process could never send. */
+export function checkNotifications({ notifications }: Config): void {
+  for (const notification of notifications) {
+    urlOf(notification);
+    notification.secret?.reveal();
+  }
+}

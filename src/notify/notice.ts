@@ -1,0 +1,44 @@
+import type { ObjectOutcome } from "../model/deploy.ts";
+import type { SecretMask } from "../model/secret-mask.ts";
+import type { Outcome } from "../pipeline/outbox.ts";
+import type { DeployRecord } from "../pipeline/record.ts";
+
+/** What a notification tells, whatever its format. */
+export interface Notice {
+  deploy: Outcome;
+  /** The deploy's page, if the config says where the dashboard is. */
+  url?: string | undefined;
+  /** Absent once the history has dropped the deploy. */
+  changes?: { count: number; objects: ObjectOutcome[] } | undefined;
+}
+
+/** The body of a POST, and its headers other than the type. */
+export interface Message {
+  body: string;
+  headers?: Record<string, string>;
+}
+
+const maxObjects = 100;
+
+export function noticeOf(
+  outcome: Outcome,
+  record: Pick<DeployRecord, "objects"> | undefined,
+  publicUrl: string | undefined,
+  mask: SecretMask,
+): Notice {
+  const { error, ref } = outcome;
+  const changed = record?.objects.filter(({ action }) => action !== "unchanged" && action !== "kept");
+  return {
+    // The worker masked what it could read. This process may know secrets that it did not.
+    deploy: {
+      ...outcome,
+      ref: ref && mask.hide(ref),
+      error: error && { ...error, message: mask.hide(error.message) },
+    },
+    url: publicUrl && `${publicUrl}/deploys/${encodeURIComponent(outcome.id)}`,
+    changes: changed && {
+      count: changed.length,
+      objects: changed.slice(0, maxObjects).map(({ message: _, ...object }) => object),
+    },
+  };
+}

@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Redis } from "ioredis";
+import { messageOf } from "../model/errors.ts";
+import { Outbox } from "../pipeline/outbox.ts";
+import type { Pipeline } from "../pipeline/pipeline.ts";
+import { Courier, type CourierParts } from "./courier.ts";
+import { wants } from "./destinations.ts";
+
+const relayEveryMs = 500;
+
+/** Moves outcomes from the outbox to the queue of each destination that wants them, and serves those queues. */
+export class Notifier {
+  readonly #couriers = new Map<string, Courier>();
+  readonly #closing = new AbortController();
+  readonly #relaying: Promise<void>;
+  #patient: Promise<Redis> | undefined;
+  #lastRelay: Promise<void> = Promise.resolve();
+
+  constructor(
+    private readonly pipeline: Pipeline,
+    private readonly logger: CourierParts["logger"],
+  ) {
+    this.#relaying = this.#relayUntilClosed();
+  }
+
+  /** Waits until all outcomes so far are sent, for `limitMs` at most. Gives how many are not. */
+  async settle(limitMs: number): Promise<number> {
+    const giveUpAt = performance.now() + limitMs;
+    await this.#relayInTurn();
+    for (;;) {
+      const counts = await Promise.all([...this.#couriers.values()].map((courier) => courier.unsent()));
+      const unsent = counts.reduce((sum, count) => sum + count, 0);
+      if (unsent === 0 || performance.now() > giveUpAt) return unsent;
+      await sleep(20);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await this.#relaying;
+    await Promise.allSettled([...this.#couriers.values()].map((courier) => courier.close()));
+  }
+
+  async #relayUntilClosed(): Promise<void> {
+    const { signal } = this.#closing;
+    let complaint: string | undefined;
+    while (!signal.aborted) {
+      const fault = await this.#relayInTurn().then(() => undefined, messageOf);
+      // The connection reports an outage itself.
+      const isNews = fault !== complaint && this.pipeline.backend.store.keyspace.redis.status === "ready";
+      if (fault && isNews) this.logger.warn(`Notifications are held up: ${fault}`);
+      complaint = fault;
+      await sleep(relayEveryMs, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  #relayInTurn(): Promise<void> {
+    this.#lastRelay = this.#lastRelay.catch(() => {}).then(() => this.#relay());
+    return this.#lastRelay;
+  }
+
+  /** It also runs with no destination, so that one that is added later is not told old news. */
+  async #relay(): Promise<void> {
+    await this.#followConfig();
+    await new Outbox(this.pipeline.backend).drain(async (outcomes) => {
+      await this.#followConfig();
+      const { notifications } = this.pipeline.config;
+      for (const [id, courier] of this.#couriers) {
+        const entries = notifications.filter((notification) => notification.id === id);
+        await courier.add(outcomes.filter((outcome) => entries.some((entry) => wants(entry, outcome))));
+      }
+    });
+  }
+
+  async #followConfig(): Promise<void> {
+    const { pipeline, logger } = this;
+    const { notifications } = pipeline.config;
+    for (const [id, courier] of this.#couriers) {
+      if (notifications.some((notification) => notification.id === id)) continue;
+      this.#couriers.delete(id);
+      await courier.close();
+    }
+    for (const notification of notifications.toReversed()) {
+      this.#patient ??= pipeline.connectPatiently();
+      const parts = {
+        backend: pipeline.backend,
+        patient: await this.#patient,
+        config: () => pipeline.config,
+        logger,
+      };
+      const courier = this.#couriers.get(notification.id) ?? new Courier(parts, notification);
+      courier.notification = notification;
+      this.#couriers.set(notification.id, courier);
+    }
+  }
+}

@@ -1,0 +1,17 @@
+import { createHmac } from "node:crypto";
+import type { NotificationConfig } from "../config/config.ts";
+import type { Message, Notice } from "./notice.ts";
+
+export function webhookMessage(notice: Notice, { secret }: NotificationConfig): Message {
+  const event = `deploy.${notice.deploy.state}`;
+  const body = JSON.stringify({ event, ...notice });
+  const signature = secret && createHmac("sha256", secret.reveal()).update(body).digest("hex");
+  return {
+    body,
+    headers: {
+      "x-towline-event": event,
+      "x-towline-delivery": notice.deploy.id,
+      ...(signature && { "x-towline-signature-256": `sha256=${signature}` }),
+    },
+  };
+}

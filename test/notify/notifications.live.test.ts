@@ -1,0 +1,178 @@
+import { createHmac } from "node:crypto";
+import { expect, test } from "vitest";
+import { parseConfig } from "../../src/config/load.ts";
+import { maxOutboxEntries } from "../../src/pipeline/outcome-functions.ts";
+import { settings } from "../pipeline/objects.ts";
+import { eventually, testRedis } from "../support/index.ts";
+import { testPipeline } from "../support/pipeline.ts";
+import { receiver } from "../support/receiver.ts";
+import { testServer } from "../support/server.ts";
+
+const broken = { "objects.yaml": "{" };
+const hookTo = ({ url }, keys = {}) => ({ kind: "webhook", url: `${url}/hook-3f9c`, ...keys });
+const serverFor = (notifications: object[], setup = {}) =>
+  testServer({ config: { notifications }, ...setup });
+const idsOf = (bodies) => bodies.map(({ deploy }) => deploy.id);
+
+test("each destination hears of the outcomes that it asks for, signed and with secrets masked", async () => {
+  const [hook, slack, elsewhere] = [await receiver(), await receiver(), await receiver()];
+  const notifications = [
+    hookTo(hook, { secret: "tulip-4471" }),
+    hookTo(hook, { secret: "tulip-4471", states: ["failed"] }),
+    { kind: "slack", url: slack.url.replace("//", "//bot:p%40ss@"), states: ["failed"] },
+    hookTo(elsewhere, { apps: ["other-*"] }),
+    hookTo(elsewhere, { targets: ["production"] }),
+  ];
+  const server = { listen: "127.0.0.1:0", publicUrl: "https://towline.example.com/" };
+  const { prefix } = await testServer({ stages: [], config: { server, notifications } });
+  // These workers lack the secret, and so cannot mask it.
+  const shop = await (await testPipeline({ prefix })).app();
+  const good = await shop.deploy([settings("a")]);
+  await shop.deploy({}, { kind: "diff" });
+  const bad = await shop.deploy([settings("a", "tulip-4471<!channel>")]);
+  expect(bad.error.message).toContain("tulip-4471");
+
+  const [first, second] = await hook.bodies(2);
+  expect(first).toMatchObject({
+    event: "deploy.succeeded",
+    deploy: {
+      id: good.id,
+      app: shop.name,
+      target: "sandbox",
+      revision: good.revision,
+      finishedAt: good.finishedAt,
+    },
+    url: `https://towline.example.com/deploys/${good.id}`,
+  });
+  expect(first.changes.objects).toContainEqual(
+    expect.objectContaining({ name: "settings", action: "created" }),
+  );
+  expect(second).toMatchObject({
+    event: "deploy.failed",
+    deploy: { id: bad.id, error: { stage: bad.error.stage } },
+  });
+  const [{ headers, body }] = hook.requests;
+  expect(headers["x-towline-delivery"]).toBe(good.id);
+  expect(headers["x-towline-signature-256"]).toBe(
+    `sha256=${createHmac("sha256", "tulip-4471").update(body).digest("hex")}`,
+  );
+  expect((await slack.bodies(1))[0].text).toContain("***&lt;!channel&gt;");
+  expect(slack.requests[0].headers.authorization).toBe(`Basic ${btoa("bot:p@ss")}`);
+  expect(JSON.stringify([hook.requests, slack.requests])).not.toContain("tulip");
+  expect([hook, slack, elsewhere].map(({ requests }) => requests.length)).toEqual([2, 1, 0]);
+});
+
+test("automatic deploys tell only of a change or a new failure", async () => {
+  const hook = await receiver();
+  const { app, prefix } = await serverFor([hookTo(hook)], { trigger: { kind: "poll", by: "test" } });
+  const shop = await app();
+  const told = [await shop.deploy([settings("a")])];
+  await shop.deploy();
+  told.push(await shop.deploy(broken));
+  await shop.deploy();
+  const person = await testPipeline({ prefix, stages: [] });
+  told.push(await person.run(await shop.request()));
+  await shop.deploy([settings("a")]);
+  told.push(await shop.deploy(broken));
+  expect(idsOf(await hook.bodies(4))).toEqual(told.map(({ id }) => id));
+});
+
+test("outcomes wait for a server, outlive the history, and two servers send each once", async () => {
+  const hook = await receiver();
+  const { prefix, app } = await testPipeline();
+  const shop = await app();
+  const { id } = await shop.deploy(broken);
+  await testRedis().del(`${prefix}:deploy:${id}`);
+  await Promise.all([1, 2].map(() => serverFor([hookTo(hook)], { prefix, stages: [] })));
+  await hook.bodies(1);
+  const last = await shop.deploy();
+  const bodies = await hook.bodies(2);
+  expect(idsOf(bodies)).toEqual([id, last.id]);
+  expect(bodies[0]).not.toHaveProperty("changes");
+  expect(bodies[0].deploy.error).toEqual(last.error);
+});
+
+test("a silent destination delays neither deploys nor another, and the next server finishes for it", async () => {
+  const [silent, hook] = [await receiver((count) => (count === 1 ? undefined : 200)), await receiver()];
+  const { prefix, app, server } = await serverFor([hookTo(silent), hookTo(hook)]);
+  const shop = await app();
+  const ids = [(await shop.deploy(broken)).id];
+  await silent.bodies(1);
+  ids.push((await shop.deploy()).id);
+  expect(idsOf(await hook.bodies(2))).toEqual(ids);
+  await server.close();
+  await serverFor([hookTo(silent)], { prefix, stages: [] });
+  expect(idsOf((await silent.bodies(3)).slice(1)).sort()).toEqual(ids.sort());
+});
+
+test("a failure is tried again, a 429 when it says, and the log never shows the URL", async () => {
+  const hook = await receiver((count, response) => {
+    if (count === 2) response.setHeader("retry-after", "1");
+    return [503, 429, 204][count - 1];
+  });
+  const { app, call, logLines } = await serverFor([hookTo(hook)]);
+  const { id } = await (await app()).deploy(broken);
+  expect(idsOf(await hook.bodies(3))).toEqual([id, id, id]);
+  await eventually(async () => expect((await call("GET /metrics")).text).toContain('{result="sent"} 1\n'));
+  expect((await call("GET /metrics")).text).toContain('notifications_total{result="retried"} 2\n');
+  expect(logLines.join()).toContain(`notifications[0] (webhook) of deploy ${id} failed. It answered 503`);
+  expect(logLines.join()).not.toContain("hook-3f9c");
+});
+
+test("a destination that keeps refusing is given up on, and a redirect is not followed", async () => {
+  const elsewhere = await receiver();
+  const hook = await receiver(
+    (_, response) => void response.writeHead(307, { location: elsewhere.url }).end(),
+  );
+  const { prefix, app, logLines } = await serverFor([hookTo(hook)]);
+  await (await app()).deploy(broken);
+  const redis = testRedis();
+  await eventually(async () => {
+    // Cuts each back-off short.
+    for (const key of await redis.keys(`${prefix}:queues:shared:notify-*:delayed`)) {
+      for (const job of await redis.zrange(key, "0", "-1")) await redis.zadd(key, "XX", 0, job);
+      await redis.zadd(key.replace(/delayed$/, "marker"), 0, "0");
+    }
+    expect(logLines.join()).toContain("is given up. It answered 307 Temporary Redirect.");
+  });
+  expect([hook.requests.length, elsewhere.requests.length]).toEqual([5, 0]);
+});
+
+test("a destination that a reload adds hears only of later deploys", async () => {
+  const hook = await receiver();
+  const { prefix, app, pipeline, config } = await testServer();
+  const shop = await app();
+  await shop.deploy(broken);
+  const redis = testRedis();
+  await eventually(async () => expect(await redis.xlen(`${prefix}:queues:shared:outbox`)).toBe(0));
+  pipeline.reconfigure({
+    ...config,
+    notifications: parseConfig({ notifications: [hookTo(hook)] }, ".").notifications,
+  });
+  const { id } = await shop.deploy();
+  expect(idsOf(await hook.bodies(1))).toEqual([id]);
+});
+
+test("an outbox that no one drains stays bounded, and expires", async () => {
+  const { prefix, app } = await testPipeline();
+  const [redis, key] = [testRedis(), `${prefix}:queues:shared:outbox`];
+  await redis.eval(
+    `for _ = 1, ${maxOutboxEntries + 500} do redis.call("XADD", KEYS[1], "*", "id", "old") end`,
+    1,
+    key,
+  );
+  await (await app()).deploy(broken);
+  expect(await redis.xlen(key)).toBeLessThanOrEqual(maxOutboxEntries + 100);
+  expect(await redis.pttl(key)).toBeGreaterThan(0);
+});
+
+test.each([
+  [{ kind: "slack", url: "hooks.example.com/T1/tulip" }, /notifications\[0\]\.url.* must be an http/],
+  [{ kind: "slack", url: "https://example.com", secret: "tulip" }, /secret.* only for kind: webhook/],
+  [{ kind: "slack", url: "https://example.com", states: ["running"] }, /states/],
+  [{ kind: "slack", url: { env: "TOWLINE_TEST_UNSET" } }, /\$TOWLINE_TEST_UNSET, which is not set/],
+])("a server does not start with %j", async (notification, message) => {
+  const error = await serverFor([notification], { stages: [] }).catch((error) => error);
+  expect(error.message).toMatch(message);
+  expect(error.message).not.toContain("tulip");
+});
