@@ -9,6 +9,7 @@ import { Checkpoint, type Course } from "./checkpoint.ts";
 import { Fence } from "./fence.ts";
 import { copySuspension, locateInventory } from "./lane-inventory.ts";
 import { recall } from "./memory.ts";
+import { Pace } from "./pace.ts";
 import { preview } from "./preview.ts";
 import { maskValuesRead } from "./read-values.ts";
 import { Run } from "./run.ts";
@@ -31,6 +32,7 @@ const procedures: Record<DeployKind, Procedure | undefined> = {
 };
 
 export function applyStage({ blobs }: Services): Stage<Resolved | undefined, null> {
+  const pace = new Pace();
   return async (input, context, stored) => {
     const { deploy, lane, spec } = context;
     const procedure = procedures[deploy.kind];
@@ -48,7 +50,7 @@ export function applyStage({ blobs }: Services): Stage<Resolved | undefined, nul
     const namespace = named ?? input?.namespace ?? spec.namespace ?? cluster.namespace;
     const address = checkpoint?.address ?? { ...laneName(spec), namespace, leaving: [] };
     const run = new Run(
-      { context, cluster, input, fence, bodies: new BodyReader(blobs), ...recollection },
+      { context, cluster, input, fence, pace, bodies: new BodyReader(blobs), ...recollection },
       address,
     );
     try {

@@ -15,7 +15,6 @@ import { writeAll } from "./write.ts";
 
 /** For CRDs, waves and hooks, when the app turns waiting off and so names no timeout. */
 const defaultTimeoutMs = 300_000;
-const pollMs = { shortest: 50, longest: 5_000 };
 
 /** Takes the unfinished steps in order, until one has to wait. */
 export async function carryOut(run: Run, course: Course): Promise<Done<null> | Wait<Checkpoint>> {
@@ -66,8 +65,7 @@ async function postpone(run: Run, course: Course, unfinished: Unfinished): Promi
   if (waitedMs >= patienceMs) throw await unfinished.giveUp(describeDuration(patienceMs));
 
   if (unfinished.rest) course.steps[0] = unfinished.rest;
-  // Looking again after a quarter of the time so far notices the end at most that much late.
-  const delayMs = Math.min(Math.max(waitedMs / 4, pollMs.shortest), pollMs.longest, patienceMs - waitedMs);
+  const delayMs = Math.min(run.pace.nextDelay(waitedMs, now), patienceMs - waitedMs);
   const { reason, yields } = unfinished;
   return wait(run.checkpoint(course), Math.ceil(now + delayMs), { reason, yields });
 }

@@ -15,6 +15,7 @@ import { isSecret } from "./kinds.ts";
 import type { Memory, Recollection } from "./memory.ts";
 import { Outcomes } from "./outcomes.ts";
 import { managerFor, ownerName } from "./ownership.ts";
+import type { Pace } from "./pace.ts";
 import { type HookRun, keyOf } from "./plan.ts";
 import { secretValues } from "./secret-data.ts";
 
@@ -23,6 +24,7 @@ export interface RunParts extends Recollection {
   cluster: Cluster;
   bodies: BodyReader;
   fence: Fence;
+  pace: Pace;
   /** Absent for a `delete` that Redis has no earlier deploy for. */
   input: Resolved | undefined;
 }
@@ -35,6 +37,7 @@ export class Run {
   readonly cluster: Cluster;
   readonly bodies: BodyReader;
   readonly fence: Fence;
+  readonly pace: Pace;
   readonly memory: Memory;
   readonly remember: () => Promise<void>;
   readonly input: Resolved | undefined;
@@ -64,6 +67,7 @@ export class Run {
     this.cluster = parts.cluster;
     this.bodies = parts.bodies;
     this.fence = parts.fence;
+    this.pace = parts.pace;
     this.memory = parts.memory;
     this.remember = parts.remember;
     this.input = parts.input;
