@@ -92,7 +92,7 @@ local function recordSuccess(id, lane)
   local applied, content = redis.call("HGET", laneKey, "applied"), get(id, "content")
   if applied and get(applied, "content") ~= content then redis.call("HSET", laneKey, "previous", applied) end
   if redis.call("HGET", laneKey, "rejected") == content then redis.call("HDEL", laneKey, "rejected") end
-  redis.call("HDEL", laneKey, "applied", "revision", "resolvedAt", "overrides")
+  redis.call("HDEL", laneKey, "applied", "revision", "resolvedAt", "overrides", "drift")
   if not content then return end
   redis.call("HSET", laneKey, "applied", id)
   for _, field in ipairs({"revision", "resolvedAt", "overrides"}) do
@@ -136,6 +136,24 @@ local function giveWay(id)
   log(id, "info", "Gave way to deploy " .. successor .. ".")
   conclude(id, "superseded")
   return true
+end
+
+-- A check that overlapped a deploy has seen that deploy's changes, and not drift.
+local function recordDrift(lane, finding)
+  local applied, active = unpack(redis.call("HMGET", key("lane", lane), "applied", "active"))
+  if applied == finding.basedOn and not active then redis.call("HSET", key("lane", lane), "drift", finding.report) end
+end
+
+local function indexPlaceholders(lane, repositories)
+  local known = key("lane-placeholders", lane)
+  for _, repository in ipairs(redis.call("SMEMBERS", known)) do
+    redis.call("SREM", key("placeholder-lanes", repository), lane)
+  end
+  redis.call("DEL", known)
+  for _, repository in ipairs(repositories) do
+    redis.call("SADD", known, repository)
+    redis.call("SADD", key("placeholder-lanes", repository), lane)
+  end
 end
 
 local function markSuspension(lane, mark)

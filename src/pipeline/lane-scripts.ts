@@ -18,6 +18,10 @@ export const submit = laneScript(`
 local entries, ids, from = cjson.decode(args[1]), {}, 2
 
 for _, entry in ipairs(entries) do
+  -- Whoever sends these stores a spec once, and not with each request.
+  for _, blob in ipairs(entry.merges and entry.blobs or {}) do
+    if redis.call("EXISTS", blobKey(blob)) == 0 then return {"refused", "missing", entry.lane} end
+  end
   local queued = redis.call("LLEN", key("lane-queue", entry.lane))
   if entry.writes and not get(entry.id, "id") then
     if queued >= ${maxQueuedPerLane} then return {"refused", "full", entry.lane} end
@@ -142,11 +146,13 @@ unset(id, "running", "yields")
 if step.attempt then countAttempt(get(id, "stage"), step.attempt.result, step.attempt.ms) end
 if step.kind == "finish" then
   if step.idle then set(id, "idle", 1) end
+  if step.drift then recordDrift(get(id, "lane"), step.drift) end
   if step.rejects then redis.call("HSET", key("lane", get(id, "lane")), "rejected", step.rejects) end
   conclude(id, step.state)
 elseif get(id, "cancel") then
   cancel(id, get(id, "cancel"))
 elseif step.kind == "move" then
+  if step.placeholders and get(id, "writes") then indexPlaceholders(get(id, "lane"), step.placeholders) end
   if step.stage == "apply" then noteAttempt() end
   set(id, "stage", step.stage, "state", "running", "fresh", 1)
   unset(id, "waitingFor", "checkpoint", "failures", "crashes", "deferrals")

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type DeployState, isAutomatic, StageName } from "../model/deploy.ts";
-import { ClaimLostError, TransientError, UsageError } from "../model/errors.ts";
+import { ClaimLostError, MissingBlobError, TransientError, UsageError } from "../model/errors.ts";
 import type { BlobId } from "../model/object.ts";
 import type { AttemptResult } from "../model/statistics.ts";
 import type { Suspension } from "../model/suspension.ts";
@@ -46,6 +46,12 @@ export interface Claim {
   at: number;
 }
 
+/** A drift check's report, as JSON, and the deploy that it compared the cluster with. */
+interface Finding {
+  report: string;
+  basedOn: string | undefined;
+}
+
 /** How a run ends, or with `save`, goes on. */
 export type Step = {
   keeps?: BlobId[];
@@ -55,9 +61,9 @@ export type Step = {
   attempt?: { result: AttemptResult; ms: number };
 } & (
   | { kind: "save" }
-  | { kind: "move"; stage: StageName }
+  | { kind: "move"; stage: StageName; placeholders?: string[] | undefined }
   | { kind: "wait"; yields: boolean; retries?: boolean }
-  | { kind: "finish"; state: DeployState; idle?: boolean; rejects?: string | undefined }
+  | { kind: "finish"; state: DeployState; idle?: boolean; rejects?: string | undefined; drift?: Finding }
 );
 
 const text = z.coerce.string();
@@ -94,6 +100,7 @@ export class Lanes {
     const ids = z.array(text).parse(await this.#run(scripts.submit, JSON.stringify(heads), ...fields.flat()));
     const [answer, reason, lane] = ids;
     if (answer !== "refused") return ids;
+    if (reason === "missing") throw new MissingBlobError(`The spec of ${lane} is no longer in Redis.`);
     if (reason === "overtaken") throw new UsageError(`${lane} has a newer deploy by now.`);
     throw new TransientError(
       `${lane} already has ${scripts.maxQueuedPerLane} queued requests, which is the limit.`,

@@ -125,6 +125,14 @@ export class Pipeline {
     });
   }
 
+  /** For triggers, which submit more than a client may. Errors that are Redis's fault name it. */
+  withBackend<T>(work: (backend: Backend) => Promise<T>): Promise<T> {
+    const { server, backend } = this.link;
+    return work(backend).catch((error: unknown) =>
+      Promise.reject(server.explain(error, backend.store.keyspace.redis)),
+    );
+  }
+
   overview(): Overview {
     const { server, backend } = this.link;
     return new Overview(

@@ -1,9 +1,11 @@
+import { randomBytes } from "node:crypto";
 import { z } from "zod";
 import {
   Deploy,
   DeployKind,
   DeployOptions,
   DeployState,
+  DriftReport,
   fieldsSet,
   HookOutcome,
   ObjectOutcome,
@@ -83,6 +85,8 @@ export const DeployRecord = z.object({
   rewinds: count,
   /** Repositories to update, one a line. */
   updates: z.string().optional(),
+  /** An image update that is to keep the sources that its lane has. */
+  holdsRevision: json(z.boolean()).default(false),
   spec: BlobId,
   snapshots: BlobId.optional(),
   fetch: BlobId.optional(),
@@ -163,12 +167,17 @@ export const LaneRecord = z.object({
   suspension: json(Suspension).optional(),
   /** Content that was rolled back after it failed. */
   rejected: z.string().optional(),
+  drift: json(DriftReport).optional(),
 });
 export type LaneRecord = z.infer<typeof LaneRecord>;
 export const laneFields = Object.keys(LaneRecord.shape);
 
 export function decodeLane(values: readonly (Buffer | string | null)[]): LaneRecord {
   return LaneRecord.parse(Object.fromEntries(laneFields.map((name, at) => [name, values[at]?.toString()])));
+}
+
+export function newDeployId(): string {
+  return `d-${randomBytes(6).toString("hex")}`;
 }
 
 /** An app's name holds no slash, so this is one-to-one. */

@@ -20,6 +20,7 @@ import { follow } from "./follow.ts";
 import { IdempotencyKey } from "./idempotency.ts";
 import type { Entry } from "./lanes.ts";
 import { laneName, toDeploy } from "./record.ts";
+import { retryEntry } from "./retry.ts";
 import { Submission } from "./submission.ts";
 
 export interface RedisClientOptions {
@@ -55,7 +56,7 @@ export class RedisClient implements Client {
 
   retry(id: string): Promise<Deploy> {
     return this.#explained(async () => {
-      const entry = await this.#submission().retry(await this.backend.records.get(id));
+      const entry = await retryEntry(this.backend, await this.backend.records.get(id), this.options.trigger);
       await this.#enter([entry]);
       return this.get(entry.id);
     });
@@ -167,7 +168,7 @@ export class RedisClient implements Client {
 
   async #status(name: string): Promise<LaneStatus> {
     const { records } = this.backend;
-    const { latest, applied, revision, suspension, overrides } = await records.lane(name);
+    const { latest, applied, revision, suspension, overrides, drift } = await records.lane(name);
     const record = latest === undefined ? undefined : await records.find(latest);
     const slash = name.indexOf("/");
     return {
@@ -177,6 +178,7 @@ export class RedisClient implements Client {
       applied: applied === undefined ? undefined : { id: applied, revision },
       suspension: suspension?.suspended ? suspension : undefined,
       overrides,
+      drift,
     };
   }
 

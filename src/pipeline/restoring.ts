@@ -4,6 +4,7 @@ import { MissingBlobError, UsageError } from "../model/errors.ts";
 import { Resolved } from "../stages/outputs.ts";
 import type { Blobs } from "../store/blobs.ts";
 import type { Store } from "../store/store.ts";
+import { directoryBlobs } from "./directories.ts";
 import type { Entry } from "./lanes.ts";
 import { type DeployRecord, leftItsMark } from "./record.ts";
 import type { Records } from "./records.ts";
@@ -14,12 +15,12 @@ export async function storedObjects(
   blobs: Blobs,
   from: DeployRecord,
 ): Promise<Pick<Entry, "fields" | "blobs">> {
-  const { resolve, revision, revisions, content, namespaces, images, overrides } = from;
+  const { resolve, snapshots, revision, revisions, content, namespaces, images, overrides } = from;
   if (!resolve) throw new UsageError(`Deploy ${from.id} has no stored objects.`);
   const { objects } = await blobs.getJson(resolve, Resolved);
   return {
-    fields: { resolve, revision, revisions, content, namespaces, images, overrides },
-    blobs: [resolve, ...packsOf(objects)],
+    fields: { resolve, snapshots, revision, revisions, content, namespaces, images, overrides },
+    blobs: [resolve, ...packsOf(objects), ...(await directoryBlobs(blobs, from))],
   };
 }
 

@@ -1,7 +1,9 @@
 import { AppSpec } from "../config/spec.ts";
 import { isAutomatic, type StageName } from "../model/deploy.ts";
 import { ClaimLostError, UsageError } from "../model/errors.ts";
+import { reportDrift } from "./drift-report.ts";
 import { checkGates } from "./gates.ts";
+import { holdRevision } from "./held-revision.ts";
 import { stageAfter } from "./kinds.ts";
 import { leftItsMark } from "./record.ts";
 import { restoreAfterFailure } from "./restoring.ts";
@@ -38,6 +40,7 @@ export class Runner {
     const spec = await this.parts.store.blobs.getJson(claim.record.spec, AppSpec);
     const refusal = await checkGates(claim, this.stage, spec, this.parts.records);
     if (refusal) return refusal;
+    await holdRevision(run, spec, this.parts);
 
     const result = await this.work(claim, await run.context(spec));
     if (result.kind === "done") return this.#advance(run, result);
@@ -59,7 +62,7 @@ export class Runner {
     };
   }
 
-  #advance(run: Run, { fields, keeps, uses, cached }: Finished): Verdict {
+  #advance(run: Run, { fields, keeps, uses, placeholders, cached }: Finished): Verdict {
     const { terms, stages } = run.claim.record;
     const times = stages[this.stage];
     if (times) Object.assign(times, { finishedAt: run.now(), cached });
@@ -67,7 +70,7 @@ export class Runner {
     const idle = isAutomatic(terms.trigger) && !leftItsMark(run);
     return {
       step: next
-        ? { kind: "move", stage: next, keeps, uses }
+        ? { kind: "move", stage: next, keeps, uses, placeholders }
         : { kind: "finish", state: "succeeded", keeps, idle },
       fields,
       remark: { level: "info", message: `Finished ${this.stage}${cached ? ", from the cache" : ""}.` },
@@ -93,7 +96,7 @@ export class Runner {
   }
 
   async #record(run: Run, { step, fields, pause, remark }: Verdict): Promise<boolean> {
-    const { stages } = run.claim.record;
+    const { stages, terms } = run.claim.record;
     const times = stages[this.stage];
     if (times) times.ms = (times.ms ?? 0) + run.now() - run.claim.at;
     const result = resultOf({ step, fields });
@@ -101,6 +104,10 @@ export class Runner {
     if (remark) run.log(remark.level, remark.message);
     if (pause) await this.parts.store.leases.pause(pause.name, pause.ms);
     if (step.kind === "finish" && step.state === "failed") step.rejects = await this.#rollBack(run);
+    if (step.kind === "finish" && terms.kind === "drift") {
+      const report = JSON.stringify(reportDrift(run.objects, fields.error?.message, run.now()));
+      step.drift = { report, basedOn: terms.basedOn };
+    }
     return run.commit(step, { ...fields, stages });
   }
 

@@ -7,6 +7,7 @@ import { chartRevisionName, Fetched, Rendered, Resolved, Snapshots } from "../st
 import type { Services, Stage, StageContext, Wait } from "../stages/stage.ts";
 import type { Blobs } from "../store/blobs.ts";
 import type { Claim } from "./lanes.ts";
+import { placeholderRepositories } from "./placeholders.ts";
 import type { DeployRecord, Fields } from "./record.ts";
 
 /** What a finished stage leaves on its deploy. */
@@ -16,6 +17,8 @@ export interface Handover {
   keeps: BlobId[];
   /** Blobs that stay until it is final, and then become cache. */
   uses: BlobId[];
+  /** From render: the repositories that placeholders name. */
+  placeholders?: string[];
 }
 
 export type Finished = Handover & { kind: "done"; cached: boolean };
@@ -90,7 +93,12 @@ async function storeFetched(blobs: Blobs, fetched: Fetched): Promise<Handover> {
 
 async function storeRendered(blobs: Blobs, rendered: Rendered): Promise<Handover> {
   const render = await blobs.putJson(rendered);
-  return { fields: { render }, keeps: [], uses: [render, ...packsOf(rendered.objects)] };
+  return {
+    fields: { render },
+    keeps: [],
+    uses: [render, ...packsOf(rendered.objects)],
+    placeholders: placeholderRepositories(rendered.objects),
+  };
 }
 
 async function storeResolved(blobs: Blobs, resolved: Resolved): Promise<Handover> {

@@ -1,20 +1,16 @@
-import { randomBytes } from "node:crypto";
 import type { Config } from "../config/config.ts";
 import { AppSpec } from "../config/spec.ts";
-import { type DeployKind, DeployOptions, isAutomatic, isFinal, type Trigger } from "../model/deploy.ts";
-import { messageOf, NotFoundError, PermanentError, UsageError } from "../model/errors.ts";
+import { type DeployKind, DeployOptions, isAutomatic, type Trigger } from "../model/deploy.ts";
+import { NotFoundError, UsageError } from "../model/errors.ts";
 import { describeRefusal, type Suspension } from "../model/suspension.ts";
-import { Resolved } from "../stages/outputs.ts";
 import type { Backend } from "./backend.ts";
+import { findBasis } from "./basis.ts";
 import type { DeployRequest } from "./client.ts";
+import { packDirectories } from "./directories.ts";
 import { kinds } from "./kinds.ts";
 import type { Entry } from "./lanes.ts";
-import { type DeployRecord, type LaneRecord, laneName } from "./record.ts";
-import { lastDifferent, storedObjects } from "./restoring.ts";
-
-function newId(): string {
-  return `d-${randomBytes(6).toString("hex")}`;
-}
+import { type DeployRecord, laneName, newDeployId } from "./record.ts";
+import { storedObjects } from "./restoring.ts";
 
 /** Turns requests into the deploys that they call for, checking all of it before anything is stored. */
 export class Submission {
@@ -27,47 +23,10 @@ export class Submission {
   async entries(request: DeployRequest): Promise<Entry[]> {
     const kind = request.kind ?? "deploy";
     const specs = selectTargets(request, await this.#specs(request, kind));
-    const fleet = specs.length > 1 ? newId() : undefined;
+    const fleet = specs.length > 1 ? newDeployId() : undefined;
     const entries: Entry[] = [];
     for (const spec of specs) entries.push(await this.#entry(request, kind, spec, fleet));
     return entries;
-  }
-
-  /** The same request at the same revisions. One that got as far as apply starts there, with the same objects. */
-  async retry(record: DeployRecord): Promise<Entry> {
-    const { id, state, terms, spec, snapshots, revisions, updates } = record;
-    if (!isFinal(state) || state === "succeeded") {
-      throw new UsageError(
-        `Deploy ${id} is ${state}. Only one that has ended without success can be retried.`,
-      );
-    }
-    const { latest } = await this.backend.records.lane(record.lane);
-    if (kinds[terms.kind].writes && latest !== id) {
-      throw new UsageError(`Deploy ${id} is not the newest of ${record.lane}: ${latest} came after it.`);
-    }
-    if (
-      record.error &&
-      !record.claim &&
-      record.error.stage === "fetch" &&
-      !snapshots &&
-      (await this.#isLocal(record))
-    ) {
-      throw new UsageError(`Deploy ${id} has no copy of its local directory. Deploy again.`);
-    }
-    const stored = record.resolve ? await storedObjects(this.backend.store.blobs, record) : undefined;
-    const resumes = stored && kinds[terms.kind].stages.includes("apply");
-    return {
-      id: newId(),
-      terms: { ...terms, trigger: this.trigger, fleet: undefined, basedOn: id },
-      fields: { spec, snapshots, revisions, ...(resumes && { ...stored.fields, stage: "apply" }) },
-      blobs: await this.backend.records.keptBlobs(id),
-      updates: updates?.split("\n"),
-      after: id,
-    };
-  }
-
-  async #isLocal(record: DeployRecord): Promise<boolean> {
-    return hasLocalSource(await this.backend.store.blobs.getJson(record.spec, AppSpec));
   }
 
   async #specs({ app, specs }: DeployRequest, kind: DeployKind): Promise<AppSpec[]> {
@@ -95,14 +54,14 @@ export class Submission {
     const { app, target, cluster } = given;
     const lane = await records.lane(laneName(given));
     const entry: Entry = {
-      id: newId(),
+      id: newDeployId(),
       terms: { kind, app, target, cluster, trigger, options: DeployOptions.parse(request), fleet },
       fields: {},
       blobs: [],
       suspension: await this.#suspension(request, kind),
     };
 
-    const basis = await this.#basis(request, kind, given, lane);
+    const basis = await findBasis(this.backend, { ...request, kind }, given, lane);
     entry.terms.ref = request.ref ?? basis?.terms.ref;
     entry.terms.ownSpec = request.specs ? true : basis?.terms.ownSpec;
     const bare = basis && given.installs.length === 0;
@@ -117,8 +76,8 @@ export class Submission {
       entry.fields.error = { stage: first, message: describeRefusal(app, target, suspension) };
       entry.idle = isAutomatic(trigger);
     }
-    if (first === "fetch") await this.#addSources(entry, spec, basis, request);
-    else if (basis) await this.#addObjects(entry, basis);
+    if (basis) await (first === "fetch" ? this.#addPromotion(entry, basis) : this.#addObjects(entry, basis));
+    if (first === "fetch") await packDirectories(entry, spec, store.blobs, request.directories);
     if (kind === "correct") entry.after = lane.latest;
     return entry;
   }
@@ -135,66 +94,6 @@ export class Submission {
     };
   }
 
-  /** The earlier deploy that this one starts from. */
-  async #basis(
-    request: DeployRequest,
-    kind: DeployKind,
-    spec: AppSpec,
-    lane: LaneRecord,
-  ): Promise<DeployRecord | undefined> {
-    const { records } = this.backend;
-    const name = laneName(spec);
-    if (kind === "rollback")
-      return request.to ? this.#succeeded(request.to, spec, name) : this.#previous(name);
-    if (kinds[kind].stages[0] === "fetch")
-      return request.promote ? this.#promoted(request, request.promote, spec) : undefined;
-    if (kind === "correct" && lane.latest !== lane.applied) {
-      throw new UsageError(
-        `The latest deploy of ${name} has not succeeded, so there is nothing to correct it to.`,
-      );
-    }
-    if (!lane.applied && (kind === "drift" || kind === "correct")) {
-      throw new UsageError(`${name} has no successful deploy to compare with.`);
-    }
-    const applied = lane.applied ? await records.find(lane.applied) : undefined;
-    return kind === "delete" && (await this.#isElsewhere(spec, applied)) ? undefined : applied;
-  }
-
-  /** A delete that is given only a namespace must not reach the app in another. */
-  async #isElsewhere({ installs, namespace }: AppSpec, applied: DeployRecord | undefined): Promise<boolean> {
-    if (installs.length > 0 || !namespace || !applied?.resolve) return false;
-    return (await this.backend.store.blobs.getJson(applied.resolve, Resolved)).namespace !== namespace;
-  }
-
-  async #previous(lane: string): Promise<DeployRecord> {
-    const history: DeployRecord[] = [];
-    for await (const record of this.backend.records.history([lane])) history.push(record);
-    const previous = lastDifferent(history);
-    if (previous) return previous;
-    throw new UsageError(`${lane} has no successful deploy that differs from the current one.`);
-  }
-
-  async #promoted({ ref }: DeployRequest, from: string, spec: AppSpec): Promise<DeployRecord> {
-    if (ref) throw new UsageError("A promotion brings its own revision, so it takes no ref.");
-    const { records } = this.backend;
-    const { applied } = await records.lane(laneName({ app: spec.app, target: from }));
-    if (applied || (await records.find(from))) return this.#succeeded(applied ?? from, spec);
-    throw new UsageError(
-      `${JSON.stringify(from)} is neither a deploy nor a target where ${spec.app} has succeeded.`,
-    );
-  }
-
-  async #succeeded(id: string, { app }: AppSpec, lane?: string): Promise<DeployRecord> {
-    const record = await this.backend.records.get(id);
-    if (record.terms.app !== app || (lane && record.lane !== lane)) {
-      throw new UsageError(`Deploy ${id} is not one of ${lane ?? app}.`);
-    }
-    if (record.state === "succeeded" && record.content && kinds[record.terms.kind].writes) return record;
-    throw new UsageError(
-      `${id} is not a successful deploy: it is a ${record.terms.kind}, and ${record.state}.`,
-    );
-  }
-
   async #addObjects(entry: Entry, basis: DeployRecord): Promise<void> {
     const { kind } = entry.terms;
     const stored = await storedObjects(this.backend.store.blobs, basis);
@@ -206,36 +105,12 @@ export class Submission {
     entry.terms.basedOn = basis.id;
   }
 
-  async #addSources(
-    entry: Entry,
-    spec: AppSpec,
-    promoted: DeployRecord | undefined,
-    { directories }: DeployRequest,
-  ): Promise<void> {
-    const { blobs } = this.backend.store;
-    if (promoted) {
-      entry.terms.basedOn = promoted.id;
-      entry.terms.promotedImages = await blobs.putJson(promoted.images);
-      entry.fields.revisions = promoted.revisions;
-      entry.blobs.push(entry.terms.promotedImages);
-    }
-    if (!hasLocalSource(spec)) return;
-    const { snapshotDirectories, storeUploads } = await import("../stages/fetch/snapshot.ts");
-    try {
-      const snapshots = await (directories
-        ? storeUploads(directories, blobs)
-        : snapshotDirectories(spec, blobs));
-      entry.fields.snapshots = await blobs.putJson(snapshots);
-      entry.blobs.push(entry.fields.snapshots, ...Object.values(snapshots));
-    } catch (error) {
-      if (!(error instanceof PermanentError)) throw error;
-      entry.fields.error ??= { stage: "fetch", message: messageOf(error) };
-    }
+  async #addPromotion(entry: Entry, promoted: DeployRecord): Promise<void> {
+    entry.terms.basedOn = promoted.id;
+    entry.terms.promotedImages = await this.backend.store.blobs.putJson(promoted.images);
+    entry.fields.revisions = promoted.revisions;
+    entry.blobs.push(entry.terms.promotedImages);
   }
-}
-
-function hasLocalSource({ source, installs }: AppSpec): boolean {
-  return installs.some((install) => (install.source ?? source)?.kind === "dir");
 }
 
 function selectTargets({ app, target }: DeployRequest, specs: AppSpec[]): AppSpec[] {

@@ -1,3 +1,4 @@
+import { runSchedules } from "../triggers/scheduler.ts";
 import { appRoutes } from "./api/apps.ts";
 import { deployRoutes } from "./api/deploys.ts";
 import { followRoutes } from "./api/follow.ts";
@@ -11,6 +12,7 @@ import { sendNotifications } from "./notifications.ts";
 import { openApiRoutes } from "./openapi.ts";
 import { bullBoardRoutes } from "./pages/bull-board.ts";
 import { dashboardRoutes } from "./pages/dashboard.ts";
+import { webhookRoutes } from "./webhooks/routes.ts";
 
 /** All that the server answers. */
 export const routeGroups: RouteGroup[] = [
@@ -21,6 +23,7 @@ export const routeGroups: RouteGroup[] = [
   followRoutes,
   appRoutes,
   statisticsRoutes,
+  webhookRoutes,
   liveRoutes,
   sessionRoutes,
   dashboardRoutes,
@@ -29,6 +32,7 @@ export const routeGroups: RouteGroup[] = [
 
 /** All that it does unasked, by name. */
 export const services: Record<string, Service> = {
+  schedules: runSchedules,
   statistics: sampleQueues,
   notifications: sendNotifications,
 };

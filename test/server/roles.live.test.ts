@@ -39,6 +39,13 @@ const table: Record<string, Access> = {
   "GET /assets/main.css": "public",
   "GET /assets/icon.svg": "public",
   "GET /queues": "admin",
+  "POST /webhooks/github": "webhook",
+  "POST /webhooks/gitlab": "webhook",
+  "POST /webhooks/gitea": "webhook",
+  "POST /webhooks/bitbucket": "webhook",
+  "POST /webhooks/registry": "webhook",
+  "POST /webhooks/harbor": "webhook",
+  "POST /webhooks/dockerhub": "webhook",
 };
 
 const callers = [undefined, "stranger", "viewer", "deployer", "admin"];

@@ -1,4 +1,4 @@
-import type { Deploy, LaneStatus } from "../../model/deploy.ts";
+import type { Deploy, DriftReport, LaneStatus } from "../../model/deploy.ts";
 import { describeScoped } from "../../model/images.ts";
 import {
   countActions,
@@ -44,7 +44,7 @@ function laneState(latest: Deploy): Span {
   return { ...stateOf(latest), text: `${latest.kind} ${latest.state}` };
 }
 
-function remarksOf({ latest, applied, suspension, overrides }: LaneStatus, now: number): Line[] {
+function remarksOf({ latest, applied, suspension, overrides, drift }: LaneStatus, now: number): Line[] {
   const remarks: Span[] = [];
   if (latest?.error) remarks.push(styled("red", `${failureOf(latest)}`.split("\n", 1).join()));
   if (latest?.waitingFor) remarks.push({ text: `waiting for ${latest.waitingFor}` });
@@ -57,8 +57,17 @@ function remarksOf({ latest, applied, suspension, overrides }: LaneStatus, now: 
     const why = suspension.reason ? `: ${oneLine(suspension.reason)}` : "";
     remarks.push(styled("yellow", `suspended by ${suspension.by} ${ago(suspension.at, now)}${why}`));
   }
+  if (drift) remarks.push(driftRemark(drift, now));
   const kept = new Set(overrides.map((one) => `keeps ${describeScoped(one)} fixed to ${one.resultImage}`));
   return [...remarks, ...[...kept].map((text) => ({ text }))].map((remark) => ["  ", remark]);
+}
+
+function driftRemark({ state, checkedAt, count: total, objects, error }: DriftReport, now: number): Span {
+  const when = ago(checkedAt, now);
+  if (state === "clean") return styled("dim", `no drift ${when}`);
+  if (state === "failed") return styled("red", `drift check failed ${when}: ${error?.split("\n", 1)}`);
+  const names = [...objects.slice(0, 3).map(nameOf), ...(total > 3 ? ["…"] : [])];
+  return styled("yellow", `${count(total, "object")} had drifted ${when}: ${names.join(", ")}`);
 }
 
 export function historyLines(deploys: readonly Deploy[], now: number): Line[] {

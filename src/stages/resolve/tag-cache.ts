@@ -103,7 +103,7 @@ export class TagCache {
     const client = await this.registries.open(repository, this.context);
     const { value: epoch } = await cache.remember(epochEntry(repository.id), async () => randomUUID());
     const ttlMs = Math.max(Math.ceil(config.tagCache.ttlMs), 1);
-    const notBefore = deploy.options.updateImages ? deploy.requestedAt : 0;
+    const notBefore = oldestAnswer(this.context);
     const entry: Entry<{ askedAt: number; answer?: T | undefined }> = {
       kind: question.kind,
       key: [client.viewpoint, epoch, question.key],
@@ -136,6 +136,14 @@ export class TagCache {
     this.#turns.set(host, turn);
     return answer;
   }
+}
+
+/** When an answer must have been asked for, however long the cache would keep it. */
+function oldestAnswer({ deploy, spec }: StageContext): number {
+  if (deploy.options.updateImages) return deploy.requestedAt;
+  const pollMs = deploy.updateRepositories.includes("*") ? spec.poll?.imagesMs : undefined;
+  // Other lanes' recent answers serve a poll, but never that of its own last turn.
+  return pollMs === undefined ? 0 : deploy.requestedAt - pollMs / 2;
 }
 
 interface Question<T> {

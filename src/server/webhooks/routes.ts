@@ -1,0 +1,89 @@
+import { z } from "zod";
+import { SenderName } from "../../config/schema/triggers.ts";
+import { withoutUserInfo } from "../../formats/git-url.ts";
+import { Deploy } from "../../model/deploy.ts";
+import { NotFoundError } from "../../model/errors.ts";
+import type { Queued } from "../../pipeline/automatic.ts";
+import { Dispatcher } from "../../triggers/dispatcher.ts";
+import { failures } from "../api/schemas.ts";
+import type { RouteGroup } from "../context.ts";
+import { HttpError } from "../errors.ts";
+import { bitbucket } from "./bitbucket.ts";
+import { Delivery } from "./delivery.ts";
+import { dockerhub } from "./dockerhub.ts";
+import { gitea } from "./gitea.ts";
+import { github } from "./github.ts";
+import { gitlab } from "./gitlab.ts";
+import { harbor } from "./harbor.ts";
+import { registry } from "./registry.ts";
+import { usableSecrets } from "./secrets.ts";
+import type { Notice, Sender } from "./sender.ts";
+
+const senders: Record<SenderName, Sender> = { github, gitlab, gitea, bitbucket, registry, harbor, dockerhub };
+
+/** A sender shows its answers to people who hold no token, so they say no more than this. */
+const Receipt = Deploy.pick({ id: true, kind: true, app: true, target: true, cluster: true, state: true });
+const response = {
+  200: z.object({ deploys: z.array(Receipt), reason: z.string().describe("Why nothing was queued.") }),
+  202: z.object({ deploys: z.array(Receipt) }),
+  ...failures,
+};
+
+export const webhookRoutes: RouteGroup = (routes, { config, pipeline, logger }) => {
+  routes.removeAllContentTypeParsers();
+  routes.addContentTypeParser("*", { parseAs: "buffer" }, (_, body, done) => done(null, body));
+
+  let dispatcher: Dispatcher | undefined;
+  const dispatch = async (notice: Notice, by: SenderName): Promise<Queued[]> => {
+    if (notice.kind === "ignored") return [];
+    return pipeline.withBackend((backend) => {
+      if (dispatcher?.config !== config()) dispatcher = new Dispatcher(backend, config());
+      const trigger = { kind: "webhook", by } as const;
+      return notice.kind === "git"
+        ? dispatcher.gitPushed(notice.push, trigger)
+        : dispatcher.imagesPushed(notice.pushes, trigger);
+    });
+  };
+
+  for (const name of SenderName.options) {
+    const sender = senders[name];
+    routes.post(
+      `/webhooks/${name}`,
+      {
+        config: { access: "webhook" },
+        bodyLimit: sender.maxBytes,
+        schema: { summary: `Take a delivery from ${sender.title}`, response },
+        onRequest: async () => {
+          if (!config().webhooks.has(name))
+            throw new NotFoundError(`This route is off. Set webhooks.${name}.secret to turn it on.`);
+        },
+      },
+      async ({ headers, url, body }, reply) => {
+        const delivery = new Delivery(headers, url, Buffer.isBuffer(body) ? body : Buffer.alloc(0));
+        const secrets = usableSecrets(config().webhooks.get(name) ?? []);
+        if (!secrets.some((secret) => sender.verify(delivery, secret)))
+          throw new HttpError(401, `${sender.proof} is missing, or does not match webhooks.${name}.secret.`);
+        const notice = sender.read(delivery);
+        const queued = await dispatch(notice, name);
+        if (queued.length > 0) return reply.code(202).send({ deploys: queued.map(receipt) });
+        const reason = whyNothing(notice);
+        logger.debug({ webhook: name }, reason);
+        return reply.code(200).send({ deploys: [], reason });
+      },
+    );
+  }
+};
+
+function receipt({ id, spec: { app, target, cluster } }: Queued): z.infer<typeof Receipt> {
+  return { id, kind: "deploy", app, target, cluster, state: "queued" };
+}
+
+function whyNothing(notice: Notice): string {
+  if (notice.kind === "ignored") return notice.reason;
+  if (notice.kind === "git") {
+    const { refs, urls } = notice.push;
+    return `No app with the trigger "push" follows ${refs.join(" or ")} of ${withoutUserInfo(urls[0] ?? "")}.`;
+  }
+  const images = new Set(notice.pushes.map(({ repository }) => repository.id));
+  return `No deployed app with the trigger "image" has a rule or a placeholder for ${[...images].join(" or ")}.`;
+}

@@ -1,0 +1,128 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import type { Config } from "../config/config.ts";
+import { messageOf, TransientError, UsageError } from "../model/errors.ts";
+import type { Backend } from "../pipeline/backend.ts";
+import { follow } from "../pipeline/follow.ts";
+import type { Entry } from "../pipeline/lanes.ts";
+import type { Pipeline } from "../pipeline/pipeline.ts";
+import { newDeployId } from "../pipeline/record.ts";
+import { Script } from "../store/redis.ts";
+import { createChecks } from "./checks.ts";
+import { readStanding } from "./standing.ts";
+import { lastDue, type Schedule, timetable } from "./timetable.ts";
+
+const tickMs = 250;
+/** A turn that was missed by more is left out, so that the end of an outage does not start every check at once. */
+const graceMs = 60_000;
+
+/** Gives 1 to the first server that asks for a turn, unless the check before it is still under way. */
+const takeTurn = new Script(`
+local key, due, id, everyMs = prefix .. "schedule:" .. args[1], args[2], args[3], args[4]
+local last = redis.call("HMGET", key, "due", "check")
+if last[1] and (tonumber(last[1]) >= tonumber(due) or redis.call("ZSCORE", prefix .. "unfinished", last[2])) then
+  return 0
+end
+redis.call("HSET", key, "due", due, "check", id)
+redis.call("PEXPIRE", key, everyMs + 86400000)
+return 1
+`);
+
+export interface SchedulerParts {
+  config(): Config;
+  pipeline: Pipeline;
+  logger: Logger;
+  stopping: AbortSignal;
+}
+
+/** Runs `poll` and `drift` until `stopping`. Any number of servers may run it side by side. */
+export function runSchedules(parts: SchedulerParts): Promise<void> {
+  return new Scheduler(parts).run();
+}
+
+class Scheduler {
+  #plan: { config: Config; schedules: Schedule[] } | undefined;
+  /** By schedule, the last turn that this process asked for. */
+  readonly #asked = new Map<string, number>();
+
+  constructor(private readonly parts: SchedulerParts) {}
+
+  async run(): Promise<void> {
+    const { pipeline, stopping } = this.parts;
+    while (!stopping.aborted) {
+      await pipeline.withBackend((backend) => this.#tick(backend)).catch(unlessTransient);
+      await sleep(tickMs, undefined, { signal: stopping }).catch(() => {});
+    }
+  }
+
+  async #tick(backend: Backend): Promise<void> {
+    const { config, schedules } = this.#currentPlan();
+    if (schedules.length === 0) return;
+    const now = await backend.records.now();
+    const due = schedules.filter((schedule) => {
+      const at = lastDue(schedule, now);
+      return now - at < graceMs && this.#asked.get(schedule.name) !== at;
+    });
+    const prepared = await Promise.all(due.map((schedule) => this.#prepare(backend, schedule, now)));
+    const taken = prepared.flat();
+    if (taken.length === 0) return;
+    const entries = taken.map(({ entry }) => entry);
+    await backend.lanes.submit(entries, config.history.keep);
+    // Should this process end first, the next turn finds the same again.
+    for (const { schedule, entry } of taken)
+      this.#conclude(backend, schedule, entry.id).catch((error) => this.#report(schedule, error));
+  }
+
+  async #prepare(
+    backend: Backend,
+    schedule: Schedule,
+    now: number,
+  ): Promise<{ schedule: Schedule; entry: Entry }[]> {
+    const { name, spec, everyMs } = schedule;
+    const [id, due] = [newDeployId(), lastDue(schedule, now)];
+    const isOurs = (await backend.store.keyspace.run(takeTurn, name, due, id, everyMs)) === 1;
+    this.#asked.set(name, due);
+    if (!isOurs) return [];
+    try {
+      const check = createChecks(backend, this.parts.config())[schedule.check];
+      if (!check.applies(await readStanding(backend.records, spec))) return [];
+      return (await check.entries(spec)).map((entry) => ({ schedule, entry: { ...entry, id } }));
+    } catch (error) {
+      this.#report(schedule, error);
+      return [];
+    }
+  }
+
+  async #conclude(backend: Backend, { name }: Schedule, id: string): Promise<void> {
+    const { stopping } = this.parts;
+    for await (const _ of follow(backend, id, { signal: stopping }));
+    // A reload may have changed the app since, or switched the check off.
+    const { config, schedules } = this.#currentPlan();
+    const schedule = schedules.find((one) => one.name === name);
+    if (stopping.aborted || !schedule) return;
+    const [result, standing] = await Promise.all([
+      backend.records.get(id),
+      readStanding(backend.records, schedule.spec),
+    ]);
+    if (result.error) this.#report(schedule, new Error(result.error.message));
+    const check = createChecks(backend, config)[schedule.check];
+    if (check.applies(standing)) await check.act(schedule.spec, result, standing);
+  }
+
+  #currentPlan(): { config: Config; schedules: Schedule[] } {
+    const config = this.parts.config();
+    if (this.#plan?.config !== config) this.#plan = { config, schedules: timetable(config) };
+    return this.#plan;
+  }
+
+  #report({ check, spec: { app, target } }: Schedule, error: unknown): void {
+    // A refusal means that a request got to the lane first.
+    const level = error instanceof UsageError ? "debug" : "warn";
+    this.parts.logger[level]({ app, target }, `The ${check} check failed: ${messageOf(error)}`);
+  }
+}
+
+/** The connection reports that Redis is away, and the next tick asks again. */
+function unlessTransient(error: unknown): void {
+  if (!(error instanceof TransientError)) throw error;
+}

@@ -1,0 +1,53 @@
+import type { Config } from "../config/config.ts";
+import type { AppSpec } from "../config/spec.ts";
+import { isTriggeredBy } from "../config/triggers.ts";
+import { sha256 } from "../model/digest.ts";
+import { laneName } from "../pipeline/record.ts";
+import { dependenciesFirst, sourcesOf } from "./followers.ts";
+import { repositoryKey } from "./repository-key.ts";
+
+export type CheckName = "source" | "images" | "drift";
+
+/** One lane's recurring check. */
+export interface Schedule {
+  /** `CHECK:LANE`. */
+  name: string;
+  check: CheckName;
+  spec: AppSpec;
+  everyMs: number;
+  /** Where in its interval it falls. Every server works out the same. */
+  offsetMs: number;
+}
+
+export function timetable({ apps }: Pick<Config, "apps">): Schedule[] {
+  return dependenciesFirst(apps).flatMap((spec) => {
+    const intervals = [
+      ["source", isTriggeredBy(spec, "push") && spec.poll?.sourceMs],
+      ["images", isTriggeredBy(spec, "image") && spec.poll?.imagesMs],
+      ["drift", spec.drift?.everyMs],
+    ] as const;
+    return intervals.flatMap(([check, everyMs]) => {
+      if (!everyMs) return [];
+      const name = `${check}:${laneName(spec)}`;
+      // The lanes of one repository poll together, and so share a fetch.
+      const seed = (check === "source" && firstRepository(spec)) || name;
+      return {
+        name,
+        check,
+        spec,
+        everyMs,
+        offsetMs: Number.parseInt(sha256(seed).slice(0, 12), 16) % everyMs,
+      };
+    });
+  });
+}
+
+/** The latest time, up to `now`, at which it fell due. */
+export function lastDue({ everyMs, offsetMs }: Schedule, now: number): number {
+  return now - ((now - offsetMs) % everyMs);
+}
+
+function firstRepository(spec: AppSpec): string | undefined {
+  const source = sourcesOf(spec).find((one) => one.kind === "git");
+  return source && repositoryKey(source.url);
+}
