@@ -15,6 +15,7 @@ import { start } from "./start.ts";
 import { parseSubject, type Subject } from "./subject.ts";
 import { tags } from "./tags.ts";
 import { waiting } from "./waiting.ts";
+import { webhooks } from "./webhooks.ts";
 
 type Scenario = (subjects: Subject[], runs: number) => AsyncIterable<Row>;
 
@@ -42,6 +43,7 @@ const scenarios: Record<string, Scenario> = {
   waiting: (_, runs) => waiting(runs),
   stamping: (_, runs) => stamping(runs),
   tags: (_, runs) => tags(runs),
+  webhooks: (_, runs) => webhooks(runs),
 };
 
 const examples = ["kustomize//overlays/production", "helm"].map(

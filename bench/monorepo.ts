@@ -1,15 +1,14 @@
-import { createHmac } from "node:crypto";
 import { z } from "zod";
 import { type Deploy, isFinal } from "../src/model/deploy.ts";
-import { freePort, loopback } from "../src/sandbox/ports.ts";
 import { serveGit } from "./git-server.ts";
+import { serveWebhooks, signedPush } from "./github.ts";
 import { type Row, time } from "./measure.ts";
 import { Repository } from "./repository.ts";
-import { Rig, until } from "./rig.ts";
+import { Rig } from "./rig.ts";
 import { configMap, numbered } from "./samples.ts";
 
 const count = 500;
-const secret = "only-for-the-bench";
+const Receipt = z.object({ deploys: z.array(z.object({ id: z.string() })) });
 
 /** One signed push to a repository of many apps, of which it changes one. */
 export async function* monorepo(): AsyncGenerator<Row> {
@@ -24,22 +23,17 @@ export async function* monorepo(): AsyncGenerator<Row> {
       name,
       { source: { git: git.url, ref: "main", path: name }, cluster: "sandbox", namespace: name },
     ]);
-    const listen = `${loopback}:${await freePort()}`;
-    const keys = { apps: Object.fromEntries(apps), server: { listen }, webhooks: { github: { secret } } };
-    const [towline] = await Promise.all([rig.towline(keys), rig.spawn(["serve", "--no-workers"], keys)]);
-    await until("the server", () =>
-      fetch(`http://${listen}/readyz`).then(
-        ({ ok }) => ok,
-        () => false,
-      ),
-    );
+    const keys = { apps: Object.fromEntries(apps) };
+    const [towline, server] = await Promise.all([rig.towline(keys), serveWebhooks(rig, keys)]);
     await Promise.all(names.map((app) => towline.deploy({ app })));
 
     const after = await repository.commit({ "app-7/settings.json": configMap("changed") });
     git.connections = 0;
     const deploys: Deploy[] = [];
     const figure = await time(async () => {
-      for (const id of await push(listen, git.url, after)) {
+      const push = signedPush(git.url, after);
+      const reply = await fetch(server + push.path, push);
+      for (const { id } of Receipt.parse(await reply.json()).deploys) {
         for await (const event of towline.client.events(id)) {
           if (event.type === "deploy" && isFinal(event.deploy.state)) deploys.push(event.deploy);
         }
@@ -60,21 +54,4 @@ export async function* monorepo(): AsyncGenerator<Row> {
       { work: `${work}: network fetches`, figure: git.connections, unit: "" },
     ];
   });
-}
-
-async function push(listen: string, url: string, after: string): Promise<string[]> {
-  const body = JSON.stringify({
-    ref: "refs/heads/main",
-    after,
-    repository: { clone_url: url, default_branch: "main" },
-  });
-  const signature = `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`;
-  const headers = {
-    "content-type": "application/json",
-    "x-github-event": "push",
-    "x-hub-signature-256": signature,
-  };
-  const reply = await fetch(`http://${listen}/webhooks/github`, { method: "POST", headers, body });
-  const { deploys } = z.object({ deploys: z.array(z.object({ id: z.string() })) }).parse(await reply.json());
-  return deploys.map(({ id }) => id);
 }

@@ -17,6 +17,7 @@ import { speakJson } from "./json.ts";
 import { isLoopback } from "./loopback.ts";
 import { describeRoutes } from "./openapi.ts";
 import { checkTokens } from "./principal.ts";
+import { checkWebhooks } from "./webhooks/secrets.ts";
 
 export interface ServerOptions {
   pipeline: Pipeline;
@@ -36,10 +37,11 @@ export interface Server {
 const drainMs = 5000;
 const serviceRestartMs = 5000;
 
-/** Refuses a config under which the server would be open to the network, or a token or a notification of no use. */
+/** Refuses a config under which the server would be open to the network, or a token, webhook or notification of no use. */
 export function checkServerConfig(config: Config): void {
   const { listen, tokens } = config.server;
   checkTokens(tokens);
+  checkWebhooks(config);
   checkNotifications(config);
   if (tokens.length > 0 || isLoopback(listen.host)) return;
   throw new UsageError(

@@ -30,6 +30,25 @@ export function answer(response: ServerResponse, status: number, body: unknown =
 export const account = { username: "bot", password: "s3cret-word" };
 const htpasswd = "bot:$2y$04$/IGqmAgRLNjxZKhizlex0eHUhJh750IL67zGHh.LtZhOyWsgd8KD.";
 
+/** CNCF Distribution, storing in memory, with these keys of its config. */
+export async function runDistribution(keys: object) {
+  const config = JSON.stringify({ version: "0.1", storage: { inmemory: {} }, ...keys });
+  const file = join(await tempDirectory({ "config.yml": config }), "config.yml");
+  const registry = execa("docker-registry", ["serve", file], { reject: false });
+  const host = await new Promise<string>((resolve, reject) => {
+    registry.stderr.on("data", (chunk) => {
+      const [, address] = /listening on ([\d.:]+)/.exec(String(chunk)) ?? [];
+      if (address) resolve(address);
+    });
+    registry.then(({ stderr }) => reject(new Error(stderr)));
+  });
+  const stop = async () => {
+    registry.kill();
+    await registry;
+  };
+  return { host, stop };
+}
+
 /**
  * CNCF Distribution with TLS from a private authority, and basic authentication for `account`.
  * With a `realm`, it wants tokens from there instead, which `sign` makes.
@@ -39,27 +58,13 @@ export async function startDistribution(realm?: string) {
   await execa({ cwd })`openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1
     -subj /CN=registry -addext subjectAltName=IP:127.0.0.1,DNS:registry.example.test -keyout key.pem -out ca.pem`;
   const config = {
-    version: "0.1",
-    storage: { inmemory: {} },
     auth: realm
       ? { token: { realm, service: "test", issuer: "test", rootcertbundle: join(cwd, "ca.pem") } }
       : { htpasswd: { realm: "test", path: join(cwd, "htpasswd") } },
     http: { addr: "127.0.0.1:0", tls: { certificate: join(cwd, "ca.pem"), key: join(cwd, "key.pem") } },
   };
-  const file = join(await tempDirectory({ "config.yml": JSON.stringify(config) }), "config.yml");
-  const registry = execa("docker-registry", ["serve", file], { reject: false });
-  const host = await new Promise<string>((resolve, reject) => {
-    registry.stderr.on("data", (chunk) => {
-      const [, address] = /listening on ([\d.:]+)/.exec(String(chunk)) ?? [];
-      if (address) resolve(address);
-    });
-    registry.then(({ stderr }) => reject(new Error(stderr)));
-  });
+  const { host, stop } = await runDistribution(config);
   const ca = join(cwd, "ca.pem");
-  const stop = async () => {
-    registry.kill();
-    await registry;
-  };
   const [authority, key] = [await readFile(ca, "utf8"), await readFile(join(cwd, "key.pem"))];
   const sign = (name: string, actions: string[]) => {
     const header = { alg: "ES256", x5c: [new X509Certificate(authority).raw.toString("base64")] };
