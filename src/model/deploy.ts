@@ -132,6 +132,8 @@ export const Deploy = z.object({
   /** What a waiting deploy, or one queued behind another, waits for. */
   waitingFor: z.string().optional(),
   revision: z.string().optional(),
+  /** The first line of that commit's message. */
+  subject: z.string().optional(),
   /** The stages of this kind of deploy, in order. One that has not begun is `{}`. */
   stages: z.partialRecord(StageName, StageProgress),
   objects: z.array(ObjectOutcome),

@@ -4,6 +4,8 @@ import { Deploy, LaneStatus, PoolStatus } from "./deploy.ts";
 /** A lane in a few hundred bytes, however large its app. */
 export const LaneSummary = LaneStatus.omit({ latest: true, overrides: true }).extend({
   cluster: z.string().optional(),
+  /** The app's own, in the config. `url` is without a password, and for a directory its path. */
+  source: z.object({ url: z.string(), ref: z.string().optional(), path: z.string() }).optional(),
   /** False for a lane that only has history, whose source the server does not know. */
   configured: z.boolean(),
   /** The newest deploy, with the start of its error. */
@@ -18,6 +20,8 @@ export const LaneSummary = LaneStatus.omit({ latest: true, overrides: true }).ex
     waitingFor: true,
     error: true,
   }).optional(),
+  /** Of the applied deploy's commit. */
+  subject: Deploy.shape.subject,
   /** The distinct images of the applied deploy. */
   images: z.array(z.string()),
 });

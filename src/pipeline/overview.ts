@@ -1,6 +1,8 @@
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import type { Config } from "../config/config.ts";
+import type { AppSpec, Source } from "../config/spec.ts";
+import { withoutUserInfo } from "../formats/git-url.ts";
 import { isFinal } from "../model/deploy.ts";
 import type { LaneSummary } from "../model/lane-summary.ts";
 import type { Backend } from "./backend.ts";
@@ -14,6 +16,7 @@ const Head = DeployRecord.pick({
   finishedAt: true,
   waitingFor: true,
   error: true,
+  subject: true,
 });
 const headFields = Object.keys(Head.shape);
 const Images = z.array(z.object({ resultImage: z.string() }));
@@ -21,6 +24,7 @@ const maxMessageLength = 300;
 
 interface Glance {
   head: LaneSummary["latest"];
+  subject: string | undefined;
   images: string[];
 }
 
@@ -55,21 +59,21 @@ export class Overview {
   async #summaries(wanted: (name: string) => boolean): Promise<LaneSummary[]> {
     // A lane without a cluster is named only when it is deployed, after the kubeconfig context of that moment.
     const specs = [...this.config().apps.values()].flat().filter(({ cluster }) => cluster !== "");
-    const clusters = new Map(specs.map((spec) => [laneName(spec), spec.cluster]));
+    const byName = new Map(specs.map((spec) => [laneName(spec), spec]));
     try {
-      const names = [...new Set([...clusters.keys(), ...(await this.backend.records.laneNames())])];
+      const names = [...new Set([...byName.keys(), ...(await this.backend.records.laneNames())])];
       return await Promise.all(
         names
           .filter(wanted)
           .sort()
-          .map((name) => this.#summary(name, clusters.get(name))),
+          .map((name) => this.#summary(name, byName.get(name))),
       );
     } catch (error) {
       throw this.explain(error);
     }
   }
 
-  async #summary(name: string, cluster: string | undefined): Promise<LaneSummary> {
+  async #summary(name: string, spec: AppSpec | undefined): Promise<LaneSummary> {
     const lane = await this.backend.records.lane(name);
     const latest = await this.#glance(lane.latest);
     const applied = await this.#glance(lane.applied);
@@ -78,11 +82,18 @@ export class Overview {
     return {
       app,
       target: name.slice(slash + 1),
-      cluster: cluster ?? lane.cluster,
-      configured: this.config().apps.has(app),
+      cluster: spec?.cluster ?? lane.cluster,
+      source: spec?.source && describeSource(spec.source),
+      configured:
+        !!spec ||
+        !!this.config()
+          .apps.get(app)
+          ?.some(({ cluster }) => cluster === ""),
       latest: latest?.head,
       applied: lane.applied === undefined ? undefined : { id: lane.applied, revision: lane.revision },
       suspension: lane.suspension?.suspended ? lane.suspension : undefined,
+      drift: lane.drift,
+      subject: applied?.subject,
       images: applied?.images ?? [],
     };
   }
@@ -99,6 +110,7 @@ export class Overview {
     const images = sealed ? Images.parse(blobs.sealer.openJson(sealed)) : [];
     const glance = {
       head: describe(id, head),
+      subject: head.subject,
       images: [...new Set(images.map(({ resultImage }) => resultImage))],
     };
     if (isFinal(head.state)) this.#finished.set(id, glance);
@@ -109,12 +121,22 @@ export class Overview {
 function describe(id: string, head: z.infer<typeof Head>): Glance["head"] {
   const { terms, state, stage, createdAt, finishedAt, waitingFor, error } = head;
   return {
-    ...{ id, kind: terms.kind, state, trigger: terms.trigger, stage, waitingFor },
+    ...{ id, kind: terms.kind, state, trigger: terms.trigger, stage },
+    waitingFor: waitingFor && clipped(waitingFor),
     createdAt: new Date(createdAt).toISOString(),
     finishedAt: finishedAt ? new Date(finishedAt).toISOString() : undefined,
-    error: error && {
-      stage: error.stage,
-      message: error.message.replace(/\s+/g, " ").slice(0, maxMessageLength),
-    },
+    error: error && { stage: error.stage, message: clipped(error.message) },
   };
+}
+
+function clipped(message: string): string {
+  const line = message.replace(/\s+/g, " ");
+  return line.length > maxMessageLength ? `${line.slice(0, maxMessageLength)}…` : line;
+}
+
+function describeSource(source: Source): LaneSummary["source"] {
+  const { kind, path } = source;
+  if (kind === "inline") return undefined;
+  if (kind === "dir") return { url: source.dir, path };
+  return { url: withoutUserInfo(source.url), ref: kind === "git" ? source.ref : undefined, path };
 }

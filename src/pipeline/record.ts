@@ -93,6 +93,7 @@ export const DeployRecord = z.object({
   render: BlobId.optional(),
   resolve: BlobId.optional(),
   revision: z.string().optional(),
+  subject: z.string().optional(),
   /** By install. Set beforehand, it pins them. */
   revisions: json(z.record(z.string(), z.string())).default({}),
   resolvedAt: z.coerce.number().optional(),

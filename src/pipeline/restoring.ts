@@ -15,11 +15,11 @@ export async function storedObjects(
   blobs: Blobs,
   from: DeployRecord,
 ): Promise<Pick<Entry, "fields" | "blobs">> {
-  const { resolve, snapshots, revision, revisions, content, namespaces, images, overrides } = from;
+  const { resolve, snapshots, revision, subject, revisions, content, namespaces, images, overrides } = from;
   if (!resolve) throw new UsageError(`Deploy ${from.id} has no stored objects.`);
   const { objects } = await blobs.getJson(resolve, Resolved);
   return {
-    fields: { resolve, snapshots, revision, revisions, content, namespaces, images, overrides },
+    fields: { resolve, snapshots, revision, subject, revisions, content, namespaces, images, overrides },
     blobs: [resolve, ...packsOf(objects), ...(await directoryBlobs(blobs, from))],
   };
 }

@@ -80,12 +80,12 @@ function load<T>(blobs: Blobs, id: BlobId | undefined, schema: z.ZodType<T>): Pr
 }
 
 async function storeFetched(blobs: Blobs, fetched: Fetched): Promise<Handover> {
-  const { revision, resolvedAt, installs, cluster } = fetched;
+  const { revision, subject, resolvedAt, installs, cluster } = fetched;
   const fetch = await blobs.putJson(fetched);
   const revisions = Object.fromEntries(installs.map(({ name, revision }) => [name, revision]));
   for (const { name, chart } of installs) if (chart) revisions[chartRevisionName(name)] = chart;
   return {
-    fields: { fetch, revision, revisions, resolvedAt },
+    fields: { fetch, revision, subject, revisions, resolvedAt },
     keeps: [fetch],
     uses: [...installs.map(({ files }) => files), ...(cluster ? [cluster] : [])],
   };

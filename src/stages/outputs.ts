@@ -59,6 +59,8 @@ export function chartRevisionName(install: string): string {
 export const Fetched = z.object({
   /** Of the app's own source, else of its first install's. */
   revision: z.string(),
+  /** The first line of that commit's message. */
+  subject: z.string().optional(),
   /** When the refs were looked up, by the pipeline's clock. */
   resolvedAt: z.number(),
   /** The app's namespace, where its inventory lives. */

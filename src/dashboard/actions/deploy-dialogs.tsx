@@ -19,7 +19,7 @@ export function DeployDialog({ lane, onClose }: Props): VNode {
         Ref
         <input
           value={ref}
-          placeholder="The app's own"
+          placeholder={lane.source?.ref ?? "The app's own"}
           spellcheck={false}
           autocapitalize="off"
           onInput={({ currentTarget }) => setRef(currentTarget.value)}
@@ -65,8 +65,9 @@ interface DiffFirstProps extends Props {
 function DiffFirst({ verb, lane, options, onClose, children }: DiffFirstProps): VNode {
   const { app, target, suspension } = lane;
   const request = { app, target, ...options };
-  const preview = usePreview(request);
+  const [preview, recheck] = usePreview(request);
   const deploy = async (): Promise<void> => {
+    await recheck();
     const { id } = await api.submit({ ...request, resume: !!suspension });
     navigate(withQuery(deployPath(id), { previewed: preview.deploy?.revision }));
   };

@@ -28,6 +28,7 @@ export function Dialog({ title, confirm, act, wide, onClose, children }: DialogP
     event.preventDefault();
     if (busy || !act) return;
     setBusy(true);
+    setRefusal(undefined);
     act()
       .then(close, (error) => setRefusal(asApiError(error).message))
       .finally(() => setBusy(false));
@@ -47,7 +48,7 @@ export function Dialog({ title, confirm, act, wide, onClose, children }: DialogP
           <button type="button" onClick={close}>
             Close
           </button>
-          <button type="submit" class="primary" disabled={busy || !act}>
+          <button type="submit" class="primary" disabled={!act} aria-busy={busy}>
             {confirm}
           </button>
         </footer>

@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Deploy, ObjectDiff } from "../../model/deploy.ts";
-import { api, asApiError, type LaneRequest } from "../data/api.ts";
-import { changeCounts, count, shortRevision } from "../format.ts";
+import { ApiError, api, asApiError, type LaneRequest } from "../data/api.ts";
+import { changeCounts, count } from "../format.ts";
 import { Diffs } from "../parts/diffs.tsx";
-import { Empty, Loading, Notice } from "../parts/notices.tsx";
+import { Revision } from "../parts/marks.tsx";
+import { Loading, Notice } from "../parts/notices.tsx";
 
 export interface Preview {
   deploy?: Deploy;
@@ -16,33 +17,50 @@ export interface Preview {
 /** So that a ref is not looked up at each letter. */
 const typingMs = 400;
 
-/** Runs `request` as a diff. It never gives the answer to an earlier request. */
-export function usePreview(request: LaneRequest): Preview {
+/**
+ * Runs `request` as a diff. It never gives the answer to an earlier request. The function compares once more,
+ * and throws if the source or an image has moved on, so that a dialog that stood open deploys nothing unseen.
+ */
+export function usePreview(request: LaneRequest): [Preview, () => Promise<void>] {
   const key = JSON.stringify(request);
   const [state, setState] = useState<Preview & { key: string }>({ key });
+  const stop = useMemo(() => new AbortController(), [key]);
+  const show = (preview: Preview): void => void (stop.signal.aborted || setState({ ...preview, key }));
   useEffect(() => {
-    const stop = new AbortController();
-    const show = (preview: Preview): void => void (stop.signal.aborted || setState({ ...preview, key }));
     const start = (): Promise<void> =>
-      compare(request, stop.signal, show).catch((error) => show({ refusal: asApiError(error).message }));
+      compare(request, stop.signal, show).then(show, (error) => show({ refusal: asApiError(error).message }));
     const timer = setTimeout(start, request.ref ? typingMs : 0);
     return () => {
       clearTimeout(timer);
       stop.abort();
     };
   }, [key]);
-  return state.key === key ? state : {};
+
+  const recheck = async (): Promise<void> => {
+    const fresh = await compare(request, stop.signal, () => {});
+    // The dialog was closed, or its request edited.
+    stop.signal.throwIfAborted();
+    if (fresh.diffs && inputsOf(fresh) === inputsOf(state)) return;
+    show(fresh);
+    throw new ApiError(409, "Something has changed since the diff was made, so nothing was deployed.");
+  };
+  return [state.key === key ? state : {}, recheck];
+}
+
+/** Not the diff itself, which a chart that makes up values changes each time. */
+function inputsOf({ deploy }: Preview): string {
+  return [deploy?.revision, deploy?.images.map(({ resultImage }) => resultImage)].join();
 }
 
 async function compare(
   request: LaneRequest,
   signal: AbortSignal,
-  show: (preview: Preview) => void,
-): Promise<void> {
+  onProgress: (preview: Preview) => void,
+): Promise<Preview> {
   let deploy = await api.submit({ ...request, kind: "diff" });
   try {
     while (!deploy.finishedAt) {
-      show({ deploy });
+      onProgress({ deploy });
       deploy = await api.awaitEnd(deploy.id, signal);
     }
   } catch (error) {
@@ -50,8 +68,8 @@ async function compare(
     await api.cancel(deploy.id).catch(() => {});
     throw error;
   }
-  if (deploy.state === "succeeded") show({ deploy, diffs: await api.diffs(deploy.id) });
-  else show({ refusal: deploy.error?.message ?? `The diff was ${deploy.state}.` });
+  if (deploy.state === "succeeded") return { deploy, diffs: await api.diffs(deploy.id) };
+  return { refusal: deploy.error?.message ?? `The diff was ${deploy.state}.` };
 }
 
 export function PreviewView({ preview: { deploy, diffs, refusal } }: { preview: Preview }): VNode {
@@ -66,7 +84,6 @@ export function PreviewView({ preview: { deploy, diffs, refusal } }: { preview: 
     const step = deploy?.waitingFor ? `waiting for ${deploy.waitingFor}` : (deploy?.stage ?? "fetch");
     return <Loading what={`Comparing with the cluster: ${step}`} />;
   }
-  const revision = deploy.revision ? `Revision ${shortRevision(deploy.revision)}` : "The source";
   const hooks = deploy.hooks.length > 0 ? ` ${count(deploy.hooks.length, "hook")} would run.` : "";
   const changes = changeCounts(deploy);
   return (
@@ -76,11 +93,9 @@ export function PreviewView({ preview: { deploy, diffs, refusal } }: { preview: 
           {deploy.warnings.join("\n")}
         </Notice>
       )}
-      {changes ? (
-        <p>{`${revision}: ${changes}.${hooks}`}</p>
-      ) : (
-        <Empty title="No changes">{`${revision} matches the cluster.${hooks}`}</Empty>
-      )}
+      <p class="verdict">
+        <Revision {...deploy} /> <span>{`${changes || "No changes"}.${hooks}`}</span>
+      </p>
       {diffs.length > 0 && <Diffs diffs={diffs} />}
     </>
   );

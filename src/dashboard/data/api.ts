@@ -65,7 +65,8 @@ export const api = {
   signOut: (): Promise<Response> => request("/session", { method: "DELETE" }),
   history: (query: Record<string, string | undefined>): Promise<{ deploys: Deploy[]; next?: string }> =>
     get(withQuery("/deploys", { ...query, limit: "25" })),
-  awaitEnd: (id: string, signal: AbortSignal): Promise<Deploy> => get(`${deployPath(id)}?wait=2s`, signal),
+  deploy: (id: string): Promise<Deploy> => get(deployPath(id)),
+  awaitEnd: (id: string, signal?: AbortSignal): Promise<Deploy> => get(`${deployPath(id)}?wait=2s`, signal),
   diffs: async (id: string): Promise<ObjectDiff[]> =>
     (await get<{ diffs: ObjectDiff[] }>(`${deployPath(id)}/diff`)).diffs,
   statistics: (period: Period): Promise<PipelineStatistics> => get(`/statistics?period=${period}`),

@@ -17,9 +17,10 @@ const slowMs = 60_000;
 const behindMs = 10_000;
 
 /** Lower comes first. */
-export function urgency({ latest }: LaneSummary, now: number): number {
+export function urgency({ latest, drift }: LaneSummary, now: number): number {
   if (latest?.state === "failed") return 0;
-  return latest && !latest.finishedAt && now - Date.parse(latest.createdAt) > slowMs ? 1 : 2;
+  if (latest && !latest.finishedAt && now - Date.parse(latest.createdAt) > slowMs) return 1;
+  return drift?.state === "drifted" ? 2 : 3;
 }
 
 export interface PoolTrouble {
@@ -38,6 +39,6 @@ export function poolTrouble(pool: PoolStatus): PoolTrouble | undefined {
   }
   if (workers === 0) return { tone: "warn", name: "No worker", advice: `Start one with ${start}.` };
   if (oldestMs < behindMs) return undefined;
-  const advice = `A job has been queued for ${duration(oldestMs)}. Add a worker, or raise pools.${stage}.concurrency.`;
+  const advice = `A job has been queued for the ${stage} pool for ${duration(oldestMs)}. Add a worker, or raise pools.${stage}.concurrency.`;
   return { tone: "warn", name: "Behind", advice };
 }

@@ -5,6 +5,7 @@ import type { LaneSummary } from "../../model/lane-summary.ts";
 import { conditions, poolTrouble, urgency } from "../data/conditions.ts";
 import { type Live, laneKey } from "../data/live.ts";
 import { useNow } from "../data/load.ts";
+import { count } from "../format.ts";
 import { hereWith, navigate, useTitle } from "../location.ts";
 import { Choices } from "../parts/choices.tsx";
 import { Empty, Loading } from "../parts/notices.tsx";
@@ -45,8 +46,8 @@ function inOrder(lanes: LaneSummary[], now: number): LaneSummary[] {
   return lanes.sort((a, b) => rank(a) - rank(b) || compare(a.app, b.app) || compare(a.target, b.target));
 }
 
-function hasWords({ app, target, cluster, applied, images }: LaneSummary, words: string[]): boolean {
-  const text = [app, target, cluster, applied?.revision, ...images].join(" ").toLowerCase();
+function hasWords({ app, target, cluster, applied, subject, images }: LaneSummary, words: string[]): boolean {
+  const text = [app, target, cluster, applied?.revision, subject, ...images].join(" ").toLowerCase();
   return words.every((word) => text.includes(word));
 }
 
@@ -60,29 +61,30 @@ function Lanes({ lanes, query }: { lanes: LaneSummary[]; query: URLSearchParams 
   const targets = [...new Set([...lanes.map((lane) => lane.target), target])].filter(Boolean).sort(compare);
   const choice = (name: string, number: number, tone = ""): VNode => (
     <>
-      {name} <b class={number > 0 ? tone : "muted"}>{number.toLocaleString()}</b>
+      <span>{name}</span> <b class={number > 0 ? tone : "muted"}>{number.toLocaleString()}</b>
     </>
   );
   return (
     <>
+      <Choices
+        label="State"
+        look="tiles"
+        name="show"
+        chosen={condition ? show : ""}
+        choices={[
+          ["", choice("All", found.length)],
+          ...Object.entries(conditions).map(([key, { name, tone, holds }]): [string, VNode] => [
+            key,
+            choice(name, found.filter(holds).length, tone),
+          ]),
+        ]}
+      />
       <div class="filters">
-        <Choices
-          label="State"
-          name="show"
-          chosen={condition ? show : ""}
-          choices={[
-            ["", choice("All", found.length)],
-            ...Object.entries(conditions).map(([key, { name, tone, holds }]): [string, VNode] => [
-              key,
-              choice(name, found.filter(holds).length, tone),
-            ]),
-          ]}
-        />
         <input
           type="search"
           aria-label="Search"
           aria-keyshortcuts="/"
-          placeholder="App, image or revision"
+          placeholder="Search apps, clusters, images and commits"
           value={search}
           onInput={({ currentTarget }) => navigate(hereWith({ q: currentTarget.value }), "replaceState")}
         />
@@ -102,7 +104,10 @@ function Lanes({ lanes, query }: { lanes: LaneSummary[]; query: URLSearchParams 
           <a href="/">Clear the filters</a>
         </Empty>
       ) : (
-        <Table name="lanes" headings={["App", "Target", "Latest deploy", "Revision", "Images", "When"]}>
+        <Table
+          name="lanes"
+          headings={["App", "Target", "Latest deploy", "Applied revision", "Images", "When"]}
+        >
           {shown.slice(0, limit).map((lane, at) => (
             <LaneRow key={laneKey(lane)} lane={lane} continues={shown[at - 1]?.app === lane.app} />
           ))}
@@ -116,13 +121,14 @@ function Lanes({ lanes, query }: { lanes: LaneSummary[]; query: URLSearchParams 
 function Pools({ pools }: { pools: PoolStatus[] }): VNode | null {
   if (pools.length === 0) return null;
   return (
-    <a class="pool-strip" href="/pipeline" title="Jobs queued or running in each pool">
+    <a class="pool-strip" href="/pipeline" title="The pools">
       {pools.map((pool) => {
         const trouble = poolTrouble(pool);
         const jobs = pool.queued + pool.active;
+        const load = jobs > 0 ? count(jobs, "job") : pool.waiting > 0 ? `${pool.waiting} waiting` : "idle";
         return (
-          <span key={pool.stage} class={trouble?.tone}>
-            {pool.stage} <b>{trouble ? trouble.name.toLowerCase() : jobs || "idle"}</b>
+          <span key={pool.stage} class={trouble?.tone ?? (jobs > 0 ? "busy" : "good")}>
+            {pool.stage} <b>{trouble ? trouble.name.toLowerCase() : load}</b>
           </span>
         );
       })}

@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { HookOutcome, ObjectOutcome } from "../../model/deploy.ts";
+import type { Deploy, HookOutcome, ObjectOutcome } from "../../model/deploy.ts";
 import type { SeenImage } from "../../model/images.ts";
 import type { Tone } from "../data/conditions.ts";
-import { capitalized, objectName } from "../format.ts";
+import { capitalized, changeCounts, objectName } from "../format.ts";
 import { State, Tag } from "../parts/marks.tsx";
 import { More, Table } from "../parts/table.tsx";
 
@@ -31,7 +31,9 @@ const firstRows = 20;
 const moreRows = 250;
 
 /** What is not ready comes first, and what is unchanged last. */
-export function Objects({ objects, summary }: { objects: ObjectOutcome[]; summary: string }): VNode {
+export function Objects({ deploy }: { deploy: Deploy }): VNode {
+  const { objects, state, finishedAt } = deploy;
+  const unready = state === "failed" ? "failed" : finishedAt ? "queued" : "waiting";
   const [limit, setLimit] = useState(firstRows);
   const rank = ({ ready, action }: ObjectOutcome): number =>
     ready === false ? 0 : action === "unchanged" ? 2 : 1;
@@ -39,7 +41,7 @@ export function Objects({ objects, summary }: { objects: ObjectOutcome[]; summar
   return (
     <section aria-label="Objects">
       <h2>
-        Objects <span class="muted">{summary}</span>
+        Objects <span class="muted">{changeCounts(deploy) || "none changed"}</span>
       </h2>
       <Table name="objects" headings={["Kind", "Name", "Action", "Readiness"]}>
         {shown.map((object) => (
@@ -51,7 +53,7 @@ export function Objects({ objects, summary }: { objects: ObjectOutcome[]; summar
             </td>
             <td class="wide">
               {object.ready === true && <State state="succeeded">Ready</State>}
-              {object.ready === false && <State state="waiting">Not ready</State>}
+              {object.ready === false && <State state={unready}>Not ready</State>}
               {object.message && <p class="why whole">{object.message}</p>}
             </td>
           </tr>

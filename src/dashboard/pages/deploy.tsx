@@ -44,7 +44,7 @@ export function DeployPage({ id, live, query, mayDeploy }: Props): VNode {
         <Facts
           facts={{
             Id: <code>{id}</code>,
-            Revision: revision && <Revision revision={revision} />,
+            Revision: revision && <Revision {...deploy} />,
             Ref: deploy.ref && <code>{deploy.ref}</code>,
             Cluster: deploy.cluster,
             By: askedBy(deploy),
@@ -54,7 +54,7 @@ export function DeployPage({ id, live, query, mayDeploy }: Props): VNode {
           }}
         />
       </div>
-      {objects.length > 0 && <Objects objects={objects} summary={changeCounts(deploy) || "none changed"} />}
+      {objects.length > 0 && <Objects deploy={deploy} />}
       {hooks.length > 0 && <Hooks hooks={hooks} />}
       {objects.length > 0 && <Changes deploy={deploy} />}
       {images.length > 0 && <Images images={images} />}

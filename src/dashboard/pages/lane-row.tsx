@@ -7,10 +7,11 @@ import { Outcome, Why } from "../parts/outcome.tsx";
 
 /** `continues`: the row above is of the same app. */
 export function LaneRow({ lane, continues }: { lane: LaneSummary; continues: boolean }): VNode {
-  const { app, target, latest, applied, images, suspension, drift } = lane;
-  const [image, ...otherImages] = images;
+  const { app, target, latest, applied, subject, images, suspension, drift } = lane;
+  // Rather the app's own than a sidecar's.
+  const image = images.find((name) => shortImage(name).includes(app)) ?? images[0];
   return (
-    <tr class={continues ? "continues" : undefined}>
+    <tr class={continues ? "continues" : undefined} data-state={latest?.state}>
       <th scope="row">
         <a href={lanePath(lane)} tabIndex={-1}>
           {app}
@@ -33,13 +34,14 @@ export function LaneRow({ lane, continues }: { lane: LaneSummary; continues: boo
         {drift?.state === "failed" && <Tag tone="plain">Drift unknown</Tag>}
         {suspension && <Tag tone="warn">Suspended</Tag>}
         {latest && <Why deploy={latest} />}
+        {suspension?.reason && <p class="why">{suspension.reason}</p>}
       </td>
       <td>
-        <Revision revision={applied?.revision} />
+        <Revision revision={applied?.revision} subject={subject} />
       </td>
       <td title={images.join("\n")}>
         {image && <code class="image">{shortImage(image)}</code>}
-        {otherImages.length > 0 && <span class="muted"> +{otherImages.length}</span>}
+        {images.length > 1 && <span class="muted"> +{images.length - 1}</span>}
       </td>
       <td class="muted when">{latest && <Ago time={latest.finishedAt ?? latest.createdAt} />}</td>
     </tr>

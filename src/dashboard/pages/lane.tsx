@@ -1,13 +1,14 @@
 import type { VNode } from "preact";
-import type { DriftReport } from "../../model/deploy.ts";
+import type { LaneSummary } from "../../model/lane-summary.ts";
 import { LaneActions, RollBack } from "../actions/lane-actions.tsx";
 import { type Live, laneKey } from "../data/live.ts";
-import { count, objectName } from "../format.ts";
-import { deployPath, useTitle } from "../location.ts";
+import { deployPath, lanePath, useTitle } from "../location.ts";
 import { History } from "../parts/history.tsx";
-import { Ago, Facts, Revision, Tag } from "../parts/marks.tsx";
+import { Ago, Facts, Revision, State, Tag } from "../parts/marks.tsx";
 import { Empty, Loading, Notice } from "../parts/notices.tsx";
 import { Outcome } from "../parts/outcome.tsx";
+import { Contents } from "./contents.tsx";
+import { Drift } from "./drift.tsx";
 
 interface Props {
   app: string;
@@ -17,48 +18,26 @@ interface Props {
   mayDeploy: boolean;
 }
 
-export function LanePage({ app, target, live, query, mayDeploy }: Props): VNode {
+export function LanePage({ app, target, live, query, mayDeploy }: Props): VNode | null {
   useTitle(`${app} at ${target}`);
-  if (!live.lanes) return <Loading />;
+  if (!live.lanes) return live.outage ? null : <Loading />;
   const lane = live.lanes.get(laneKey({ app, target }));
   if (!lane) return <Empty title="There is no such app or target">Or this token is not for it.</Empty>;
-  const { latest, applied, suspension, images, cluster, drift } = lane;
-  const others = [...live.lanes.values()].filter((other) => other.app === app && other !== lane);
+  const { applied } = lane;
+  const siblings = [...live.lanes.values()].filter((other) => other.app === app);
   return (
     <>
       <header class="heading">
         <h1>
           {app} <span class="muted">at {target}</span>
         </h1>
-        {mayDeploy && <LaneActions lane={lane} others={others} />}
+        {mayDeploy && <LaneActions lane={lane} others={siblings.filter((other) => other !== lane)} />}
       </header>
-      {latest?.error && (
-        <Notice tone="bad" title={`The latest deploy failed in ${latest.error.stage}`}>
-          {latest.error.message} <a href={deployPath(latest.id)}>See the deploy</a>
-        </Notice>
-      )}
-      {suspension && (
-        <Notice tone="warn" title={`Suspended by ${suspension.by}`}>
-          <Ago time={suspension.at} />
-          {suspension.reason && `: ${suspension.reason}`}
-        </Notice>
-      )}
-      {drift && <Drift report={drift} />}
-      <div class="card">
-        <Facts
-          facts={{
-            "Latest deploy": latest ? <Outcome deploy={latest} /> : "None yet",
-            Revision: applied?.revision && <Revision revision={applied.revision} />,
-            Cluster: cluster,
-            Drift: drift?.state === "clean" && (
-              <>
-                None, checked <Ago time={drift.checkedAt} />
-              </>
-            ),
-            Images: images.length > 0 && images.map((image) => <code key={image}>{image}</code>),
-          }}
-        />
-      </div>
+      {siblings.length > 1 && <Targets lanes={siblings} chosen={lane} />}
+      <News lane={lane} />
+      <Drift lane={lane} mayDeploy={mayDeploy} />
+      <Summary lane={lane} />
+      {applied && <Contents lane={lane} applied={applied.id} mayDeploy={mayDeploy} />}
       <h2>History</h2>
       <History
         filter={{ app, target, before: query.get("before") ?? undefined }}
@@ -77,16 +56,71 @@ export function LanePage({ app, target, live, query, mayDeploy }: Props): VNode 
   );
 }
 
-function Drift({ report }: { report: DriftReport }): VNode | null {
-  if (report.state === "clean") return null;
-  const lines = report.objects.map((object) => `${object.kind} ${objectName(object)} is ${object.change}`);
-  if (report.count > lines.length) lines.push(`and ${report.count - lines.length} more`);
-  const title =
-    report.state === "failed" ? "The drift check failed" : `${count(report.count, "object")} drifted`;
+const mostTargets = 12;
+
+/** The app's targets side by side, so that one that lags shows. A fleet is for the list of apps. */
+function Targets({ lanes, chosen }: { lanes: LaneSummary[]; chosen: LaneSummary }): VNode {
   return (
-    <Notice tone="warn" title={title}>
-      Checked <Ago time={report.checkedAt} />
-      {`:\n${report.error ?? lines.join("\n")}`}
-    </Notice>
+    <nav class="choices targets" aria-label="Targets">
+      {lanes.slice(0, mostTargets).map((lane) => (
+        <a key={lane.target} href={lanePath(lane)} aria-current={lane === chosen}>
+          <State state={lane.latest?.state ?? "queued"}>{lane.target}</State>{" "}
+          <Revision revision={lane.applied?.revision} />
+        </a>
+      ))}
+      {lanes.length > mostTargets && <a href={`/?q=${encodeURIComponent(chosen.app)}`}>All {lanes.length}</a>}
+    </nav>
+  );
+}
+
+function News({ lane: { latest, suspension } }: { lane: LaneSummary }): VNode {
+  const link = latest && <a href={deployPath(latest.id)}>See the deploy</a>;
+  return (
+    <>
+      {latest?.error && (
+        <Notice tone="bad" title={`The latest deploy failed in ${latest.error.stage}`}>
+          {latest.error.message} {link}
+        </Notice>
+      )}
+      {latest?.waitingFor && (
+        <Notice tone="busy" title="The latest deploy waits for">
+          {latest.waitingFor} {link}
+        </Notice>
+      )}
+      {suspension && (
+        <Notice tone="warn" title={`Suspended by ${suspension.by}`}>
+          <Ago time={suspension.at} />
+          {suspension.reason && `: ${suspension.reason}`}
+        </Notice>
+      )}
+    </>
+  );
+}
+
+function Summary({
+  lane: { latest, applied, subject, source, cluster, images },
+}: {
+  lane: LaneSummary;
+}): VNode {
+  return (
+    <div class="card">
+      <Facts
+        facts={{
+          "Latest deploy": latest ? (
+            <a href={deployPath(latest.id)}>
+              <Outcome deploy={latest} />
+            </a>
+          ) : (
+            "None yet"
+          ),
+          "Applied revision": applied?.revision && <Revision revision={applied.revision} subject={subject} />,
+          Cluster: cluster,
+          Source: source && <code>{source.url}</code>,
+          Ref: source?.ref && <code>{source.ref}</code>,
+          Path: source && source.path !== "." && <code>{source.path}</code>,
+          Images: images.length > 0 && images.map((image) => <code key={image}>{image}</code>),
+        }}
+      />
+    </div>
   );
 }

@@ -70,6 +70,10 @@ export function Pool({
           headline={measure.show(headline)}
         />
       ))}
+      <small class="axis muted" aria-hidden="true">
+        <span>{duration(own.steps.length * statistics.stepMs)} ago</span>
+        <span>now</span>
+      </small>
       <footer class="muted">
         <span class={failed ? "bad" : undefined}>{failed} failed</span>
         <span class={retried ? "warn" : undefined}>{retried} retried</span>

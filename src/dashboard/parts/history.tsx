@@ -39,7 +39,7 @@ export function History({ filter, news, aside }: Props): VNode {
                 <Why deploy={deploy} />
               </td>
               <td>
-                <Revision revision={deploy.revision} />
+                <Revision {...deploy} />
               </td>
               <td class="muted">{changeCounts(deploy) || (deploy.state === "succeeded" && "none")}</td>
               <td class="muted extra">{askedBy(deploy)}</td>

@@ -31,8 +31,14 @@ export function Tag({ tone, children }: { tone: Tone; children: ComponentChildre
   return <span class={`tag ${tone}`}>{children}</span>;
 }
 
-export function Revision({ revision }: { revision: string | undefined }): VNode | null {
-  return revision ? <code title={revision}>{shortRevision(revision)}</code> : null;
+export function Revision({ revision, subject }: Pick<Deploy, "revision" | "subject">): VNode | null {
+  if (!revision) return null;
+  return (
+    <span class="revision">
+      <code title={revision}>{shortRevision(revision)}</code>{" "}
+      {subject && <bdi title={subject}>{subject}</bdi>}
+    </span>
+  );
 }
 
 export function Ago({ time }: { time: string }): VNode {

@@ -6,12 +6,21 @@ interface Props {
   children?: ComponentChildren;
 }
 
-/** Screen readers interrupt for an `urgent` one. */
-export function Notice({ tone, title, urgent, children }: Props & { tone: Tone; urgent?: boolean }): VNode {
+interface NoticeProps extends Props {
+  tone: Tone;
+  /** Screen readers interrupt for it. */
+  urgent?: boolean;
+  action?: ComponentChildren;
+}
+
+export function Notice({ tone, title, urgent, action, children }: NoticeProps): VNode {
   return (
     <div class={`notice ${tone}`} role={urgent ? "alert" : "note"}>
-      <strong>{title}</strong>
-      {children && <p>{children}</p>}
+      <div>
+        <strong>{title}</strong>
+        {children && <p>{children}</p>}
+      </div>
+      {action}
     </div>
   );
 }

@@ -92,6 +92,8 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
       await addValues(fetched, context);
       await addInstalled(fetched, context);
     }
+    // Last, once the mask knows the values that were read.
+    if (leading.opened.subject) fetched.subject = context.secrets.hide(leading.opened.subject);
     return done(fetched, { cached: installs.every(({ cached }) => cached) });
   };
 }

@@ -31,6 +31,8 @@ export interface OpenSource {
   root: DirectoryNode;
   /** Fixes the whole content. */
   revision: string;
+  /** The first line of a commit's message. */
+  subject?: string;
   resolvedAt: number;
   /** For the log. */
   description: string;
@@ -110,7 +112,7 @@ async function openGit(url: GitUrl, ref: string | undefined, access: Access): Pr
   const { commit, resolvedAt } = await repositories.resolve(url, ref ?? "HEAD", run);
   const { root, subject } = await repositories.checkout(url, commit, run);
   const description = `${formatGitUrl(url)} at ${commit.slice(0, 12)} (${subject})`;
-  return { root, revision: commit, resolvedAt, description, remotes: remotesOf(url, access) };
+  return { root, revision: commit, subject, resolvedAt, description, remotes: remotesOf(url, access) };
 }
 
 function remotesOf(from: Referrer, access: Access): Remotes {
