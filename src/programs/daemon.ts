@@ -19,14 +19,19 @@ export class Daemon {
   readonly #cutTether: () => void;
   #running = true;
 
-  constructor(file: string, args: readonly string[], log: string) {
-    this.name = basename(file);
+  constructor(
+    file: string,
+    args: readonly string[],
+    log: string,
+    { name = basename(file), env = {} }: { name?: string; env?: Record<string, string> } = {},
+  ) {
+    this.name = name;
     this.#log = log;
     const output = openSync(log, "w");
     // A process group of its own keeps Ctrl-C away, so that the owner decides when it stops.
     const child = spawn("/bin/sh", ["-c", tether, "sh", file, ...args], {
       detached: true,
-      env: {},
+      env,
       stdio: ["pipe", output, output],
     });
     closeSync(output);

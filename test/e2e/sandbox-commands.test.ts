@@ -28,19 +28,31 @@ async function start(...args: string[]) {
   return { command, expectNothingLeft };
 }
 
-it("demo deploys an app, changes one object, and leaves nothing behind", async () => {
+it("demo deploys an app, updates it by two webhooks, and leaves nothing behind", async () => {
   const { command, expectNothingLeft } = await start("demo", "--json");
   const { exitCode, stdout, stderr } = await command;
   expect(exitCode, stderr).toBe(0);
   const deploys = JSON.parse(stdout).deploys.filter(({ kind }) => kind === "deploy");
-  expect(deploys).toMatchObject([{ state: "succeeded" }, { state: "succeeded" }]);
-  const [second, first] = deploys.map(({ objects }) =>
+  expect(deploys).toMatchObject([
+    {
+      state: "succeeded",
+      trigger: { kind: "webhook", by: "registry" },
+      images: [{ resultImage: expect.stringMatching(/:1\.1$/) }],
+    },
+    {
+      state: "succeeded",
+      trigger: { kind: "webhook", by: "github" },
+      images: [{ resultImage: expect.stringMatching(/:1\.0$/) }],
+    },
+    { state: "succeeded", trigger: { kind: "cli" } },
+  ]);
+  const [third, second, first] = deploys.map(({ objects }) =>
     objects.filter(({ action }) => action !== "unchanged").map(({ kind, action }) => `${kind} ${action}`),
   );
   expect(first).toEqual(
     expect.arrayContaining(["ConfigMap created", "Service created", "Deployment created"]),
   );
-  expect(second).toEqual(["Deployment updated"]);
+  expect([second, third]).toEqual([["Deployment updated"], ["Deployment updated"]]);
   await expectNothingLeft();
 });
 
