@@ -5,8 +5,10 @@ const live = ["test/**/*.live.test.ts", "test/e2e/**/*.test.ts"];
 
 export default defineConfig({
   test: {
-    // Most tests wait for other processes, so a core each is not too many.
-    maxWorkers: Math.min(8, Math.max(2, availableParallelism())),
+    // Most tests wait for other processes, so two to a core are not too many.
+    maxWorkers: Math.min(8, 2 * availableParallelism()),
+    // Loading the pipeline anew for each file would take a fifth of the run.
+    isolate: false,
     setupFiles: ["test/support/setup-file.ts"],
     projects: [
       {

@@ -16,7 +16,7 @@ import { redisAnswers } from "../src/programs/redis-ping.ts";
 import { freePort, loopback } from "../src/sandbox/ports.ts";
 import { type SandboxAddresses, startSandbox } from "../src/sandbox/sandbox.ts";
 
-export const executable = join(packageDirectory(), "dist/src/cli/main.js");
+export const executable = join(packageDirectory(), "dist/bin/main.js");
 
 /** Config keys as users write them. */
 export type Keys = Record<string, unknown>;

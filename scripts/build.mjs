@@ -1,8 +1,8 @@
-// Compiles src/, workers/ and bench/ into dist/ and bundles the dashboard, unless dist/ was built from exactly
-// these sources.
+// Compiles src/, workers/ and bench/ into dist/, and bundles the executable and the dashboard, unless dist/ was
+// built from exactly these sources.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -14,7 +14,7 @@ const sources = ["src", "workers", "bench"]
   .flatMap((directory) => readdirSync(directory, { recursive: true }).map((name) => join(directory, name)))
   .filter((path) => statSync(path).isFile());
 const hash = createHash("sha256");
-for (const file of ["package-lock.json", "tsconfig.json", ...sources.sort()]) {
+for (const file of ["package-lock.json", "tsconfig.json", "scripts/build.mjs", ...sources.sort()]) {
   hash.update(`${file}\0`).update(readFileSync(file));
 }
 const digest = hash.digest("hex");
@@ -22,11 +22,22 @@ const digest = hash.digest("hex");
 if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== digest) {
   rmSync("dist", { recursive: true, force: true });
   const { status } = spawnSync("node_modules/.bin/tsc", { stdio: ["ignore", 2, 2] });
-  for (const file of Object.values(JSON.parse(readFileSync("package.json", "utf8")).bin)) {
-    if (existsSync(file)) chmodSync(file, 0o755);
-  }
   if (status !== 0) process.exit(status ?? 1);
   const { build } = await import("esbuild");
+  // Node spends longer finding a thousand modules than a small deploy takes.
+  await build({
+    entryPoints: ["src/cli/main.ts"],
+    outdir: "dist/bin",
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    platform: "node",
+    // These read files that lie beside their own, or are seldom loaded.
+    external: ["@bull-board/*", "msgpackr-extract", "@kubernetes/client-node"],
+    banner: {
+      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+    },
+  });
   await build({
     entryPoints: ["main.tsx", "main.css", "icon.svg"].map((name) => join("src/dashboard", name)),
     outdir: "dist/src/dashboard",

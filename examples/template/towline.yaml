@@ -1,12 +1,12 @@
 # yaml-language-server: $schema=../../towline.schema.json
-# Start `towline sandbox`, export the KUBECONFIG that it prints, and run `towline deploy greeter` here.
+# Start `towline sandbox`, export the KUBECONFIG that it prints, and run `towline deploy welcome` here.
 apps:
-  greeter:
+  welcome:
     source: { dir: . }
-    namespace: greeter
+    namespace: welcome
     installs:
       - template:
-          paths: [greeter.yaml]
+          paths: [welcome.yaml]
           values:
             replicas: 2
             greeting: Hello from $(app.name)$

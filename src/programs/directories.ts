@@ -17,7 +17,7 @@ export function cacheDirectory(env: NodeJS.ProcessEnv = process.env): string {
 
 /** The root of the Towline package, which holds `environment.yml` and `examples/`. */
 export function packageDirectory(): string {
-  // This module lies one level deeper in a build than in the source.
+  // This module lies one level deeper in `dist/src` than in the source or in `dist/bin`.
   const above = fileURLToPath(new URL("../..", import.meta.url));
   return existsSync(join(above, "package.json")) ? resolve(above) : dirname(above);
 }

@@ -87,7 +87,7 @@ test.each(["GET", "PATCH"])(
     await until(old.id);
     const newer = await shop.deploy([settings("newer")]);
     const version = () =>
-      kubectl(["get", "configmaps", "-n", shop.name, "-o", "jsonpath={..resourceVersion}"]);
+      kubectl(["get", "configmaps", "-n", shop.name, "-o", "jsonpath={.items[*].metadata.resourceVersion}"]);
     const [before, record] = [await version(), await client.get(old.id)];
 
     held.release();

@@ -17,8 +17,8 @@ async function deploy(example: string, app: string) {
 }
 
 it("deploys the template example", async () => {
-  const container = { args: ["-text=$(GREETING)"], env: [{ value: "Hello from greeter" }] };
-  expect(await deploy("template", "greeter")).toMatchObject([
+  const container = { args: ["-text=$(GREETING)"], env: [{ value: "Hello from welcome" }] };
+  expect(await deploy("template", "welcome")).toMatchObject([
     { spec: { template: { spec: { containers: [container] } } }, status: { readyReplicas: 2 } },
   ]);
 });

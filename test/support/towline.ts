@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { packageDirectory } from "../../src/programs/directories.ts";
 
-export const executable = join(packageDirectory(), "dist/src/cli/main.js");
+export const executable = join(packageDirectory(), "dist/bin/main.js");
 
 export interface TowlineOptions {
   env?: Record<string, string | undefined>;
