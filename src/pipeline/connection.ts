@@ -5,6 +5,7 @@ import { type ConnectionOptions, rootCertificates } from "node:tls";
 import { Redis, type RedisOptions } from "ioredis";
 import type { Logger } from "pino";
 import { messageOf, PermanentError, TransientError, UsageError } from "../model/errors.ts";
+import { tlsConnector } from "./tls-connector.ts";
 
 const patienceMs = 5000;
 const untrusted = /^(?!ERR_SSL).*(?:CERT|LEAF_SIGNATURE)/;
@@ -56,7 +57,7 @@ export class RedisServer {
   async #connect(options: RedisOptions): Promise<Redis> {
     const settings = {
       ...options,
-      tls: this.#tls,
+      ...(this.#tls && { tls: this.#tls, Connector: tlsConnector(this.#tls) }),
       connectTimeout: patienceMs,
       retryStrategy: (times: number) => Math.min(50 * times, 500),
     };
@@ -118,14 +119,19 @@ function parseUrl(url: string): URL {
   throw new UsageError("redis.url must be a redis:// or rediss:// URL.");
 }
 
-function tlsFor({ protocol, hostname }: URL, ca: string | undefined): ConnectionOptions | undefined {
+function tlsFor({ protocol, hostname, port }: URL, ca: string | undefined): ConnectionOptions | undefined {
   if (protocol === "redis:") {
     if (ca === undefined) return undefined;
     throw new UsageError("redis.ca is set, but redis.url asks for no TLS. Begin it with rediss://.");
   }
-  // Hosted services route by the server name, which Node sends only when told to.
-  const isAddress = isIP(hostname) !== 0 || hostname.startsWith("[");
-  return { servername: isAddress ? undefined : hostname, ca: ca && [...rootCertificates, readAuthority(ca)] };
+  const host = hostname.replace(/^\[|\]$/g, "");
+  return {
+    host,
+    port: Number(port || 6379),
+    // Hosted services route by the server name, which Node sends only when told to.
+    servername: isIP(host) ? undefined : host,
+    ca: ca && [...rootCertificates, readAuthority(ca)],
+  };
 }
 
 function readAuthority(file: string): string {

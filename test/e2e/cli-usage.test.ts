@@ -10,7 +10,7 @@ import { configMap, project } from "./cli-project.ts";
 
 test("--help lists every command, and loads no package but the parser", async () => {
   const spy =
-    'export function resolve(name, context, next) { process._rawDebug("import", name); return next(name, context); }';
+    'export function load(url, context, next) { process._rawDebug("import", url); return next(url, context); }';
   const hooks = await tempDirectory({
     "spy.mjs": spy,
     "register.mjs": 'import { register } from "node:module"; register("./spy.mjs", import.meta.url);',
@@ -20,7 +20,10 @@ test("--help lists every command, and loads no package but the parser", async ()
   });
   expect(exitCode).toBe(0);
   for (const name of Object.values(commands).flatMap(Object.keys)) expect(stdout).toContain(`\n  ${name} `);
-  expect(stderr.match(/(?<=^import )(?!node:|file:|\.).+/gm)).toEqual(["commander"]);
+  const files = stderr.match(/(?<=^import file:\/\/).+/gm) ?? [];
+  const code = (await Promise.all(files.map((file) => readFile(file, "utf8")))).join("\n");
+  // The bundler heads each module with its path.
+  expect(new Set(code.match(/(?<=^\/\/ .*node_modules\/)[^/]+/gm))).toEqual(new Set(["commander"]));
 });
 
 test("a command's help has its flags and examples", async () => {

@@ -160,7 +160,8 @@ test("deploys a Manifest's layers, chart and kustomization to a remote cluster, 
   };
   await describe(spec);
 
-  expect((await run(`diff ${file}`)).exitCode).toBe(1);
+  const diff = await run(`diff ${file}`);
+  expect(diff.exitCode, diff.stderr).toBe(1);
   const deployed = await json(`deploy ${file}`);
   expect(deployed).toMatchObject({
     exitCode: 0,

@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import { execa } from "execa";
+import { pino } from "pino";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { RedisServer } from "../../src/pipeline/connection.ts";
 import { freePort } from "../../src/sandbox/ports.ts";
 import { eventually, tempDirectory, towline } from "../support/index.ts";
 import { testPipeline } from "../support/pipeline.ts";
@@ -26,6 +28,18 @@ describe("over TLS", () => {
   test("a deploy passes all four pools", async () => {
     const { app } = await testPipeline({ config: { redis: await tlsRedis() } });
     expect((await (await app()).deploy([settings("a")])).state).toBe("succeeded");
+  });
+
+  test("a socket that reports two errors does not end the process", async () => {
+    const address = await tlsRedis();
+    const server = new RedisServer(address, pino({ enabled: false }));
+    onTestFinished(() => server.disconnect());
+    const redis = (await server.connectPatiently()).duplicate();
+    await eventually(() => expect(redis.stream).toBeDefined());
+    redis.disconnect();
+    const twice = () => ["first", "second"].map((text) => redis.stream.emit("error", new Error(text)));
+    redis.on("error", () => {});
+    expect(twice).not.toThrow();
   });
 
   test("a connection that is not what the config asks for is refused, by a server too", async () => {
