@@ -19,6 +19,21 @@ for (const file of ["package-lock.json", "tsconfig.json", "scripts/build.mjs", .
 }
 const digest = hash.digest("hex");
 
+// Bundled, a CommonJS package gives `import()` only its default export, and no type error says so.
+const noLazyPackages = {
+  name: "no-lazy-packages",
+  setup: (build) =>
+    build.onResolve({ filter: /^[^.]/ }, ({ kind, importer }) =>
+      kind === "dynamic-import" && !importer.includes("node_modules")
+        ? {
+            errors: [
+              { text: "Import this package statically, in a module that is itself loaded on demand." },
+            ],
+          }
+        : undefined,
+    ),
+};
+
 if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== digest) {
   rmSync("dist", { recursive: true, force: true });
   const { status } = spawnSync("node_modules/.bin/tsc", { stdio: ["ignore", 2, 2] });
@@ -34,6 +49,7 @@ if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== digest) {
     platform: "node",
     // These read files that lie beside their own, or are seldom loaded.
     external: ["@bull-board/*", "msgpackr-extract", "@kubernetes/client-node"],
+    plugins: [noLazyPackages],
     banner: {
       js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
     },

@@ -1,5 +1,6 @@
 import { STATUS_CODES } from "node:http";
 import { unescape as percentDecode } from "node:querystring";
+import { EnvHttpProxyAgent, request } from "undici";
 import { PermanentError, TransientError } from "../model/errors.ts";
 import type { Message } from "./notice.ts";
 
@@ -8,7 +9,6 @@ const maxRetryAfterMs = 3_600_000;
 
 /** No error repeats any of the URL or of the answer, which may echo it: the URL is a secret. */
 export async function post(url: URL, { body, headers }: Message, signal: AbortSignal): Promise<void> {
-  const { EnvHttpProxyAgent, request } = await import("undici");
   const dispatcher = new EnvHttpProxyAgent();
   const login = url.username + url.password && percentDecode(`${url.username}:${url.password}`);
   const timeout = AbortSignal.timeout(timeoutMs);

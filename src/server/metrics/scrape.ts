@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { AggregatorRegistry } from "prom-client";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
 import { processFamilies, sharedFamilies } from "./families.ts";
 
@@ -7,7 +8,6 @@ const patienceMs = 4000;
 
 /** The metrics in Prometheus's text format. */
 export async function scrape(pipeline: Pipeline): Promise<{ type: string; text: string }> {
-  const { AggregatorRegistry } = await import("prom-client");
   const totals = await Promise.race([
     pipeline.statistics.totals().catch(() => undefined),
     sleep(patienceMs, undefined, { ref: false }),

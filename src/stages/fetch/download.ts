@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { STATUS_CODES } from "node:http";
 import { unescape as percentDecode } from "node:querystring";
-import type { Dispatcher } from "undici";
+import { type Dispatcher, EnvHttpProxyAgent, request } from "undici";
 import type { NetworkUrl } from "../../formats/git-url.ts";
 import { messageOf, PermanentError, TransientError } from "../../model/errors.ts";
 import { type Credentials, credentialsFor } from "./credentials.ts";
@@ -28,8 +28,6 @@ export async function download(address: string, run: Run): Promise<Buffer> {
 export async function get(url: URL, { authorization, ca }: Credentials, run: Run): Promise<Buffer | URL> {
   const { context, limits } = run;
   await run.hold(url.host);
-  // Loaded here because most deploys download nothing, and loading it takes longer than their whole fetch.
-  const { EnvHttpProxyAgent, request } = await import("undici");
   const tls = { timeout: limits.silenceMs, ...(ca ? { ca: await readCa(ca) } : {}) };
   const dispatcher = new EnvHttpProxyAgent({ connect: tls, requestTls: tls });
   try {
