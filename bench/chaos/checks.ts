@@ -106,7 +106,7 @@ export async function leaks(site: Site, traffic: Traffic): Promise<string[]> {
     ...[site.server, ...site.workers].map(({ log }) => log),
     ...(await readdir(journal)).map((name) => join(journal, name)),
   ];
-  const outputs = new Map([["the API", traffic.heard.join("\n")]]);
+  const outputs = new Map([["the API", [...traffic.heard].join("\n")]]);
   for (const file of files) outputs.set(file, await readFile(file, "latin1"));
   return [...outputs]
     .filter(([, text]) => spellings.some((spelling) => text.includes(spelling)))

@@ -14,9 +14,31 @@ export interface Shape {
   image: string;
 }
 
-/** What a lane's source holds at one generation. */
-export function objectsAt({ dice, number, image }: Shape, generation: number): JsonMap[] {
-  const question = (what: string): string => `lane ${number} generation ${generation} ${what}`;
+/** What sets one commit of a lane apart from the others. */
+export interface Edition {
+  generation: number;
+  /** The names of the ConfigMaps that come and go. */
+  extras: string[];
+  /** It returns to earlier values, so that a deploy may find nothing to write where an older one did. */
+  toggle: boolean;
+}
+
+/** Each generation has an object that no other has, so each deploy creates one and prunes one. */
+export function ownExtra(generation: number): string {
+  return `only-${generation}`;
+}
+
+export function editionAt({ dice, number }: Shape, generation: number): Edition {
+  const toss = (what: string): boolean =>
+    dice.below(2, `lane ${number} generation ${generation} ${what}`) === 0;
+  const extras = [ownExtra(generation), ...["extra-0", "extra-1"].filter(toss)];
+  return { generation, extras, toggle: toss("toggle") };
+}
+
+export function objectsOf(
+  { dice, number, image }: Shape,
+  { generation, extras, toggle }: Edition,
+): JsonMap[] {
   const labels = { [generationLabel]: `${generation}` };
   const object = (kind: string, name: string, rest: JsonMap): JsonMap => ({
     apiVersion: "v1",
@@ -24,17 +46,12 @@ export function objectsAt({ dice, number, image }: Shape, generation: number): J
     metadata: { name, labels },
     ...rest,
   });
-  const extras = ["extra-0", "extra-1", "extra-2"].filter((name) => dice.below(2, question(name)) === 0);
   const objects = [
     // Inside other text a placeholder never counts as deployed, so each deploy asks the registry.
     object("ConfigMap", "settings", { data: { banner: `runs ${placeholder(image)}` } }),
     object("Secret", "login", { stringData: { password: passwordAt({ dice, number }, generation) } }),
     ...extras.map((name) => object("ConfigMap", name, {})),
-    // It returns to earlier values, so that a deploy may find nothing to write where an older one did.
-    object("ConfigMap", "toggle", {
-      metadata: { name: "toggle" },
-      data: { value: `${dice.below(2, question("toggle"))}` },
-    }),
+    object("ConfigMap", "toggle", { metadata: { name: "toggle" }, data: { value: `${toggle}` } }),
   ];
   const containers = [{ name: "main", image: `${image}:${imageTag}` }];
   if (number % 4 === 1) {
@@ -58,8 +75,8 @@ export function passwordAt({ dice, number }: Omit<Shape, "image">, generation: n
 }
 
 /** The lanes take turns at being plain manifests, a kustomization and a chart. */
-export function filesAt(shape: Shape, generation: number): Record<string, string> {
-  const documents = objectsAt(shape, generation).map((object) => JSON.stringify(object, null, 1));
+export function filesOf(shape: Shape, edition: Edition): Record<string, string> {
+  const documents = objectsOf(shape, edition).map((object) => JSON.stringify(object, null, 1));
   const objects = documents.join("\n---\n");
   if (shape.number % 3 === 0) return { "objects.yaml": objects };
   if (shape.number % 3 === 1)

@@ -1,14 +1,22 @@
 import { isMap, type JsonMap, mapAt, parseJson, stringAt, stringifyJson } from "../../src/model/json.ts";
 import { type Answer, type Relay, type Relayed, startRelay } from "../relay.ts";
 import { generationLabel } from "./content.ts";
-import { Traps } from "./trouble.ts";
+import { Traps } from "./traps.ts";
+
+/** Towline has no switch for its fencing. What is false here is taken out of its requests on their way. */
+export interface Fencing {
+  /** The `uid` and `resourceVersion` that a write was planned against. */
+  preconditions: boolean;
+  /** The annotation that changes the version of what an interrupted deploy meant to write. */
+  stamps: boolean;
+}
 
 /** A request on its way to the API server. */
 export interface Passing {
   /** The name of the process that sent it. */
   sender: string;
   request: Relayed;
-  /** What it would do to the object, if it writes. */
+  /** What it would do to the object, if it writes and is no stamp. */
   effect: "create" | "update" | "delete" | undefined;
   namespace: string | undefined;
   name: string | undefined;
@@ -22,13 +30,14 @@ export interface Passing {
 /** Every process's way to the API server. It marks each write with its generation, for the audit log to record. */
 export class Gateway {
   readonly traps = new Traps<Passing, Answer>();
+  /** These wait for one particular write, so they come first. */
+  readonly ambushes = new Traps<Passing, Answer>();
   readonly #relays: Relay[] = [];
 
   constructor(
     private readonly kubeconfig: string,
     private readonly directory: string,
-    /** Without it, writes lose their preconditions on the way. */
-    private readonly fencing: boolean,
+    public fencing: Fencing,
   ) {}
 
   /** Gives the path of a kubeconfig for one process. */
@@ -45,9 +54,11 @@ export class Gateway {
         }),
       );
       const passing: Passing = { sender, request, delivered, ...describe(request, isMap(body) ? body : {}) };
-      if (passing.generation) request.url += `&${generationLabel}=${passing.generation}`;
-      if (!this.fencing && passing.effect && isMap(body)) request.body = withoutPreconditions(body);
-      return this.traps.spring(passing);
+      if (passing.generation) markGeneration(request, passing.generation);
+      if (!this.fencing.stamps && isStamp(request)) return { status: 200, text: "{}" };
+      if (!this.fencing.preconditions && passing.effect && isMap(body))
+        request.body = withoutPreconditions(body);
+      return this.ambushes.spring(passing) ?? this.traps.spring(passing);
     };
     this.#relays.push(relay);
     return relay.kubeconfig;
@@ -58,12 +69,26 @@ export class Gateway {
   }
 }
 
+/** The API server ignores the parameter, and logs it. */
+export function markGeneration(request: Relayed, generation: number): void {
+  request.url += `${request.url.includes("?") ? "&" : "?"}${generationLabel}=${generation}`;
+}
+
+function isStamp({ url }: Relayed): boolean {
+  return url.includes("fieldManager=towline-fence");
+}
+
 function describe(request: Relayed, body: JsonMap): Omit<Passing, "sender" | "request" | "delivered"> {
   const [, namespace, name] = /\/namespaces\/([^/?]+)\/\w+\/([^/?]+)/.exec(request.url) ?? [];
   const generation = Number(stringAt(body, ["metadata", "labels", generationLabel])) || undefined;
   const creates = stringAt(body, ["metadata", "resourceVersion"]) === "1";
   const writing = request.method === "DELETE" ? "delete" : creates ? "create" : "update";
-  return { namespace, name, generation, effect: request.writes && name ? writing : undefined };
+  return {
+    namespace,
+    name,
+    generation,
+    effect: request.writes && name && !isStamp(request) ? writing : undefined,
+  };
 }
 
 function withoutPreconditions({ preconditions: _, ...body }: JsonMap): Buffer {

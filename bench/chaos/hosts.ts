@@ -5,7 +5,7 @@ import { listenOnFreePort, loopback } from "../../src/sandbox/ports.ts";
 import { answerGit } from "../git-http.ts";
 import { inject } from "../relay.ts";
 import { imageTag } from "./content.ts";
-import { Traps } from "./trouble.ts";
+import { Traps } from "./traps.ts";
 
 export interface Login {
   username: string;
@@ -15,7 +15,7 @@ export interface Login {
 /** A server that wants a login. A trap gives the status that it fails with. */
 export interface Host {
   address: string;
-  traps: Traps<IncomingMessage, number>;
+  traps: Traps<IncomingMessage, number | undefined>;
   close(): void;
 }
 
@@ -46,7 +46,7 @@ export async function startRegistryHost(upstream: string, name: string, login: L
 }
 
 async function startHost({ username, password }: Login, answer: Handler): Promise<Host> {
-  const traps = new Traps<IncomingMessage, number>();
+  const traps = new Traps<IncomingMessage, number | undefined>();
   const authorization = `Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`;
   const handle: Handler = async (incoming, response) => {
     if (incoming.headers.authorization !== authorization)

@@ -13,9 +13,8 @@ import { resumption } from "./resume.ts";
 import { type Size, storm } from "./storm.ts";
 
 const sizes: Record<"full" | "short", Size> = {
-  // The silence outlasts every one of Towline's own time limits.
-  full: { requests: 300, lanes: 30, workersPerPool: 3, rounds: 4, lockMs: 4000, silenceMs: 70_000 },
-  short: { requests: 30, lanes: 6, workersPerPool: 2, rounds: 1, lockMs: 2000, silenceMs: 3000 },
+  full: { deploys: 300, lanes: 30, workersPerPool: 3, rounds: 4, lockMs: 4000, timeouts: true },
+  short: { deploys: 20, lanes: 6, workersPerPool: 2, rounds: 1, lockMs: 2000, timeouts: false },
 };
 
 const RunningSandbox = z.object({ kubeconfig: z.string(), registry: z.string(), auditLog: z.string() });
@@ -37,6 +36,7 @@ async function main(onClose: OnClose): Promise<boolean> {
       seed: { type: "string", default: "1" },
       short: { type: "boolean", default: false },
       "without-fencing": { type: "boolean", default: false },
+      "without-stamps": { type: "boolean", default: false },
       sandbox: { type: "string" },
     },
   });
@@ -50,14 +50,16 @@ async function main(onClose: OnClose): Promise<boolean> {
     values.sandbox ? JSON.parse(await readFile(values.sandbox, "utf8")) : await ownSandbox(),
   );
   const root = await mkdtemp(join(tmpdir(), "towline-chaos-"));
-  const options = { dice: new Dice(values.seed), programs, sandbox, fencing: !values["without-fencing"] };
+  const preconditions = !values["without-fencing"];
+  const fencing = { preconditions, stamps: preconditions && !values["without-stamps"] };
+  const options = { dice: new Dice(values.seed), programs, sandbox, fencing };
   console.error(`Seed ${values.seed}. Logs are in ${root}, and stay if a check fails.`);
 
   const size = sizes[values.short ? "short" : "full"];
   const reports: Report[] = [
     await tidily((onClose) => storm({ ...options, ...size, directory: join(root, "storm"), onClose })),
   ];
-  if (!values.short)
+  if (!values.short && reports.every(passes))
     reports.push(
       await tidily((onClose) => resumption({ ...options, directory: join(root, "resume"), onClose })),
     );

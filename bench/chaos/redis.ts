@@ -6,18 +6,22 @@ import { blobFunctions } from "../../src/store/blob-scripts.ts";
 import { Keyspace, Script } from "../../src/store/redis.ts";
 
 /**
- * Drops every cache blob, and those of one unfinished deploy's stages. A request's spec is cache until the
- * request is accepted and cannot be rebuilt, so the very newest are spared, as real eviction spares them.
+ * Drops every cache blob, and what deploys have fetched or rendered for their next stage. A request's spec is cache
+ * until the request is accepted and cannot be rebuilt, so the very newest are spared, as real eviction spares them.
  */
 const dropBlobs = new Script(`${blobFunctions}
 local dropped = 0
-for _, id in ipairs(redis.call("ZRANGEBYSCORE", cache, "-inf", now - 3000)) do
+for _, id in ipairs(redis.call("ZRANGEBYSCORE", cache, "-inf", now - 10000)) do
   leaveCache(id)
   dropped = dropped + redis.call("DEL", blobKey(id))
 end
-for _, deploy in ipairs(redis.call("ZRANGE", prefix .. "unfinished", -1, -1)) do
-  for _, id in ipairs(redis.call("SMEMBERS", prefix .. "deploy-work:" .. deploy)) do
-    dropped = dropped + redis.call("DEL", blobKey(id))
+for _, deploy in ipairs(redis.call("ZRANGE", prefix .. "unfinished", 0, -1)) do
+  local stage, rewinds = unpack(redis.call("HMGET", prefix .. "deploy:" .. deploy, "stage", "rewinds"))
+  -- Towline rebuilds only so often for one deploy.
+  if (stage == "render" or stage == "resolve") and not rewinds then
+    for _, id in ipairs(redis.call("SMEMBERS", prefix .. "deploy-work:" .. deploy)) do
+      dropped = dropped + redis.call("DEL", blobKey(id))
+    end
   end
 end
 return dropped
@@ -48,7 +52,15 @@ export class RedisProcess {
 
   async start(): Promise<void> {
     const { directory: dir, port, password: requirepass } = this;
-    const settings = { bind: loopback, port, dir, requirepass, save: "", appendonly: "yes" };
+    const settings = {
+      bind: loopback,
+      port,
+      dir,
+      requirepass,
+      save: "",
+      appendonly: "yes",
+      appendfsync: "always",
+    };
     const args = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, `${value}`]);
     const daemon = new Daemon(this.program, args, join(dir, "redis.log"));
     this.#daemon = daemon;
@@ -71,7 +83,10 @@ export class RedisProcess {
     return Number(await this.#keyspace.run(dropBlobs));
   }
 
-  activeJobs(stage: string): Promise<number> {
-    return this.#keyspace.redis.llen(this.#keyspace.key("queues", "shared", stage, "active"));
+  /** The number of the claim under which a worker is running this stage of the deploy, if one is. */
+  async claimOn(deploy: string, stage: string): Promise<string | undefined> {
+    const key = this.#keyspace.key("deploy", deploy);
+    const [running, current, claim] = await this.#keyspace.redis.hmget(key, "running", "stage", "claim");
+    return (running && current === stage && claim) || undefined;
   }
 }

@@ -8,11 +8,12 @@ import { freePort, loopback } from "../../src/sandbox/ports.ts";
 import type { SandboxAddresses } from "../../src/sandbox/sandbox.ts";
 import { type Keys, until } from "../rig.ts";
 import type { Dice } from "./dice.ts";
-import { Gateway } from "./gateway.ts";
+import { type Fencing, Gateway } from "./gateway.ts";
 import { type Host, startGitHost, startRegistryHost } from "./hosts.ts";
 import { Lane, Source } from "./lane.ts";
-import { Member } from "./member.ts";
+import { Member, type Remark } from "./member.ts";
 import { RedisProcess } from "./redis.ts";
+import { Traps } from "./traps.ts";
 
 export interface SiteOptions {
   dice: Dice;
@@ -23,7 +24,7 @@ export interface SiteOptions {
   workersPerPool: number;
   /** Without it, the default. */
   lockMs?: number;
-  fencing: boolean;
+  fencing: Fencing;
   onClose(cleanup: () => unknown): void;
 }
 
@@ -34,6 +35,8 @@ export interface Site {
   lanes: Lane[];
   server: Member;
   workers: Member[];
+  /** For what they log. */
+  remarks: Traps<Remark, void>;
   redis: RedisProcess;
   git: Host;
   registry: Host;
@@ -108,8 +111,9 @@ export async function startSite(options: SiteOptions): Promise<Site> {
       ]),
     ),
   };
+  const remarks = new Traps<Remark, void>();
   const enlist = async (name: string, args: string[]): Promise<Member> => {
-    const member = new Member(name, await place(name), args);
+    const member = new Member(name, await place(name), args, remarks);
     const clusters = { sandbox: { kubeconfig: await gateway.open(name) } };
     onClose(() => member.stop());
     await member.start({ ...config, clusters }, { PATH: programs.path });
@@ -130,5 +134,5 @@ export async function startSite(options: SiteOptions): Promise<Site> {
     const pools = await client.pools().catch(() => []);
     return pools.reduce((sum, pool) => sum + pool.workers, 0) === workers.length;
   });
-  return { name, lanes, server, workers, redis, git, registry, gateway, url, client, secrets };
+  return { name, lanes, server, workers, remarks, redis, git, registry, gateway, url, client, secrets };
 }

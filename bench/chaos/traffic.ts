@@ -3,8 +3,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { type Deploy, isFinal, type LogLine } from "../../src/model/deploy.ts";
 import { NotFoundError, TransientError } from "../../src/model/errors.ts";
+import type { Edition } from "./content.ts";
 import type { Lane } from "./lane.ts";
 import type { Site } from "./site.ts";
+import { Traps } from "./traps.ts";
 
 export type Channel = "api" | "webhook";
 
@@ -13,27 +15,35 @@ const Accepted = z.object({ deploys: z.array(z.object({ id: z.string() })) });
 /** What users do: they push commits, ask for deploys and read how those ended. */
 export class Traffic {
   readonly requests: Record<Channel, number> = { api: 0, webhook: 0 };
+  /** Each sending of a request, which is repeated until the server accepts it. */
+  readonly sendings = new Traps<Channel, void>();
+  repeats = 0;
   readonly unfinished = new Set<string>();
   readonly finished = new Map<string, { deploy: Deploy; logs: LogLine[] }>();
   /** Accepted, and later unknown. */
   readonly lost: string[] = [];
-  /** All that the server has said of finished deploys. */
-  readonly heard: string[] = [];
+  /** All that the server has said of deploys. */
+  readonly heard = new Set<string>();
 
   constructor(private readonly site: Site) {}
 
+  get deploys(): number {
+    return this.unfinished.size + this.finished.size + this.lost.length;
+  }
+
   /** Commits a lane's next generation, and asks for it until that is accepted. */
-  async push(lane: Lane, channel: Channel): Promise<string[]> {
-    return this.request(lane, channel, await lane.source.advance([lane]));
+  async push(lane: Lane, channel: Channel, twist?: Partial<Edition>): Promise<string[]> {
+    return this.request(lane, channel, await lane.source.advance([lane], twist));
   }
 
   async request(lane: Lane, channel: Channel, commit = ""): Promise<string[]> {
     const idempotencyKey = randomUUID();
-    const deploys = await persistently(() =>
-      channel === "api"
+    const deploys = await this.#persistently(() => {
+      void this.sendings.spring(channel);
+      return channel === "api"
         ? this.site.client.submit({ app: lane.name }, { idempotencyKey })
-        : this.#deliver(lane.source.url, commit),
-    );
+        : this.#deliver(lane.source.url, commit);
+    });
     this.requests[channel]++;
     const ids = deploys.map(({ id }) => id);
     for (const id of ids) if (!this.finished.has(id)) this.unfinished.add(id);
@@ -62,9 +72,14 @@ export class Traffic {
     const { client } = this.site;
     try {
       const deploy = await client.get(id);
+      if (deploy.waitingFor) this.heard.add(deploy.waitingFor);
       if (!isFinal(deploy.state)) return;
-      const [logs, diffs] = await Promise.all([client.logs(id), client.diff(id)]);
-      this.heard.push(JSON.stringify([deploy, logs, diffs]));
+      const [logs, diffs, lanes] = await Promise.all([
+        client.logs(id),
+        client.diff(id),
+        client.lanes(deploy.app),
+      ]);
+      this.heard.add(JSON.stringify([deploy, logs, diffs, lanes]));
       this.finished.set(id, { deploy, logs });
     } catch (error) {
       if (error instanceof TransientError) return;
@@ -93,16 +108,16 @@ export class Traffic {
     if (status === 202) return Accepted.parse(JSON.parse(text)).deploys;
     throw new (status === 503 ? TransientError : Error)(`A webhook was answered with ${status}: ${text}`);
   }
-}
 
-async function persistently<T>(call: () => Promise<T>): Promise<T> {
-  const deadline = Date.now() + 120_000;
-  for (;;) {
-    try {
-      return await call();
-    } catch (error) {
-      if (!(error instanceof TransientError) || Date.now() > deadline) throw error;
-      await sleep(200);
+  async #persistently<T>(call: () => Promise<T>): Promise<T> {
+    const deadline = Date.now() + 120_000;
+    for (; ; this.repeats++) {
+      try {
+        return await call();
+      } catch (error) {
+        if (!(error instanceof TransientError) || Date.now() > deadline) throw error;
+        await sleep(200);
+      }
     }
   }
 }

@@ -24,6 +24,7 @@ export class Runner {
     const claim = await this.parts.lanes.claim(id, this.stage);
     if (!claim) return undefined;
     const run = new Run(this.parts, claim, this.stage, signal);
+    run.log("debug", `Running ${this.stage}.`);
     const verdict = await this.#attempt(run).catch((error) => this.#judge(run, error));
     await run.releaseLeases();
     try {

@@ -1,0 +1,37 @@
+import { objectRef } from "../../src/kube/wire.ts";
+import { until } from "../rig.ts";
+import { ambush, plots } from "./ambush.ts";
+import { passwordAt } from "./content.ts";
+import { inspect, type Scene } from "./inspection.ts";
+
+/** Breaks every promise on purpose, on a site that has kept them. Gives a line for each check that does not notice. */
+export async function drill(scene: Scene): Promise<string[]> {
+  const { site, traffic, cluster } = scene;
+  const [overwritten, tampered, broken] = site.lanes;
+  if (!overwritten || !tampered || !broken) throw new Error("The drill takes three lanes.");
+
+  site.gateway.fencing = { preconditions: false, stamps: false };
+  const metadata = {
+    namespace: tampered.name,
+    name: "unlisted",
+    annotations: { "towline.dev/owner": "drill" },
+  };
+  traffic.unfinished.add("d-000000000000");
+  site.workers[0]?.signal("SIGTERM");
+  await Promise.all([
+    ambush(site, traffic, overwritten, plots.update),
+    cluster.delete(objectRef("v1", "ConfigMap", tampered.name, "settings")),
+    cluster.create({ apiVersion: "v1", kind: "ConfigMap", metadata }, { manager: "drill" }),
+    // The name is refused, and the refusal quotes it.
+    traffic.push(broken, "api", { extras: [`Invalid_${passwordAt(tampered.shape, 1)}`] }),
+  ]);
+
+  let blind: string[] = [];
+  const allNotice = async (): Promise<boolean> => {
+    const { checks } = await inspect(scene);
+    blind = Object.keys(checks).filter((promise) => checks[promise]?.length === 0);
+    return blind.length === 0;
+  };
+  await until("the checks to notice", allNotice, 60_000).catch(() => {});
+  return blind.map((promise) => `"${promise}" still passes`);
+}
