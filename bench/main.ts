@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { messageOf } from "../src/model/errors.ts";
 import { packageDirectory } from "../src/programs/directories.ts";
 import { pinnedChart } from "./chart.ts";
+import { appsPage, openDashboards } from "./dashboard.ts";
 import { fleet } from "./fleet.ts";
 import { formatRow, type Row, tableHead } from "./measure.ts";
 import { monorepo } from "./monorepo.ts";
@@ -43,6 +44,8 @@ const scenarios: Record<string, Scenario> = {
   waiting: (_, runs) => waiting(runs),
   stamping: (_, runs) => stamping(runs),
   tags: (_, runs) => tags(runs),
+  "apps-page": (_, runs) => appsPage(runs),
+  dashboards: (_, runs) => openDashboards(runs),
   webhooks: (_, runs) => webhooks(runs),
 };
 

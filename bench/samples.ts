@@ -8,9 +8,9 @@ export function configMap(value: string, name = "settings"): string {
   return JSON.stringify({ apiVersion: "v1", kind: "ConfigMap", metadata: { name }, data: { value } });
 }
 
-export function deployment(image: string, replicas = 1): string {
-  const labels = { app: "web" };
+export function deployment(image: string, replicas = 1, name = "web"): string {
+  const labels = { app: name };
   const template = { metadata: { labels }, spec: { containers: [{ name: "web", image }] } };
   const spec = { replicas, selector: { matchLabels: labels }, template };
-  return JSON.stringify({ apiVersion: "apps/v1", kind: "Deployment", metadata: { name: "web" }, spec });
+  return JSON.stringify({ apiVersion: "apps/v1", kind: "Deployment", metadata: { name }, spec });
 }

@@ -36,7 +36,6 @@ export function Plot({ measure, steps, top, headline }: Props): VNode {
     <figure class="plot">
       <figcaption>
         <span class="muted">{step ? clockTime(step.time) : measure.name}</span>
-        {!step && peak > 0 && <small class="muted">peak {measure.show(peak)}</small>}
         <b>{step ? measure.show(measure.of(step) ?? 0) : headline}</b>
       </figcaption>
       <svg
@@ -54,6 +53,7 @@ export function Plot({ measure, steps, top, headline }: Props): VNode {
         <path d={bars(measure.of)} />
         {measure.faults && <path class="faults" d={bars(measure.faults)} />}
       </svg>
+      {peak > 0 && <small class="muted">peak {measure.show(peak)}</small>}
     </figure>
   );
 }

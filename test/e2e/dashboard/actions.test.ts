@@ -1,0 +1,123 @@
+import type { Page } from "playwright-core";
+import { expect, test } from "vitest";
+import { configMap, deployment } from "../../stages/apply/objects.ts";
+import { kubectl } from "../../support/index.ts";
+import { button, dashboard, textOf, useChromium } from "./rig.ts";
+
+useChromium();
+
+const staging = { app: "shop", target: "staging" };
+const settings = (colour: string) => [configMap("settings", { colour })];
+const heading = (page: Page) => page.locator(".heading");
+
+async function act(page: Page, action: string, confirm = action) {
+  await button(page, action).first().click();
+  await button(page.getByRole("dialog"), confirm).click();
+}
+
+test("a deploy shows its diff first, and deploys nothing that the diff did not show", async () => {
+  const { page, commit, client, liveSettings } = await dashboard();
+  await commit("shop", settings("red"));
+  await page.goto("/apps/shop/staging");
+  const dialog = page.getByRole("dialog");
+
+  await button(page, "Deploy").focus();
+  await page.keyboard.press("Enter");
+  await textOf(dialog).toMatch(/1 created\..*\+ colour: red/);
+  await page.keyboard.type("nowhere");
+  await textOf(dialog).toMatch(/The diff failed .*nowhere/);
+  expect(await button(dialog, "Deploy").isDisabled()).toBe(true);
+  await page.keyboard.press("Escape");
+  await textOf(page.locator("button:focus")).toBe("Deploy");
+
+  await page.keyboard.press("Enter");
+  await textOf(dialog).toContain("+ colour: red");
+  await commit("shop", settings("green"), "Go green");
+  await button(dialog, "Deploy").click();
+  await textOf(dialog).toMatch(/Go green .*\+ colour: green .*nothing was deployed/);
+  expect(await client.list({})).toEqual([]);
+
+  await button(dialog, "Deploy").click();
+  await textOf(heading(page)).toBe("Deploy of shop at staging Succeeded");
+  expect(await liveSettings("staging")).toEqual({ colour: "green" });
+});
+
+test("promotes, rolls back, restores, resumes and suspends", async () => {
+  const { page, commit, run, liveSettings } = await dashboard();
+  const production = { app: "shop", target: "production" };
+  await commit("shop", settings("red"));
+  await run(production);
+  await commit("shop", settings("green"));
+  await run(staging);
+  await commit("shop", settings("untested"));
+  const backToLane = () => page.getByRole("link", { name: "shop at production" }).click();
+
+  await page.goto("/apps/shop/staging");
+  await page.getByRole("link", { name: "production" }).click();
+  await textOf(heading(page)).toContain("shop at production");
+  await button(page, "Promote").click();
+  await textOf(page.getByRole("dialog")).toContain("- colour: red + colour: green");
+  await button(page.getByRole("dialog"), "Promote").click();
+  await textOf(heading(page)).toBe("Deploy of shop at production Succeeded");
+  expect(await liveSettings("production")).toEqual({ colour: "green" });
+
+  await backToLane();
+  await act(page, "Roll back");
+  await textOf(heading(page)).toBe("Rollback of shop at production Succeeded");
+  expect(await liveSettings("production")).toEqual({ colour: "red" });
+
+  await backToLane();
+  await act(page, "Restore", "Roll back");
+  await textOf(heading(page)).toBe("Rollback of shop at production Succeeded");
+  expect(await liveSettings("production")).toEqual({ colour: "green" });
+
+  await backToLane();
+  await textOf(page.getByRole("note")).toContain("Suspended by anonymous");
+  await act(page, "Resume");
+  await button(page, "Suspend").click();
+  await page.getByLabel("Reason").fill("Stocktaking");
+  await page.keyboard.press("Enter");
+  await textOf(page.getByRole("note")).toMatch(/^Suspended by anonymous .*: Stocktaking$/);
+  expect((await run(production)).error?.message).toContain("Stocktaking");
+
+  await act(page, "Deploy", "Resume and deploy");
+  await textOf(heading(page)).toBe("Deploy of shop at production Succeeded");
+  expect(await liveSettings("production")).toEqual({ colour: "untested" });
+});
+
+test("a waiting deploy says what it waits for, and can be cancelled and retried", async () => {
+  const { page, commit, submit, client } = await dashboard({ shop: { wait: { timeout: "2m" } } });
+  await commit("shop", [deployment("web", { tag: "never-ready" })]);
+  const { id } = await submit(staging);
+  await page.goto("/apps/shop/staging");
+  await textOf(page.getByRole("note")).toMatch(/^The latest deploy waits for Deployment \S+\/web /);
+  await page.getByRole("link", { name: "See the deploy" }).click();
+  await textOf(page.getByRole("note")).toMatch(/^Waiting for Deployment \S+\/web /);
+
+  await act(page, "Cancel", "Cancel deploy");
+  await textOf(heading(page)).toContain("Cancelled");
+  await act(page, "Retry");
+  await page.waitForURL((url) => !url.pathname.includes(id));
+  await textOf(heading(page)).toContain("Waiting");
+  expect(await client.list({})).toMatchObject([{ basedOn: id }, { id, state: "cancelled" }]);
+});
+
+test("finds drift and corrects it", async () => {
+  const { page, commit, run, namespace, liveSettings } = await dashboard();
+  await commit("shop", settings("red"));
+  await run(staging);
+  const patch = ["--patch", '{"data": {"colour": "blue"}}'];
+  await kubectl(["patch", "configmap/settings", "--namespace", namespace("shop", "staging"), ...patch]);
+
+  await page.goto("/apps/shop/staging");
+  await button(page, "Check for drift").click();
+  await textOf(page.getByRole("note")).toMatch(/^1 object drifted ConfigMap \S+settings is changed/);
+  await textOf(page.getByRole("region", { name: "Objects" })).toContain("settings, changed");
+  await page.goto("/?show=drifted");
+  await textOf(page.locator("tbody")).toMatch(/^shop staging Succeeded ?Drifted/);
+
+  await page.getByRole("link", { name: "shop at staging" }).click();
+  await act(page, "Correct");
+  await textOf(heading(page)).toBe("Drift correction of shop at staging Succeeded");
+  expect(await liveSettings("staging")).toEqual({ colour: "red" });
+});

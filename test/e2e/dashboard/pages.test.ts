@@ -1,0 +1,179 @@
+import { expect, onTestFinished, test } from "vitest";
+import { freePort } from "../../../src/sandbox/ports.ts";
+import { pushLayers } from "../../registry/push.ts";
+import { configMap, deployment, secret } from "../../stages/apply/objects.ts";
+import { kubectlApply, sandbox, startRedis, testStore, uniqueName } from "../../support/index.ts";
+import { button, dashboard, laneRow, openPage, textOf, useChromium } from "./rig.ts";
+
+useChromium();
+
+const staging = { app: "shop", target: "staging" };
+
+test("the apps page follows deploys, puts trouble first, and keeps its filters in the URL", async () => {
+  const { page, commit, run } = await dashboard();
+  const rows = page.locator("tbody a.row-link");
+  const shown = () =>
+    expect.poll(() => rows.evaluateAll((links) => links.map(({ ariaLabel }) => ariaLabel)), {
+      timeout: 30_000,
+    });
+  await page.goto("/");
+  await shown().toEqual(["bank at production", "shop at production", "shop at staging"]);
+  await textOf(laneRow(page, "shop at staging")).toContain("Never deployed");
+
+  const revision = await commit("shop", [deployment("web", { tag: "1.2" })], "Open the shop");
+  await run(staging);
+  await commit("shop", [configMap("Not_A_Name")]);
+  await run({ app: "shop", target: "production" });
+  await run({ app: "bank", kind: "suspend", reason: "Audit week" });
+  await textOf(laneRow(page, "shop at staging")).toContain(`Succeeded ${revision} Open the shop web:1.2`);
+  await textOf(laneRow(page, "shop at production")).toMatch(/Failed in apply .*Not_A_Name/);
+  await textOf(laneRow(page, "bank at production")).toMatch(/Suspended Audit week/);
+  await shown().toEqual(["shop at production", "shop at staging", "bank at production"]);
+  const states = page.getByRole("navigation", { name: "State" });
+  await textOf(states).toBe("All 3 Failed 1 In progress 0 Drifted 0 Suspended 1");
+
+  await page.getByLabel("Target").selectOption("production");
+  await states.getByRole("link", { name: "Suspended" }).click();
+  await page.keyboard.press("/");
+  await page.keyboard.type("BANK");
+  expect(new URL(page.url()).search).toBe("?target=production&show=suspended&q=BANK");
+  await page.reload();
+  await shown().toEqual(["bank at production"]);
+  await page.goBack();
+  await shown().toEqual(["shop at production", "bank at production"]);
+  await page.getByRole("searchbox").fill("web:1.2");
+  await page.getByRole("link", { name: "Clear the filters" }).click();
+
+  await shown().toHaveLength(3);
+  await page.getByRole("heading").click();
+  for (const key of ["j", "j", "j", "k", "Enter"]) await page.keyboard.press(key);
+  await textOf(page.getByRole("heading", { level: 1 })).toBe("shop at staging");
+  await textOf(page.getByRole("region", { name: "Objects" })).toContain("Deployment web");
+
+  await page.getByRole("link", { name: "Deploys" }).click();
+  await textOf(rows).toBe("shop production shop staging");
+  await page.getByRole("link", { name: "Failed" }).click();
+  await textOf(rows).toBe("shop production");
+});
+
+test("a deploy's page tells it from the queue to the end, and hides its secrets", async () => {
+  const image = `${sandbox().registry}/${uniqueName("web")}`;
+  for (const tag of ["1.0.0", "1.4.0", "2.0.0"]) await pushLayers(image, tag, [{ content: tag }]);
+  const { page, commit, submit, pipeline, prefix, namespace } = await dashboard({
+    stages: ["fetch", "render", "resolve"],
+    shop: { wait: { timeout: "1m" }, images: [{ image, range: "^1" }] },
+    config: { registries: { [sandbox().registry]: { insecure: true } } },
+  });
+  await commit("shop", [
+    deployment("web", { container: { image: `${image}:1.0.0` } }),
+    deployment("worker", { tag: "crash-7" }),
+    secret("login", { password: "correct-horse" }),
+  ]);
+  const metadata = { name: "login", namespace: namespace("shop", "staging") };
+  await kubectlApply(
+    { apiVersion: "v1", kind: "Namespace", metadata: { name: metadata.namespace } },
+    { ...secret("login", { password: "old-horse" }), metadata },
+  );
+  const { id } = await submit(staging);
+  await testStore({ prefix }).leases.pause("git/slow.example.test", 60_000);
+
+  await page.goto("/pipeline");
+  const pool = (stage: string) => page.getByRole("listitem", { name: `${stage} pool` });
+  await textOf(pool("apply")).toMatch(/^Apply Stuck 0 workers.* Queued 1 /);
+  await textOf(pool("fetch")).toMatch(/^Fetch Keeping up 1 worker.* Throughput [\d.]+\/min peak 4\/min/);
+  const throughput = pool("fetch").getByRole("img", { name: "Throughput" }).locator("path").first();
+  expect(await throughput.getAttribute("d")).toMatch(/^M5\d\.5 40v-40$/);
+  await textOf(page.getByRole("region", { name: "Tag cache" })).toContain("0% hits of 1 look-up");
+  await textOf(page.getByRole("region", { name: "Paused hosts" })).toContain("slow.example.test git, until");
+  await page.getByRole("link", { name: "24 hours" }).click();
+  await textOf(pool("fetch")).toContain("24 h ago");
+
+  await page.goto(`/deploys/${id}`);
+  await textOf(page.getByRole("alert")).toContain("The apply pool has 1 job and no worker.");
+  const stages = page.getByRole("list", { name: "Stages" });
+  await textOf(stages).toMatch(/^Fetch .* 1 attempt Render .* Resolve .* Apply queued$/);
+  await pipeline.startPool("apply");
+  await textOf(page.getByRole("alert")).toMatch(/^Failed in apply Deployment \S+worker .*exit code 7/);
+  await textOf(stages).toMatch(/Apply .* 1 attempt, failed$/);
+  const section = (name: string) => page.getByRole("region", { name });
+  await textOf(section("Objects")).toMatch(
+    /2 created, 1 updated .*Deployment \S+worker Created Not ready .*CrashLoop/,
+  );
+  await textOf(section("Images")).toContain(`${image}:1.4.0 Deployment web The highest allowed tag`);
+  await textOf(section("Diff")).toMatch(/Secret \S+login .*password: "\*\*\*/);
+  await textOf(page.getByRole("log")).toMatch(/fetch Fetched .* apply .*exit code 7/);
+  expect(await page.content()).not.toMatch(
+    new RegExp(`-horse|${btoa("correct-horse")}|${btoa("old-horse")}`),
+  );
+});
+
+test("users' text stays text, and every page fits a phone in both themes", async () => {
+  const markup = `<img src=x onerror="throw 1"><b>${"long".repeat(30)}</b>`;
+  const { page, url, repository, commit, run } = await dashboard({
+    config: { repositories: { "https://git.example.test/": { username: "bot", password: "open-sesame" } } },
+  });
+  await commit("shop", [configMap("settings")]);
+  await run(staging);
+  await commit("shop", [configMap("settings", { a: markup })], `${markup} open-sesame`);
+  await repository.git("branch", "<i>ref</i>");
+  const good = await run({ ...staging, ref: "<i>ref</i>" });
+  await commit("shop", [configMap("<u>name</u>")]);
+  const bad = await run(staging);
+  await run({ ...staging, kind: "suspend", reason: markup });
+  const texts = {
+    "/": [markup, "<u>name<"],
+    "/deploys": [`${markup} ***`, "<u>name<"],
+    "/apps/shop/staging": [`${markup} ***`, "<u>name<"],
+    [`/deploys/${good.id}`]: [`a: ${markup}`, "<i>ref</i>"],
+    [`/deploys/${bad.id}`]: ["<u>name<"],
+    "/pipeline": ["Paused hosts"],
+  };
+  await page.setViewportSize({ width: 360, height: 740 });
+  for (const [path, wanted] of Object.entries(texts)) {
+    await page.goto(path);
+    for (const text of wanted) await textOf(page.getByRole("main")).toContain(text);
+    expect(await page.locator("main :is(img, i, u)").count(), path).toBe(0);
+    expect(await page.content(), path).not.toContain("open-sesame");
+    expect(await page.evaluate("document.documentElement.scrollWidth"), path).toBeLessThanOrEqual(360);
+  }
+
+  const dark = await openPage(url, { colorScheme: "dark" });
+  await dark.goto("/");
+  const red = async (of: typeof page) =>
+    Number(/\d+/.exec(await of.evaluate("getComputedStyle(document.documentElement).backgroundColor")));
+  expect(await red(page)).toBeGreaterThan(200);
+  expect(await red(dark)).toBeLessThan(50);
+});
+
+test("it says when it loads, has nothing to show, or is cut off, and recovers by itself", async () => {
+  const port = await freePort();
+  const redis = await startRedis({ port });
+  onTestFinished(() => redis.stop());
+  const { page } = await dashboard({ stages: [], config: { apps: {}, redis: { url: redis.url } } });
+  const main = page.getByRole("main");
+
+  const held = new Promise<() => Promise<void>>((resolve) =>
+    page.route("**/live", (route) => resolve(() => route.continue()), { times: 1 }),
+  );
+  await page.goto("/");
+  await textOf(main).toBe("Apps Loading…");
+  await (await held)();
+  await textOf(main).toContain("No apps yet");
+  for (const [path, text] of Object.entries({
+    "/deploys/d-0": "There is no such deploy",
+    "/apps/shop/staging": "There is no such app or target",
+    "/deploys": "No deploys yet",
+  })) {
+    await page.goto(path);
+    await textOf(main).toContain(text);
+  }
+  expect(await button(main, "Deploy").count()).toBe(0);
+
+  await textOf(page.getByRole("status")).toBe("Live");
+  await redis.stop();
+  await textOf(page.getByRole("alert")).toMatch(/^Disconnected Cannot reach Redis .* What you see is from/);
+  const again = await startRedis({ port });
+  onTestFinished(() => again.stop());
+  await textOf(page.getByRole("status")).toBe("Live");
+  expect(await page.getByRole("alert").count()).toBe(0);
+});
