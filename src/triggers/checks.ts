@@ -20,25 +20,22 @@ interface Check {
 
 export function createChecks(backend: Backend, config: Config): Record<CheckName, Check> {
   const automatic = new Automatic(backend, config);
-  const poll = (
-    by: CheckName,
-    changed: typeof sourceChanged,
-    updates?: string[],
-  ): Omit<Check, "applies"> => ({
-    entries: async (spec) => [await automatic.entry("render", { spec, updates }, { kind: "poll", by })],
+  const trigger = { kind: "poll", by: "schedule" } as const;
+  const poll = (changed: typeof sourceChanged, updates?: string[]): Omit<Check, "applies"> => ({
+    entries: async (spec) => [await automatic.entry("render", { spec, updates }, trigger)],
     act: async (spec, result, standing) =>
-      changed(result, standing) && automatic.deploy([{ spec, updates }], { kind: "poll", by }),
+      changed(result, standing) && automatic.deploy([{ spec, updates }], trigger),
   });
   const submission = new Submission(backend, config, { kind: "drift", by: "schedule" });
 
   return {
     source: {
       applies: (standing) => !isSuspended(standing) && !isDeleted(standing),
-      ...poll("source", sourceChanged),
+      ...poll(sourceChanged),
     },
     images: {
       applies: (standing) => !isSuspended(standing) && takesImages(standing),
-      ...poll("images", imagesChanged, ["*"]),
+      ...poll(imagesChanged, ["*"]),
     },
     drift: {
       // What a deploy is in the middle of changing has not drifted.

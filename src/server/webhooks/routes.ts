@@ -2,7 +2,7 @@ import { z } from "zod";
 import { SenderName } from "../../config/schema/triggers.ts";
 import { withoutUserInfo } from "../../formats/git-url.ts";
 import { Deploy } from "../../model/deploy.ts";
-import { NotFoundError, TransientError } from "../../model/errors.ts";
+import { NotFoundError } from "../../model/errors.ts";
 import type { Queued } from "../../pipeline/automatic.ts";
 import { Dispatcher } from "../../triggers/dispatcher.ts";
 import { failures } from "../api/schemas.ts";
@@ -20,9 +20,6 @@ import { usableSecrets } from "./secrets.ts";
 import type { Notice, Sender } from "./sender.ts";
 
 const senders: Record<SenderName, Sender> = { github, gitlab, gitea, bitbucket, registry, harbor, dockerhub };
-
-/** For a Redis that is silent. GitHub and GitLab wait 10 s for an answer. */
-const patienceMs = 5000;
 
 /** A sender shows its answers to people who hold no token, so they say no more than this. */
 const Receipt = Deploy.pick({ id: true, kind: true, app: true, target: true, cluster: true, state: true });
@@ -67,7 +64,7 @@ export const webhookRoutes: RouteGroup = (routes, { config, pipeline, logger }) 
         if (!secrets.some((secret) => sender.verify(delivery, secret)))
           throw new HttpError(401, `${sender.proof} is missing, or does not match webhooks.${name}.secret.`);
         const notice = sender.read(delivery);
-        const queued = await inTime(dispatch(notice, name));
+        const queued = await dispatch(notice, name);
         if (queued.length > 0) return reply.code(202).send({ deploys: queued.map(receipt) });
         const reason = whyNothing(notice);
         logger.debug({ webhook: name }, reason);
@@ -76,16 +73,6 @@ export const webhookRoutes: RouteGroup = (routes, { config, pipeline, logger }) 
     );
   }
 };
-
-/** The deploys may yet be queued after that, which is as harmless as a redelivery. */
-function inTime<T>(work: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const giveUp = (): void =>
-      reject(new TransientError(`Redis did not take the request within ${patienceMs / 1000}s.`));
-    const timer = setTimeout(giveUp, patienceMs);
-    work.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
-}
 
 function receipt({ id, spec: { app, target, cluster } }: Queued): z.infer<typeof Receipt> {
   return { id, kind: "deploy", app, target, cluster, state: "queued" };
