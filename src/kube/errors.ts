@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { messageOf, PermanentError, TransientError } from "../model/errors.ts";
+import { cutShort } from "../model/secret-mask.ts";
 
 const Cause = z.object({
   reason: z.string().default(""),
@@ -135,7 +136,7 @@ function readRefusal(status: number, text: string): Refusal {
     return Status.parse(JSON.parse(text));
   } catch {
     // A proxy's page, or the plain 404 for an unknown path.
-    const message = text.replace(/\s+/g, " ").trim().slice(0, 200) || `HTTP status ${status}`;
+    const message = cutShort(text.replace(/\s+/g, " ").trim(), 200) || `HTTP status ${status}`;
     return { message, reason: "", details: {} };
   }
 }

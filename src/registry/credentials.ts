@@ -7,6 +7,7 @@ import { z } from "zod";
 import type { RegistryConfig } from "../config/config.ts";
 import { PermanentError, TransientError } from "../model/errors.ts";
 import { dockerHub, normalizeHost } from "../model/image-reference.ts";
+import { cutShort } from "../model/secret-mask.ts";
 import { readJson } from "./reply.ts";
 
 export interface Credential {
@@ -119,7 +120,7 @@ async function askHelper(
   }
   if (timedOut) throw new TransientError(`${program} did not answer within ${helperTimeoutMs / 1000} s.`);
   if (failed && stdout.includes("credentials not found")) return undefined;
-  if (failed) throw new TransientError(`${program} failed for ${host}: ${(stderr || stdout).slice(0, 300)}`);
+  if (failed) throw new TransientError(`${program} failed for ${host}: ${cutShort(stderr || stdout, 300)}`);
   const reply = readJson(Buffer.from(stdout), HelperReply);
   if (!reply) throw new PermanentError(`${program} gave no Username and Secret for ${host}.`);
   if (!reply.Secret) return undefined;

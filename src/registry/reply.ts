@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { PermanentError, TransientError } from "../model/errors.ts";
+import { cutShort } from "../model/secret-mask.ts";
 
 /** A registry's whole answer, after any redirects. */
 export interface Reply {
@@ -30,7 +31,7 @@ export function readJson<T>(bytes: Uint8Array, schema: z.ZodType<T>): T | undefi
 /** The status and the registry's own words for it: `404 (manifest unknown)`. */
 export function describeReply({ status, body }: Reply): string {
   const message = readJson(body, ErrorBody)?.errors[0]?.message;
-  return message ? `${status} (${message.replace(/\p{Cc}+/gu, " ").slice(0, 200)})` : String(status);
+  return message ? `${status} (${cutShort(message.replace(/\p{Cc}+/gu, " "), 200)})` : String(status);
 }
 
 /** The error for a reply that its caller has no use for. */

@@ -5,6 +5,7 @@ import { writeYaml } from "../../formats/yaml.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import type { ServedKind } from "../../model/object.ts";
+import { cutShort } from "../../model/secret-mask.ts";
 import { apiNames } from "./chart-capabilities.ts";
 import { goRuntime } from "./go-runtime.ts";
 import { withHelmApi } from "./helm-api.ts";
@@ -110,5 +111,5 @@ function explain(stderr: string, { locate }: Template): string {
     .replace(/^.*?^Error: /ms, "")
     .replace(/\s*Use --debug flag.*/s, "")
     .replace(/(?<=^|[\s("])[\w.-]+(?:\/charts\/[\w.-]+)*\/templates\//g, (path) => locate(path));
-  return `Helm: ${message.slice(0, 4000) || "it ended without a message."}`;
+  return `Helm: ${cutShort(message, 4000) || "it ended without a message."}`;
 }

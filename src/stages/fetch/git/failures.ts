@@ -1,5 +1,6 @@
 import { formatGitUrl, type NetworkUrl, withoutUserInfo } from "../../../formats/git-url.ts";
 import { PermanentError, TransientError } from "../../../model/errors.ts";
+import { cutShort } from "../../../model/secret-mask.ts";
 import { limitName } from "../run.ts";
 
 export type Failure =
@@ -84,9 +85,6 @@ function gist(stderr: string): string {
   const noise =
     /^$|\d+% \(|objects: \d|^remote: Total|^Please make sure|^and the repository|^warning:|^hint:/i;
   const lines = stderr.split(/[\r\n]/).filter((line) => !noise.test(line.trim()));
-  return (
-    withoutUserInfo(lines.slice(0, 2).join(" "))
-      .replace(/fatal: |\p{Cc}/gu, "")
-      .slice(0, 400) || "nothing"
-  );
+  const words = withoutUserInfo(lines.slice(0, 2).join(" ")).replace(/fatal: |\p{Cc}/gu, "");
+  return cutShort(words, 400) || "nothing";
 }
