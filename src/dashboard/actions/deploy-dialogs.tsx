@@ -2,6 +2,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { LaneSummary } from "../../model/lane-summary.ts";
 import { api, type LaneRequest } from "../data/api.ts";
+import { shortRevision } from "../format.ts";
 import { deployPath, navigate, withQuery } from "../location.ts";
 import { type Closable, Dialog } from "./dialog.tsx";
 import { PreviewView, usePreview } from "./preview.tsx";
@@ -39,7 +40,8 @@ export function DeployDialog({ lane, onClose }: Props): VNode {
 export function PromoteDialog({ lane, sources, onClose }: Props & { sources: LaneSummary[] }): VNode {
   // By id, as they were when the dialog opened, so that what is promoted is what was compared.
   const [choices] = useState(sources);
-  const [promote, setPromote] = useState(choices[0]?.applied?.id);
+  const differing = choices.find(({ applied }) => applied?.revision !== lane.applied?.revision);
+  const [promote, setPromote] = useState((differing ?? choices[0])?.applied?.id);
   return (
     <DiffFirst verb="Promote" options={{ promote }} {...{ lane, onClose }}>
       <label class="field">
@@ -47,7 +49,7 @@ export function PromoteDialog({ lane, sources, onClose }: Props & { sources: Lan
         <select value={promote} onChange={({ currentTarget }) => setPromote(currentTarget.value)}>
           {choices.map(({ target, applied }) => (
             <option key={target} value={applied?.id}>
-              {target}
+              {target} ({shortRevision(applied?.revision ?? "")})
             </option>
           ))}
         </select>

@@ -1,5 +1,5 @@
 import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
-import { afterAll, beforeEach, expect, onTestFinished } from "vitest";
+import { beforeAll, beforeEach, expect, onTestFinished } from "vitest";
 import { chromiumPath, launchChromium } from "../../../bench/browser.ts";
 import { stringifyJson } from "../../../src/model/json.ts";
 import { gitRepository, kubectlGet, uniqueName } from "../../support/index.ts";
@@ -10,11 +10,12 @@ let browser: Browser;
 
 /** One Chromium for the file's tests, which are skipped without it. */
 export function useChromium() {
-  beforeEach(async ({ skip }) => {
-    skip(!chromiumPath, "chromium is not on PATH");
-    browser ??= await launchChromium();
+  beforeEach(({ skip }) => skip(!chromiumPath, "chromium is not on PATH"));
+  if (!chromiumPath) return;
+  beforeAll(async () => {
+    browser = await launchChromium();
+    return () => browser.close();
   });
-  afterAll(() => browser?.close());
 }
 
 /** A page in a profile of its own. Its test fails if a script throws, or if it asks another host for anything. */
