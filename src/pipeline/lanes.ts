@@ -67,6 +67,7 @@ export type Step = {
 );
 
 const text = z.coerce.string();
+const Ids = z.array(text);
 const Reply = z.tuple([z.unknown(), z.array(z.tuple([text, text.pipe(StageName), text]))]);
 const values = z.array(z.instanceof(Buffer).nullable());
 const ClaimReply = z.tuple([z.number(), values, values, z.instanceof(Buffer).nullable()]);
@@ -83,8 +84,12 @@ export class Lanes {
     const fields = entries.map(({ terms, fields }) =>
       encodeFields({ terms, stage: kinds[terms.kind].stages[0], ...fields }, this.store.blobs.sealer),
     );
-    const heads = entries.map(({ terms, fields: _, updates, suspension, ...entry }, at) => ({
-      ...entry,
+    const heads = entries.map(({ terms, id, blobs, after, merges, idle, updates, suspension }, at) => ({
+      id,
+      blobs,
+      after,
+      merges,
+      idle,
       kind: terms.kind,
       automatic: isAutomatic(terms.trigger),
       app: terms.app,
@@ -97,7 +102,8 @@ export class Lanes {
       keep,
       fieldCount: fields[at]?.length,
     }));
-    const ids = z.array(text).parse(await this.#run(scripts.submit, JSON.stringify(heads), ...fields.flat()));
+    this.store.keyspace.gatherWrites();
+    const ids = Ids.parse(await this.#run(scripts.submit, JSON.stringify(heads), ...fields.flat()));
     const [answer, reason, lane] = ids;
     if (answer !== "refused") return ids;
     if (reason === "missing") throw new MissingBlobError(`The spec of ${lane} is no longer in Redis.`);
@@ -165,6 +171,7 @@ export class Lanes {
 
   async #run(script: Script, ...args: (string | number | Buffer)[]): Promise<unknown> {
     const { result, jobs } = await this.#call(script, args);
+    if (jobs.length > 0) this.store.keyspace.gatherWrites();
     // The change is made and stands. A job that cannot be added now is the sweeper's to add.
     await Promise.allSettled(jobs.map((job) => this.queues.add(job)));
     return result;

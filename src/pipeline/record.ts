@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import {
   Deploy,
@@ -178,7 +178,7 @@ export function decodeLane(values: readonly (Buffer | string | null)[]): LaneRec
 }
 
 export function newDeployId(): string {
-  return `d-${randomBytes(6).toString("hex")}`;
+  return `d-${randomUUID().slice(-12)}`;
 }
 
 /** An app's name holds no slash, so this is one-to-one. */
