@@ -1,10 +1,10 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { PermanentError } from "../../model/errors.ts";
 import { Daemon } from "../../programs/daemon.ts";
+import { packageDirectory } from "../../programs/directories.ts";
 import type { Programs } from "../../programs/programs.ts";
 import { redisAnswers } from "../../programs/redis-ping.ts";
 import { freePort, loopback } from "../../sandbox/ports.ts";
@@ -18,7 +18,7 @@ export interface SiteParts {
   sandbox: SandboxAddresses;
 }
 
-const executable = fileURLToPath(new URL("../main.js", import.meta.url));
+const executable = join(packageDirectory(), "dist", "bin", "main.js");
 
 /** The demo's installation of Towline. Its programs see nothing of the user's, and end with it. */
 export class Site {
