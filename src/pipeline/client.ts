@@ -26,9 +26,9 @@ export const DeployRequest = DeployOptions.extend({
   /** Ends the lane's suspension first. */
   resume: z.boolean().optional(),
   /** A target or a deploy's id, whose revision and images to deploy. */
-  promote: z.string().optional(),
+  promote: z.string().min(1).optional(),
   /** For `rollback`: the deploy to restore. */
-  to: z.string().optional(),
+  to: z.string().min(1).optional(),
   /** For `suspend`: shown to whoever is refused. */
   reason: z.string().max(500).optional(),
 }).strict();

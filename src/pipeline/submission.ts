@@ -1,7 +1,9 @@
 import type { Config } from "../config/config.ts";
+import { readableSecrets } from "../config/secret.ts";
 import { AppSpec } from "../config/spec.ts";
 import { type DeployKind, DeployOptions, isAutomatic, type Trigger } from "../model/deploy.ts";
 import { NotFoundError, UsageError } from "../model/errors.ts";
+import { SecretMask } from "../model/secret-mask.ts";
 import { describeRefusal, type Suspension } from "../model/suspension.ts";
 import type { Backend } from "./backend.ts";
 import { findBasis } from "./basis.ts";
@@ -90,7 +92,10 @@ export class Submission {
       suspended: suspends,
       by: this.trigger.by,
       at,
-      reason: kind === "rollback" ? "rolled back" : reason,
+      reason:
+        kind === "rollback"
+          ? "rolled back"
+          : reason && new SecretMask(readableSecrets(this.config.secrets)).hide(reason),
     };
   }
 

@@ -18,6 +18,8 @@ test("bad input is refused with its field, and enqueues nothing", async () => {
     [{ app: "shop", labels: { "towline.dev/app": "bank" } }, 400, "labels.towline.dev/app"],
     [{ app: "shop", labels: { team: "two words" } }, 400, "labels.team"],
     [{ app: "shop", to: "d-1" }, 400, "to"],
+    [{ app: "shop", promote: "" }, 400, "promote"],
+    [{ app: "shop", kind: "rollback", to: "" }, 400, "to"],
     [{ app: "shop", offline: true }, 400, "offline"],
     [{ app: "shop", kind: "diff", offline: true }, 400, "offline"],
     [{ app: "shop", kind: "rollback", ref: "main" }, 400, "ref"],
@@ -48,6 +50,21 @@ test("bad input is refused with its field, and enqueues nothing", async () => {
   ])
     expect.soft((await call(`GET /api/v1/deploys${query}`, { as: "admin" })).status, query).toBe(400);
   expect(await client.list({})).toEqual([]);
+});
+
+test("a config secret in the reason for a suspension is masked", async () => {
+  const { call } = await shopServer();
+  await call("POST /api/v1/apps/shop/suspend", { as: "admin", body: { reason: "admin-token has leaked" } });
+  const { text } = await call("GET /api/v1/apps", { as: "viewer" });
+  expect(text).toContain("*** has leaked");
+  expect(text).not.toContain("admin-token");
+});
+
+test("HEAD opens no event stream, which would never answer", async () => {
+  const { call, post } = await shopServer();
+  const [{ id }] = (await post("admin", {})).json.deploys;
+  for (const path of ["live", `deploys/${id}/events`])
+    expect((await call(`HEAD /api/v1/${path}`, { as: "admin" })).status).toBe(404);
 });
 
 test("a body with a byte-order mark and CRLF is the same request", async () => {

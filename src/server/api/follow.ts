@@ -39,6 +39,7 @@ export const followRoutes: RouteGroup = (routes, { stopping }) => {
     {
       config: { access: "viewer" },
       sse: "manual",
+      exposeHeadRoute: false,
       schema: {
         summary: "Follow a deploy, as server-sent events that end with its final state",
         params: ById,

@@ -25,6 +25,7 @@ export const liveRoutes: RouteGroup = (routes, context) => {
     {
       config: { access: "viewer" },
       sse: "manual",
+      exposeHeadRoute: false,
       schema: {
         summary: "Follow all lanes and pools, as server-sent events",
         response: { 200: { content: { "text/event-stream": { schema: LiveEvent } } }, ...failures },
