@@ -13,6 +13,7 @@ import type { Backend } from "../pipeline/backend.ts";
 import { Outcome } from "../pipeline/outbox.ts";
 import { maxOutcomeAgeMs } from "../pipeline/outcome-functions.ts";
 import { backoff } from "../pipeline/verdict.ts";
+import { readChanges } from "./changes.ts";
 import { urlOf } from "./destinations.ts";
 import { type Message, type Notice, noticeOf } from "./notice.ts";
 import { post } from "./post.ts";
@@ -134,8 +135,8 @@ export class Courier {
     const { notification } = this;
     const { server, secrets } = this.parts.config();
     // The outcome is worth telling even if its record cannot be read.
-    const record = await this.parts.backend.records.find(outcome.id).catch(() => undefined);
-    const notice = noticeOf(outcome, record, server.publicUrl, new SecretMask(readableSecrets(secrets)));
+    const changes = await readChanges(this.parts.backend.records, outcome.id).catch(() => undefined);
+    const notice = noticeOf(outcome, changes, server.publicUrl, new SecretMask(readableSecrets(secrets)));
     await post(urlOf(notification), formats[notification.kind](notice, notification), this.#closing.signal);
   }
 

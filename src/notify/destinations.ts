@@ -22,6 +22,7 @@ export function urlOf({ name, url }: NotificationConfig): URL {
 export function checkNotifications({ notifications }: Config): void {
   for (const notification of notifications) {
     urlOf(notification);
-    notification.secret?.reveal();
+    if (notification.secret?.reveal().trim() === "")
+      throw new UsageError(`${notification.name}.secret is empty, so anyone could sign with it.`);
   }
 }

@@ -1,7 +1,6 @@
 import type { ObjectOutcome } from "../model/deploy.ts";
 import type { SecretMask } from "../model/secret-mask.ts";
 import type { Outcome } from "../pipeline/outbox.ts";
-import type { DeployRecord } from "../pipeline/record.ts";
 
 /** What a notification tells, whatever its format. */
 export interface Notice {
@@ -22,12 +21,11 @@ const maxObjects = 100;
 
 export function noticeOf(
   outcome: Outcome,
-  record: Pick<DeployRecord, "objects"> | undefined,
+  changed: ObjectOutcome[] | undefined,
   publicUrl: string | undefined,
   mask: SecretMask,
 ): Notice {
   const { error, ref } = outcome;
-  const changed = record?.objects.filter(({ action }) => action !== "unchanged" && action !== "kept");
   return {
     // The worker masked what it could read. This process may know secrets that it did not.
     deploy: {

@@ -6,7 +6,8 @@ import { outcomeFunctions } from "./outcome-functions.ts";
  *
  * Besides what `DeployRecord` describes, a deploy's hash has fields that only these functions read:
  * `queues` (whose workers run it), `kind`, `automatic`, `writes`, `merges`, `keep` (the history's length), `running`,
- * `yields`, `cancel`, `fresh` (the next run is a new attempt) and `idle` (it changed nothing).
+ * `yields`, `cancel`, `fresh` (the next run is a new attempt) and `idle` (it changed nothing, or only repeated
+ * an earlier deploy).
  */
 export const laneFunctions = `${blobFunctions}
 local unfinished, expiring, history = prefix .. "unfinished", prefix .. "expiring", prefix .. "history"
@@ -100,7 +101,32 @@ local function recordSuccess(id, lane)
   end
 end
 
+-- The lane's deploys before this one, newest first.
+local function earlier(id)
+  local laneHistory = key("lane-history", get(id, "lane"))
+  return redis.call("ZREVRANGEBYSCORE", laneHistory, "(" .. (redis.call("ZSCORE", laneHistory, id) or 0), "-inf")
+end
+
+-- One that finishes another's rollout writes nothing, yet is the only success that a rollback can go back to.
+-- A lane without history has lost Redis, and finds its objects as it left them.
+local function bringsNewContent(id)
+  local applied = redis.call("HGET", key("lane", get(id, "lane")), "applied")
+  if applied then return get(applied, "content") ~= get(id, "content") end
+  return #earlier(id) > 0
+end
+
+-- Whether the same objects, or none, have come to the same end since the lane's last success.
+local function repeatsEarlier(id, state)
+  for _, other in ipairs(earlier(id)) do
+    if not get(other, "idle") then
+      if get(other, "state") == "succeeded" or get(other, "content") ~= get(id, "content") then return false end
+      if get(other, "state") == state and get(other, "error") == get(id, "error") then return true end
+    end
+  end
+end
+
 local function conclude(id, state)
+  if state == "succeeded" and get(id, "writes") and get(id, "idle") and bringsNewContent(id) then unset(id, "idle") end
   set(id, "state", state, "finishedAt", now)
   unset(id, "stage", "waitingFor", "checkpoint", "running", "yields", "fresh", "cancel", "render")
   unpin(key("deploy-work", id))
@@ -111,6 +137,9 @@ local function conclude(id, state)
 
   local lane = get(id, "lane")
   if state == "succeeded" then recordSuccess(id, lane) end
+  if get(id, "automatic") and (state == "failed" or state == "superseded") and repeatsEarlier(id, state) then
+    set(id, "idle", 1)
+  end
   if redis.call("HGET", key("lane", lane), "active") == id then
     redis.call("HDEL", key("lane", lane), "active")
     local successor = redis.call("LPOP", key("lane-queue", lane))

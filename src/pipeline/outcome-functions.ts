@@ -37,7 +37,7 @@ end
 local function repeatsFailure(id, state)
   local laneKey = key("lane", get(id, "lane"))
   if state == "succeeded" then redis.call("HDEL", laneKey, "failure") end
-  if state ~= "failed" or get(id, "idle") then return false end
+  if state ~= "failed" then return false end
   local failure = redis.sha1hex((get(id, "revision") or "") .. (get(id, "error") or ""))
   local known = redis.call("HGET", laneKey, "failure")
   redis.call("HSET", laneKey, "failure", failure)
@@ -45,6 +45,8 @@ local function repeatsFailure(id, state)
 end
 
 local function reportOutcome(id, state)
+  -- A lane that refuses an automatic deploy does as it was told, and should set off no alert.
+  if state == "failed" and get(id, "idle") then return end
   addToTotal("deploys:" .. (get(id, "kind") or "deploy") .. ":" .. state, 1)
   if not get(id, "writes") or repeatsFailure(id, state) or get(id, "idle") then return end
 

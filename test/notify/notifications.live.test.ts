@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { parseConfig } from "../../src/config/load.ts";
 import { maxOutboxEntries } from "../../src/pipeline/outcome-functions.ts";
 import { settings } from "../pipeline/objects.ts";
-import { eventually, testRedis } from "../support/index.ts";
+import { eventually, tempDirectory, testRedis, writeFiles } from "../support/index.ts";
 import { testPipeline } from "../support/pipeline.ts";
 import { receiver } from "../support/receiver.ts";
 import { testServer } from "../support/server.ts";
@@ -60,6 +60,15 @@ test("each destination hears of the outcomes that it asks for, signed and with s
   expect(slack.requests[0].headers.authorization).toBe(`Basic ${btoa("bot:p@ss")}`);
   expect(JSON.stringify([hook.requests, slack.requests])).not.toContain("tulip");
   expect([hook, slack, elsewhere].map(({ requests }) => requests.length)).toEqual([2, 1, 0]);
+});
+
+test("a blank signing key stops the server from starting", async () => {
+  const hook = await receiver();
+  const directory = await tempDirectory();
+  await writeFiles(directory, { key: "\n" });
+  await expect(serverFor([hookTo(hook, { secret: { file: `${directory}/key` } })])).rejects.toThrow(
+    /secret is empty/,
+  );
 });
 
 test("automatic deploys tell only of a change or a new failure", async () => {

@@ -2,8 +2,9 @@ import { execa } from "execa";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { liveValue, settings } from "../pipeline/objects.ts";
-import { eventually, gitRepository, startRedis } from "../support/index.ts";
+import { eventually, gitRepository, kubectl, startRedis } from "../support/index.ts";
 import { testPipeline } from "../support/pipeline.ts";
+import { receiver } from "../support/receiver.ts";
 import { holdRequests, testRelay } from "../support/relay.ts";
 import { gitHubPush } from "../support/webhooks.ts";
 import { file, serverWith } from "./rig.ts";
@@ -63,6 +64,50 @@ test("redeliveries do not crowd real deploys out of the history", async () => {
   for (let repeat = 0; repeat < 4; repeat++) await deliver(push());
   const history = (await client.list({})).map(({ id }) => id);
   expect(history).toEqual([expect.any(String), second?.id, first?.id]);
+});
+
+test("pushes that fail a broken lane alike do not crowd its history either", async () => {
+  const { deliver, client, repository, commit, push } = await shop({}, { config: { history: { keep: 4 } } });
+  const real = await deliver(push());
+  for (const value of ["second", "third"]) real.unshift(...(await commit(value).then(() => deliver(push()))));
+  await repository.commit({ "objects.yaml": "{" });
+  real.unshift(...(await deliver(push())));
+  for (let at = 0; at < 4; at++) {
+    await repository.commit({ "README.md": `${at}` });
+    await deliver(push());
+  }
+  expect(await client.list({})).toMatchObject([{ state: "failed" }, ...real.map(({ id }) => ({ id }))]);
+});
+
+test("a rollout that redeliveries take over is one change, in the history and in a notification", async () => {
+  const hook = await receiver();
+  const config = { history: { keep: 4 }, notifications: [{ kind: "webhook", url: hook.url }] };
+  const rig = await shop({ wait: { timeout: "5m" } }, { config });
+  const { call, deliver, until, client, repository, push } = rig;
+  const [first] = await deliver(push());
+  // It is not ready until it has an address.
+  const spec = { type: "LoadBalancer", ports: [{ port: 80 }] };
+  const service = { apiVersion: "v1", kind: "Service", metadata: { name: "web" }, spec };
+  await repository.commit({ "web.yaml": JSON.stringify(service) });
+  const ids: string[] = [];
+  for (let repeat = 0; repeat < 5; repeat++) {
+    const [{ id }] = (await call(...push())).json.deploys;
+    await until(id, ({ state, stage }) => state === "waiting" && stage === "apply");
+    ids.push(id);
+  }
+  const address = JSON.stringify({
+    status: { loadBalancer: { ingress: [{ hostname: "web.example.test" }] } },
+  });
+  await kubectl(["patch", "service/web", "-n", rig.namespace("shop"), "--subresource=status", "-p", address]);
+  const last = await until(ids.at(-1) ?? "");
+  expect(last.state).toBe("succeeded");
+  const [idle] = await deliver(push());
+
+  expect((await client.list({})).map(({ id }) => id)).toEqual([idle?.id, last.id, ids[0], first?.id]);
+  expect((await hook.bodies(2))[1]).toMatchObject({
+    deploy: { id: last.id, state: "succeeded" },
+    changes: { count: 1, objects: [{ name: "web", action: "created" }] },
+  });
 });
 
 test("a late delivery takes no lane back, a push during a deploy is kept, and a force-push does go back", async () => {
@@ -155,14 +200,17 @@ test("one push deploys an app after the one that it depends on, and no lane that
   );
 });
 
-test("a suspended lane refuses a push", async () => {
-  const { deliver, run, commit, push, live } = await shop();
+test("a suspended lane refuses a push, which the metrics do not count as a failure", async () => {
+  const { call, deliver, run, commit, push, live } = await shop();
   await deliver(push());
   await run({ app: "shop", kind: "suspend" });
   await commit("later");
   expect(await deliver(push())).toMatchObject([
     { state: "failed", error: { message: expect.stringContaining("suspended") } },
   ]);
+  expect((await call("GET /metrics")).text).toContain(
+    'towline_deploys_total{kind="deploy",state="failed"} 0',
+  );
   expect(await live()).toBe("start");
 });
 
