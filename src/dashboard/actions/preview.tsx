@@ -19,7 +19,7 @@ const typingMs = 400;
 
 /**
  * Runs `request` as a diff. It never gives the answer to an earlier request. The function compares once more,
- * and throws if the source or an image has moved on, so that a dialog that stood open deploys nothing unseen.
+ * and throws if the result is no longer what was shown, so that a dialog that stood open deploys nothing unseen.
  */
 export function usePreview(request: LaneRequest): [Preview, () => Promise<void>] {
   const key = JSON.stringify(request);
@@ -37,17 +37,30 @@ export function usePreview(request: LaneRequest): [Preview, () => Promise<void>]
   }, [key]);
 
   const recheck = async (): Promise<void> => {
-    const fresh = await compare(request, stop.signal, () => {});
+    const again = (): Promise<Preview> => compare(request, stop.signal, () => {});
+    const fresh = await again();
+    // A chart that makes up values gives another diff each time, which is no reason to refuse it for ever.
+    const holds =
+      fresh.diffs &&
+      inputsOf(fresh) === inputsOf(state) &&
+      (isSameDiff(fresh, state) || isUnsteady(fresh, await again()));
     // The dialog was closed, or its request edited.
     stop.signal.throwIfAborted();
-    if (fresh.diffs && inputsOf(fresh) === inputsOf(state)) return;
+    if (holds) return;
     show(fresh);
     throw new ApiError(409, "Something has changed since the diff was made, so nothing was deployed.");
   };
   return [state.key === key ? state : {}, recheck];
 }
 
-/** Not the diff itself, which a chart that makes up values changes each time. */
+function isSameDiff(a: Preview, b: Preview): boolean {
+  return JSON.stringify(a.diffs) === JSON.stringify(b.diffs);
+}
+
+function isUnsteady(a: Preview, b: Preview): boolean {
+  return !!b.diffs && inputsOf(a) === inputsOf(b) && !isSameDiff(a, b);
+}
+
 function inputsOf({ deploy }: Preview): string {
   return [deploy?.revision, deploy?.images.map(({ resultImage }) => resultImage)].join();
 }

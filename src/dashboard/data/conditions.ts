@@ -2,9 +2,23 @@ import type { PoolStatus } from "../../model/deploy.ts";
 import type { LaneSummary } from "../../model/lane-summary.ts";
 import { count, duration } from "../format.ts";
 
+/** Whether the latest deploy ended only because the lane is suspended, which is no fault to look into. */
+export function wasRefused({ latest, suspension }: LaneSummary): boolean {
+  return (
+    !!suspension &&
+    latest?.kind === "deploy" &&
+    latest.state === "failed" &&
+    latest.createdAt >= suspension.at
+  );
+}
+
+export function hasFailed(lane: LaneSummary): boolean {
+  return lane.latest?.state === "failed" && !wasRefused(lane);
+}
+
 /** Whatever the list of apps can be narrowed to. */
 export const conditions = {
-  failed: { name: "Failed", tone: "bad", holds: ({ latest }) => latest?.state === "failed" },
+  failed: { name: "Failed", tone: "bad", holds: hasFailed },
   active: { name: "In progress", tone: "busy", holds: ({ latest }) => !!latest && !latest.finishedAt },
   drifted: { name: "Drifted", tone: "warn", holds: ({ drift }) => drift?.state === "drifted" },
   suspended: { name: "Suspended", tone: "warn", holds: ({ suspension }) => !!suspension },
@@ -17,8 +31,9 @@ const slowMs = 60_000;
 const behindMs = 10_000;
 
 /** Lower comes first. */
-export function urgency({ latest, drift }: LaneSummary, now: number): number {
-  if (latest?.state === "failed") return 0;
+export function urgency(lane: LaneSummary, now: number): number {
+  const { latest, drift } = lane;
+  if (hasFailed(lane)) return 0;
   if (latest && !latest.finishedAt && now - Date.parse(latest.createdAt) > slowMs) return 1;
   return drift?.state === "drifted" ? 2 : 3;
 }

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import type { LaneSummary } from "../../model/lane-summary.ts";
+import { wasRefused } from "../data/conditions.ts";
 import { shortImage } from "../format.ts";
 import { deployPath, lanePath } from "../location.ts";
 import { Ago, Revision, Tag } from "../parts/marks.tsx";
@@ -10,8 +11,9 @@ export function LaneRow({ lane, continues }: { lane: LaneSummary; continues: boo
   const { app, target, latest, applied, subject, images, suspension, drift } = lane;
   // Rather the app's own than a sidecar's.
   const image = images.find((name) => shortImage(name).includes(app)) ?? images[0];
+  const refused = wasRefused(lane);
   return (
-    <tr class={continues ? "continues" : undefined} data-state={latest?.state}>
+    <tr class={continues ? "continues" : undefined} data-state={refused ? undefined : latest?.state}>
       <th scope="row">
         <a href={lanePath(lane)} tabIndex={-1}>
           {app}
@@ -25,7 +27,7 @@ export function LaneRow({ lane, continues }: { lane: LaneSummary; continues: boo
       <td class="wide">
         {latest ? (
           <a href={deployPath(latest.id)}>
-            <Outcome deploy={latest} />
+            <Outcome deploy={latest} refused={refused} />
           </a>
         ) : (
           <span class="muted">Never deployed</span>
@@ -33,7 +35,7 @@ export function LaneRow({ lane, continues }: { lane: LaneSummary; continues: boo
         {drift?.state === "drifted" && <Tag tone="warn">Drifted</Tag>}
         {drift?.state === "failed" && <Tag tone="plain">Drift unknown</Tag>}
         {suspension && <Tag tone="warn">Suspended</Tag>}
-        {latest && <Why deploy={latest} />}
+        {latest && !refused && <Why deploy={latest} />}
         {suspension?.reason && <p class="why">{suspension.reason}</p>}
       </td>
       <td>

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import type { LaneSummary } from "../../model/lane-summary.ts";
 import { LaneActions, RollBack } from "../actions/lane-actions.tsx";
+import { hasFailed, wasRefused } from "../data/conditions.ts";
 import { type Live, laneKey } from "../data/live.ts";
 import { deployPath, lanePath, useTitle } from "../location.ts";
 import { History } from "../parts/history.tsx";
@@ -64,7 +65,9 @@ function Targets({ lanes, chosen }: { lanes: LaneSummary[]; chosen: LaneSummary 
     <nav class="choices targets" aria-label="Targets">
       {lanes.slice(0, mostTargets).map((lane) => (
         <a key={lane.target} href={lanePath(lane)} aria-current={lane === chosen}>
-          <State state={lane.latest?.state ?? "queued"}>{lane.target}</State>{" "}
+          <State state={wasRefused(lane) ? "cancelled" : (lane.latest?.state ?? "queued")}>
+            {lane.target}
+          </State>{" "}
           <Revision revision={lane.applied?.revision} />
         </a>
       ))}
@@ -73,11 +76,12 @@ function Targets({ lanes, chosen }: { lanes: LaneSummary[]; chosen: LaneSummary 
   );
 }
 
-function News({ lane: { latest, suspension } }: { lane: LaneSummary }): VNode {
+function News({ lane }: { lane: LaneSummary }): VNode {
+  const { latest, suspension } = lane;
   const link = latest && <a href={deployPath(latest.id)}>See the deploy</a>;
   return (
     <>
-      {latest?.error && (
+      {latest?.error && hasFailed(lane) && (
         <Notice tone="bad" title={`The latest deploy failed in ${latest.error.stage}`}>
           {latest.error.message} {link}
         </Notice>
@@ -97,18 +101,15 @@ function News({ lane: { latest, suspension } }: { lane: LaneSummary }): VNode {
   );
 }
 
-function Summary({
-  lane: { latest, applied, subject, source, cluster, images },
-}: {
-  lane: LaneSummary;
-}): VNode {
+function Summary({ lane }: { lane: LaneSummary }): VNode {
+  const { latest, applied, subject, source, cluster, images } = lane;
   return (
     <div class="card">
       <Facts
         facts={{
           "Latest deploy": latest ? (
             <a href={deployPath(latest.id)}>
-              <Outcome deploy={latest} />
+              <Outcome deploy={latest} refused={wasRefused(lane)} />
             </a>
           ) : (
             "None yet"

@@ -6,7 +6,9 @@ import { State } from "./marks.tsx";
 type Head = Pick<Deploy, "kind" | "state" | "stage" | "error" | "waitingFor">;
 
 /** A deploy's state in a list, with its stage and, if it is not a plain deploy, its kind. */
-export function Outcome({ deploy: { kind, state, stage, error } }: { deploy: Head }): VNode {
+export function Outcome({ deploy, refused }: { deploy: Head; refused?: boolean }): VNode {
+  if (refused) return <State state="cancelled">Refused</State>;
+  const { kind, state, stage, error } = deploy;
   const place = error?.stage ?? stage;
   const details = [kind !== "deploy" && kindNames[kind].toLowerCase(), place && `in ${place}`];
   return (

@@ -2,7 +2,7 @@ import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { configMap, deployment } from "../../stages/apply/objects.ts";
 import { kubectl } from "../../support/index.ts";
-import { button, dashboard, textOf, useChromium } from "./rig.ts";
+import { button, dashboard, laneRow, textOf, useChromium } from "./rig.ts";
 
 useChromium();
 
@@ -40,6 +40,31 @@ test("a deploy shows its diff first, and deploys nothing that the diff did not s
   await button(dialog, "Deploy").click();
   await textOf(heading(page)).toBe("Deploy of shop at staging Succeeded");
   expect(await liveSettings("staging")).toEqual({ colour: "green" });
+});
+
+test("a change to the config after the diff is shown before it is deployed", async () => {
+  const { page, commit, client, config, pipeline } = await dashboard();
+  await commit("shop", settings("red"));
+  await page.goto("/apps/shop/staging");
+  const dialog = page.getByRole("dialog");
+  await button(page, "Deploy").click();
+  await textOf(dialog).toContain("+ colour: red");
+
+  const labelled = config.apps.get("shop")?.map((spec) => ({ ...spec, labels: { team: "sales" } })) ?? [];
+  pipeline.reconfigure({ ...config, apps: new Map(config.apps).set("shop", labelled) });
+  await button(dialog, "Deploy").click();
+  await textOf(dialog).toMatch(/\+ team: sales .*nothing was deployed/);
+  expect(await client.list({})).toEqual([]);
+});
+
+test("a suspended lane that refuses a deploy is not shown as failed", async () => {
+  const { page, commit, run } = await dashboard();
+  await commit("shop", settings("red"));
+  await run({ ...staging, kind: "suspend" });
+  await run(staging);
+  await page.goto("/");
+  await textOf(laneRow(page, "shop at staging")).toMatch(/^shop staging Refused ?Suspended/);
+  await textOf(page.locator(".tiles")).toContain("Failed 0");
 });
 
 test("promotes, rolls back, restores, resumes and suspends", async () => {
