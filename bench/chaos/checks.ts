@@ -100,7 +100,6 @@ export async function leaks(site: Site, traffic: Traffic): Promise<string[]> {
     secret,
     Buffer.from(secret).toString("base64"),
   ]);
-  const pattern = new RegExp(`.{0,80}(?:${spellings.join("|").replaceAll("+", "\\+")})`);
   const journal = join(site.redis.directory, "appendonlydir");
   const files = [
     ...[site.server, ...site.workers].map(({ log }) => log),
@@ -108,7 +107,8 @@ export async function leaks(site: Site, traffic: Traffic): Promise<string[]> {
   ];
   const outputs = new Map([["the API", [...traffic.heard].join("\n")]]);
   for (const file of files) outputs.set(file, await readFile(file, "latin1"));
-  return [...outputs]
-    .filter(([, text]) => spellings.some((spelling) => text.includes(spelling)))
-    .map(([where, text]) => `${where}: ${pattern.exec(text)?.[0]}`);
+  return [...outputs].flatMap(([where, text]) => {
+    const found = spellings.find((spelling) => text.includes(spelling));
+    return found ? [`${where}: ${text.slice(0, text.indexOf(found)).slice(-80)}${found}`] : [];
+  });
 }
