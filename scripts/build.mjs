@@ -49,6 +49,8 @@ if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== digest) {
     platform: "node",
     // These read files that lie beside their own, or are seldom loaded.
     external: ["@bull-board/*", "msgpackr-extract", "@kubernetes/client-node"],
+    // The same code, but its build for Node reads the environment at every token.
+    alias: { yaml: "./node_modules/yaml/browser/index.js" },
     plugins: [noLazyPackages],
     banner: {
       js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
