@@ -29,7 +29,7 @@ export async function readMany(
 }
 
 async function readBatch(cluster: Cluster, batch: Batch, options: ReadOptions): Promise<[string, JsonMap][]> {
-  const page = batch.length < fewestListed ? undefined : await firstPage(cluster, batch, options);
+  const page = isWorthListing(batch) ? await firstPage(cluster, batch, options) : undefined;
   const listed = new Map(page?.items.map((item) => [stringAt(item, ["metadata", "name"]), item]));
   const complete = page !== undefined && page.next === undefined;
   const entries = batch.map(async (ref): Promise<[string, JsonMap][]> => {
@@ -37,6 +37,11 @@ async function readBatch(cluster: Cluster, batch: Batch, options: ReadOptions): 
     return body ? [[identityKey(ref.identity), body]] : [];
   });
   return (await Promise.all(entries)).flat();
+}
+
+/** The API server decodes every object of a list, in turn, and a CRD may be a megabyte. */
+function isWorthListing(batch: Batch): boolean {
+  return batch.length >= fewestListed && batch[0].identity.kind !== "CustomResourceDefinition";
 }
 
 /** Only one page, so that the cost follows the app and not its neighbours. */

@@ -2,8 +2,11 @@ import { PermanentError } from "../../model/errors.ts";
 import { describeIdentity } from "../../model/identity.ts";
 import type { KubeObject } from "../../model/object.ts";
 import type { Unfinished } from "./checkpoint.ts";
+import { glanceAtNewCrds } from "./definitions.ts";
 import { keyOf } from "./plan.ts";
+import { notEstablished, ruleFor } from "./readiness/assess.ts";
 import { checkReadiness, needsWaiting } from "./readiness/readiness.ts";
+import { ready } from "./readiness/verdict.ts";
 import { describeObject, listed } from "./refusals.ts";
 import type { Run } from "./run.ts";
 
@@ -17,17 +20,20 @@ export async function awaitReadiness(run: Run, keys: readonly string[]): Promise
   const { cluster, context, signal, outcomes } = run;
   const rules = [...context.config.readiness, ...(context.spec.readiness ?? [])];
   const objects = keys.map((key) => run.object(key)).filter(({ identity }) => needsWaiting(identity, rules));
-  const verdicts = await checkReadiness(objects, {
-    cluster,
-    signal,
-    rules,
-    since: context.deploy.requestedAt,
-  });
+  const crds = await glanceAtNewCrds(
+    run,
+    objects.filter(({ identity }) => !ruleFor(identity, rules)),
+  );
+  const verdicts = await checkReadiness(
+    objects.filter((object) => !crds.has(keyOf(object))),
+    { cluster, signal, rules, since: context.deploy.requestedAt },
+  );
+  for (const [key, established] of crds) verdicts.set(key, established ? ready : notEstablished);
   if ([...verdicts.values()].some(({ state }) => state !== "ready")) await run.maskSecrets();
 
   const unready: Unready[] = [];
   for (const object of objects) {
-    const { state, message = "" } = verdicts.get(keyOf(object)) ?? { state: "ready" };
+    const { state, message = "" } = verdicts.get(keyOf(object)) ?? ready;
     const masked = context.secrets.hide(message);
     outcomes.setReadiness(object, state === "ready", masked);
     if (state !== "ready") unready.push({ object, failed: state === "failed", message: masked });

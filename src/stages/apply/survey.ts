@@ -6,12 +6,13 @@ import { describeRefusal, laterSuspension } from "../../model/suspension.ts";
 import { checkBundles } from "./bundles.ts";
 import type { Course } from "./checkpoint.ts";
 import { trespass } from "./claims.ts";
+import { establishedCrds } from "./definitions.ts";
 import { dueHooks, failureHooks, type HookTerms, noHooks } from "./due-hooks.ts";
 import { type Examined, examine } from "./examine.ts";
 import { contentDigest } from "./fingerprint.ts";
 import { describeTakeover } from "./helm-releases.ts";
 import { checkHooks, finishedHooks } from "./hooks.ts";
-import { isCrd, isSecret } from "./kinds.ts";
+import { isSecret } from "./kinds.ts";
 import {
   currentInventory,
   findFormerHomes,
@@ -85,7 +86,7 @@ export async function survey(run: Run, scope: Scope): Promise<Survey> {
     changes,
     hooks: hooked ? dueHooks(run.hooks, terms) : noHooks,
     ...(await findLeftovers(run, inventory, live)),
-    established: await establishedCrds(run),
+    established: await establishedCrds(run, objects),
     wait: run.waits,
   });
   await checkHooks(run, steps);
@@ -182,15 +183,4 @@ async function findLeftovers(
   for (const { ref } of found) run.outcomes.setAction(ref, "kept", "the app has prune: false");
   const staying = new Set(found.map(({ key }) => key));
   return { leftovers: [], dropped: unwanted.filter((key) => !staying.has(key)) };
-}
-
-/** Discovery lists a CRD's kinds once it is established. */
-async function establishedCrds({ objects, cluster, signal }: Run): Promise<Set<string>> {
-  const served = objects
-    .filter(({ identity }) => isCrd(identity))
-    .map(async (crd) => {
-      const [kind] = crd.defines ?? [];
-      return kind && (await cluster.preferredResource(kind.group, kind.kind, signal)) ? [keyOf(crd)] : [];
-    });
-  return new Set((await Promise.all(served)).flat());
 }

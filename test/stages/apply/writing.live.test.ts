@@ -106,6 +106,23 @@ describe("writing", () => {
     expect((await app.get(`${name}/one`)).spec).toEqual({ size: 1, weight: 2 });
   });
 
+  it("fails for a CRD whose kind another CRD has taken, and again when nothing has changed", async () => {
+    const app = await testApp({ wait: true });
+    const original = things().crd();
+    await kubectlApply(original);
+    await kubectl(["wait", "--for=condition=Established", `crd/${original.metadata.name}`]);
+    const rival = {
+      ...original,
+      metadata: { name: `rivals.${original.spec.group}` },
+      spec: { ...original.spec, names: { kind: "Thing", plural: "rivals" } },
+    };
+    for (const content of [[rival], undefined]) {
+      const deploy = await app.deploy(content);
+      expect(deploy.state).toBe("failed");
+      expect(deploy.error?.message).toContain("its names are taken");
+    }
+  });
+
   it("deploys Pods whose ServiceAccount and Namespace are new", async () => {
     const app = await testApp();
     const account = { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "runner" } };

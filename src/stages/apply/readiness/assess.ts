@@ -75,10 +75,12 @@ function service(body: JsonMap): Verdict {
     : pending("its load balancer has no address");
 }
 
+export const notEstablished = pending("it is not established");
+
 function definition(body: JsonMap): Verdict {
   const clash = condition(body, "NamesAccepted", "False");
   if (clash) return failed(withReason("its names are taken", clash));
-  return condition(body, "Established", "True") ? ready : pending("it is not established");
+  return condition(body, "Established", "True") ? ready : notEstablished;
 }
 
 function apiService(body: JsonMap): Verdict {
