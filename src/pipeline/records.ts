@@ -1,5 +1,6 @@
+import { LRUCache } from "lru-cache";
 import { z } from "zod";
-import { LogLine, ObjectDiff } from "../model/deploy.ts";
+import { isFinal, LogLine, ObjectDiff } from "../model/deploy.ts";
 import { noSuchDeploy } from "../model/errors.ts";
 import { BlobId } from "../model/object.ts";
 import type { Store } from "../store/store.ts";
@@ -15,6 +16,13 @@ import {
 
 /** Reads deploys, lanes and logs. `Lanes` changes the first two. */
 export class Records {
+  /** Every open dashboard reads the same history. A final record changes only if Redis is restored from a backup. */
+  readonly #finals = new LRUCache<string, DeployRecord>({
+    ttl: 10_000,
+    maxSize: 50_000,
+    sizeCalculation: ({ objects, images }) => 50 + objects.length + images.length,
+  });
+
   constructor(private readonly store: Store) {}
 
   async find(id: string): Promise<DeployRecord | undefined> {
@@ -77,7 +85,8 @@ export class Records {
         keyspace.redis.zrevrangebyscore(key, max, "-inf", "WITHSCORES", "LIMIT", 0, pageSize),
       );
       const page = scored((await Promise.all(pages)).flat()).slice(0, pageSize);
-      yield* await this.findAll(page.map(({ id }) => id));
+      const records = await Promise.all(page.map(({ id }) => this.#finals.get(id) ?? this.#findAndKeep(id)));
+      yield* records.filter((record) => record !== undefined);
       below = page[pageSize - 1]?.position.toString() ?? null;
     }
   }
@@ -99,6 +108,12 @@ export class Records {
   async now(): Promise<number> {
     const [seconds, microseconds] = await this.store.keyspace.redis.time();
     return Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000);
+  }
+
+  async #findAndKeep(id: string): Promise<DeployRecord | undefined> {
+    const record = await this.find(id);
+    if (record && isFinal(record.state)) this.#finals.set(id, record);
+    return record;
   }
 
   async #sealed<T>(key: string[], field: string, schema: z.ZodType<T>): Promise<T | undefined> {
