@@ -92,9 +92,16 @@ test("each route admits the roles in its row, and no others", async () => {
     const [method = "", path = ""] = route.split(" ");
     const outcomes = await Promise.all(callers.map((as) => outcome(method, path, access, as)));
     expect.soft(outcomes, route).toEqual(expected[access]);
-    if (method === "GET" && access !== "public") {
-      expect.soft([401, 404], `HEAD ${path}`).toContain(await outcome("HEAD", path, access, undefined));
-    }
+  }
+});
+
+test("HEAD is guarded as GET is, and an event stream has none", async () => {
+  const { call } = await testServer({ stages: [], tokens: roleTokens });
+  const streams = ["GET /api/v1/deploys/:id/events", "GET /api/v1/live"];
+  for (const [route, access] of Object.entries(table)) {
+    if (!route.startsWith("GET ") || access === "public") continue;
+    const { status } = await call(route.replace("GET", "HEAD").replace(/:\w+/g, "x"));
+    expect.soft(status, route).toBe(streams.includes(route) ? 404 : 401);
   }
 });
 
