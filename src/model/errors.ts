@@ -49,6 +49,8 @@ export class Busy extends Error {
   constructor(
     reason: string,
     readonly retryAfterMs?: number,
+    /** The lease that was refused, if that is the reason. */
+    readonly lease?: string,
   ) {
     super(reason);
   }

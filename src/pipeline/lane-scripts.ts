@@ -155,7 +155,7 @@ elseif step.kind == "move" then
   if step.placeholders and get(id, "writes") then indexPlaceholders(get(id, "lane"), step.placeholders) end
   if step.stage == "apply" then noteAttempt() end
   set(id, "stage", step.stage, "state", "running", "fresh", 1)
-  unset(id, "waitingFor", "checkpoint", "failures", "crashes", "deferrals")
+  unset(id, "waitingFor", "checkpoint", "failures", "crashes", "deferrals", "awaitedLease")
   enqueue(id)
   announce(id)
 else

@@ -83,6 +83,8 @@ export const DeployRecord = z.object({
   crashes: count,
   deferrals: count,
   rewinds: count,
+  /** The lease that the last deferral was for, if it was for one. */
+  awaitedLease: z.string().optional(),
   /** Repositories to update, one a line. */
   updates: z.string().optional(),
   /** An image update that is to keep the sources that its lane has. */

@@ -126,6 +126,15 @@ export class Run {
     );
   }
 
+  /** Shows a deferred deploy as running again. One that waits for a lease stays waiting until it has that `lease`. */
+  async endDeferral(lease?: string): Promise<void> {
+    const { deferrals, awaitedLease, state } = this.claim.record;
+    if (state !== "waiting" || deferrals === 0 || awaitedLease !== lease) return;
+    const fields: Fields = { state: "running", waitingFor: undefined };
+    await this.parts.lanes.commit(this.claim, { kind: "save", news: true }, fields);
+    Object.assign(this.claim.record, fields);
+  }
+
   async releaseLeases(): Promise<void> {
     for (const taken of await Promise.allSettled(this.#leases.values())) {
       if (taken.status === "fulfilled") taken.value.release();
@@ -189,7 +198,11 @@ export class Run {
 
   async #take(name: string, limit: number): Promise<Lease> {
     const lease = await this.parts.store.leases.take(name, limit);
-    if (!lease) throw new Busy(`${name}, which is at its limit of ${limit}`);
+    if (!lease) throw new Busy(`${name}, which is at its limit of ${limit}`, undefined, name);
+    await this.endDeferral(name).catch((error: unknown) => {
+      lease.release();
+      throw error;
+    });
     return lease;
   }
 

@@ -41,6 +41,7 @@ export class Runner {
     const spec = await this.parts.store.blobs.getJson(claim.record.spec, AppSpec);
     const refusal = await checkGates(claim, this.stage, spec, this.parts.records);
     if (refusal) return refusal;
+    await run.endDeferral();
     await holdRevision(run, spec, this.parts);
 
     const result = await this.work(claim, await run.context(spec));
@@ -83,7 +84,7 @@ export class Runner {
     if (run.signal.aborted || error instanceof ClaimLostError) {
       return {
         step: { kind: "wait", yields: false },
-        fields: { waitingFor: `another ${this.stage} worker` },
+        fields: { waitingFor: `another ${this.stage} worker`, deferrals: 1, awaitedLease: undefined },
       };
     }
     if (error instanceof Error) run.log("debug", error.stack ?? error.message);

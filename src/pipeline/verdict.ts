@@ -54,7 +54,7 @@ export function supersession(by: string, message: string): Verdict {
 export function deferral(record: DeployRecord, busy: Busy, random: number, yields = false): Verdict {
   return {
     step: { kind: "wait", yields },
-    fields: { waitingFor: busy.message, deferrals: record.deferrals + 1 },
+    fields: { waitingFor: busy.message, deferrals: record.deferrals + 1, awaitedLease: busy.lease },
     delayMs: (busy.retryAfterMs ?? 0) + backoff(50, record.deferrals, 2000, random),
   };
 }

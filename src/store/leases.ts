@@ -52,7 +52,7 @@ export class Leases {
     const { keyspace, ttlMs } = this;
     const holder = randomUUID();
     const answer = Number(await keyspace.run(take, name, holder, limit, ttlMs));
-    if (answer > 0) throw new Busy(`${name}, which is paused after a timeout or a 429`, answer);
+    if (answer > 0) throw new Busy(`${name}, which is paused after a timeout or a 429`, answer, name);
     if (answer < 0) return undefined;
     // While Redis is away a renewal or release fails, and the lease lapses by itself.
     const lapse = (): void => {};

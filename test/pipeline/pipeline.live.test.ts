@@ -1,12 +1,17 @@
 import { inflateRawSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { freePort } from "../../src/sandbox/ports.ts";
-import { eventually, gitRepository, startRedis, testRedis, uniqueName } from "../support/index.ts";
+import { eventually, gitRepository, startRedis, testRedis, testStore, uniqueName } from "../support/index.ts";
 import { testPipeline } from "../support/pipeline.ts";
 import { holdRequests, testRelay } from "../support/relay.ts";
 import { liveValue, settings } from "./objects.ts";
 
 const through = (relay, more = {}) => ({ clusters: { sandbox: { kubeconfig: relay.kubeconfig, ...more } } });
+
+async function progressOf(client, id) {
+  const { state, stage, waitingFor } = await client.get(id);
+  return { state, stage, waitingFor };
+}
 
 test("a request passes the four stages, and each logs under its deploy", async () => {
   const { app, client, logLines } = await testPipeline();
@@ -102,6 +107,45 @@ test("the limit on a cluster holds across workers", async () => {
     expect(await until(id)).toMatchObject({ state: "succeeded", stages: { apply: { attempts: 1 } } });
 });
 
+test("a deploy that waited for a cluster's limit shows as running once it has its turn", async () => {
+  const relay = await testRelay();
+  const { app, client, pipeline, prefix, until } = await testPipeline({
+    config: through(relay, { concurrency: 1 }),
+    stages: ["fetch", "render", "resolve"],
+  });
+  const shop = await app();
+  const { id } = await shop.submit([settings("a")]);
+  await until(id, ({ stage }) => stage === "apply");
+  const taken = await testStore({ prefix }).leases.take("cluster/sandbox", 1);
+  await pipeline.startPool("apply");
+  expect((await until(id, ({ state }) => state === "waiting")).waitingFor).toContain("its limit of 1");
+  const held = holdRequests(relay, ({ writes }) => writes);
+  taken.release();
+  await held.arrived;
+  expect(await progressOf(client, id)).toEqual({ state: "running", stage: "apply" });
+  held.release();
+  expect(await until(id)).toMatchObject({ state: "succeeded", stages: { apply: { attempts: 1 } } });
+});
+
+test("a deploy that waited for another app shows as running once that is deployed", async () => {
+  const relay = await testRelay();
+  const { app, client, submit, until } = await testPipeline({ config: through(relay) });
+  const [database, shop] = [await app(), await app()];
+  const write = holdRequests(relay, ({ writes }) => writes);
+  await database.submit([settings("a")]);
+  await write.arrived;
+  const request = await shop.request([settings("a")]);
+  const specs = request.specs.map((spec) => ({ ...spec, dependsOn: [database.name] }));
+  const { id } = await submit({ ...request, specs });
+  expect((await until(id, ({ state }) => state === "waiting")).waitingFor).toContain(database.name);
+  const discovery = holdRequests(relay, ({ url }) => url === "/version");
+  write.release();
+  await discovery.arrived;
+  expect(await progressOf(client, id)).toEqual({ state: "running", stage: "fetch" });
+  discovery.release();
+  expect((await until(id)).state).toBe("succeeded");
+});
+
 test("cancel stops a running deploy and a queued one, and the lane goes on", async () => {
   const relay = await testRelay();
   const { app, client, until } = await testPipeline({ config: through(relay) });
@@ -130,7 +174,11 @@ test("a worker that closes mid-stage hands its job to another, spending no attem
   const { id } = await shop.submit([settings("a")]);
   await held.arrived;
   await leaving.pipeline.close({ graceMs: 10 });
-  const { until } = await testPipeline({ prefix: leaving.prefix });
+  const resumed = holdRequests(relay, ({ writes }) => writes);
+  const { client, until } = await testPipeline({ config: through(relay), prefix: leaving.prefix });
+  await resumed.arrived;
+  expect(await progressOf(client, id)).toEqual({ state: "running", stage: "apply" });
+  resumed.release();
   expect(await until(id)).toMatchObject({ state: "succeeded", stages: { apply: { attempts: 1 } } });
 });
 
