@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { Command, CommanderError } from "commander";
 import { UsageError } from "../model/errors.ts";
 import { packageDirectory } from "../programs/directories.ts";
-import { commands } from "./commands.ts";
+import { commands } from "./command-table.ts";
 import { ExitStatus } from "./exit-status.ts";
-import { examples } from "./help.ts";
+import { examples } from "./flags/help.ts";
 import { Terminal } from "./output/terminal.ts";
 
 /** Runs one command line, and ends the process. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { commands } from "../../src/cli/commands.ts";
+import { commands } from "../../src/cli/command-table.ts";
 import { tempDirectory, towline } from "../support/index.ts";
 import { executable } from "../support/towline.ts";
 import { configMap, project } from "./cli-project.ts";

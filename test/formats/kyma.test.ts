@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
-import { specsWithoutSource } from "../../src/cli/from-source.ts";
+import { specsWithoutSource } from "../../src/cli/select/from-source.ts";
 import { LabelValue } from "../../src/config/schema/names.ts";
 import { AppSpec } from "../../src/config/spec.ts";
 import { kymaApp } from "../../src/formats/kyma-app.ts";

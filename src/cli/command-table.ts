@@ -1,0 +1,60 @@
+import type { Command } from "commander";
+import type { Terminal } from "./output/terminal.ts";
+
+interface Entry {
+  summary: string;
+  /** Only the command that runs is loaded, so `--help` pays for none of them. */
+  load(): Promise<{ define(command: Command, terminal: Terminal): void }>;
+}
+
+/** Every command, under its heading in `--help`. */
+export const commands: Record<string, Record<string, Entry>> = {
+  "Deploy:": {
+    deploy: { summary: "Deploy apps and follow their progress", load: () => import("./commands/deploy.ts") },
+    diff: { summary: "Show what a deploy would change", load: () => import("./commands/diff.ts") },
+    render: { summary: "Print an app's final objects", load: () => import("./commands/render.ts") },
+    images: {
+      summary: "Report an app's images, and why each was chosen",
+      load: () => import("./commands/images.ts"),
+    },
+    deps: {
+      summary: "List the source files that an app depends on",
+      load: () => import("./commands/deps.ts"),
+    },
+    bundle: { summary: "Inspect or validate an OLM bundle", load: () => import("./commands/bundle.ts") },
+    delete: {
+      summary: "Remove an app's objects from its cluster",
+      load: () => import("./commands/delete.ts"),
+    },
+  },
+  "Operate:": {
+    status: {
+      summary: "Show the state of apps, or of one deploy",
+      load: () => import("./commands/status.ts"),
+    },
+    history: { summary: "List an app's deploys, newest first", load: () => import("./commands/history.ts") },
+    logs: { summary: "Print a deploy's log from every worker", load: () => import("./commands/logs.ts") },
+    cancel: { summary: "Stop an unfinished deploy", load: () => import("./commands/cancel.ts") },
+    retry: { summary: "Run a lane's newest deploy again", load: () => import("./commands/retry.ts") },
+    rollback: {
+      summary: "Restore an earlier deploy, and suspend",
+      load: () => import("./commands/rollback.ts"),
+    },
+    suspend: {
+      summary: "Refuse an app's deploys until it is resumed",
+      load: () => import("./commands/suspend.ts"),
+    },
+    resume: { summary: "End an app's suspension", load: () => import("./commands/resume.ts") },
+  },
+  "Set up:": {
+    check: {
+      summary: "Check config, programs, Redis and clusters",
+      load: () => import("./commands/check.ts"),
+    },
+    serve: { summary: "Run the HTTP server and the pools", load: () => import("./commands/serve.ts") },
+    worker: { summary: "Run one stage's pool", load: () => import("./commands/worker.ts") },
+    tools: { summary: "Install the programs that Towline runs", load: () => import("./commands/tools.ts") },
+    sandbox: { summary: "Run a local cluster and registry", load: () => import("./commands/sandbox.ts") },
+    demo: { summary: "Take a tour on a local cluster", load: () => import("./commands/demo.ts") },
+  },
+};

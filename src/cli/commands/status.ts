@@ -1,0 +1,68 @@
+import type { Command } from "commander";
+import type { Deploy, LaneStatus } from "../../model/deploy.ts";
+import { UsageError } from "../../model/errors.ts";
+import { addKubeconfigFlags, addTargetFlag, type KubeconfigFlags } from "../flags/flags.ts";
+import { examples } from "../flags/help.ts";
+import { runDeploys, submitting } from "../follow/follow.ts";
+import { deployLines, driftLines, laneLines } from "../output/status.ts";
+import type { Terminal } from "../output/terminal.ts";
+import { atTargets, knownLanes, orAbsent } from "../select/known-lanes.ts";
+import { selectAgain } from "../select/lanes.ts";
+import { unknownApp } from "../select/selection.ts";
+import type { Session } from "../session/session.ts";
+import { withSession } from "../session/session.ts";
+
+interface Flags extends KubeconfigFlags {
+  target?: string[];
+  drift?: boolean;
+  correct?: boolean;
+}
+
+export function define(command: Command, terminal: Terminal): void {
+  command.argument("[app|id]", "an app or a deploy; by default, all apps");
+  addTargetFlag(command);
+  command
+    .option("--drift", "also compare the cluster with what was last deployed")
+    .option("--correct", "with --drift, put back what differs");
+  addKubeconfigFlags(command);
+  examples(command, {
+    "towline status": "see every app at every target",
+    "towline status shop --drift": "find out whether someone has edited the cluster by hand",
+    "towline status ID": "see one deploy's stages and objects",
+  });
+  command.action((name: string | undefined, flags: Flags) =>
+    withSession(command, terminal, async (session) => {
+      if (flags.correct && !flags.drift) throw new UsageError("--correct goes with --drift.");
+      // The id first: a token that is for some apps is refused any other name of an app.
+      const deploy = name === undefined ? undefined : await orAbsent((await session.client()).get(name));
+      if (deploy) return showDeploy(session, deploy, flags);
+      const known = await knownLanes(session, name);
+      if (name !== undefined && !known) throw unknownApp(session, name, "No deploy has that id either.");
+      const lanes = atTargets(known ?? [], flags.target);
+      if (lanes.length === 0)
+        terminal.note(`${name ?? "No app"} has ${name ? "not " : ""}been deployed yet.`);
+      else terminal.print(laneLines(lanes, Date.now()));
+      const checks = flags.drift ? await checkDrift(session, lanes, flags) : [];
+      const deploys = [...checks, ...lanes.flatMap(({ latest }) => latest ?? [])];
+      deploys.sort((a, b) => Date.parse(b.createdAt) - Date.parse(a.createdAt));
+      terminal.result({ deploys, lanes }, checks.length > 0 ? ["", ...checks.flatMap(driftLines)] : []);
+    }),
+  );
+}
+
+async function showDeploy(session: Session, deploy: Deploy, flags: Flags): Promise<void> {
+  if (flags.drift)
+    throw new UsageError(`--drift checks an app, not a deploy. Run "towline status ${deploy.app} --drift".`);
+  const lanes = (await knownLanes(session, deploy.app))?.filter(({ target }) => target === deploy.target);
+  session.terminal.result({ deploys: [deploy], lanes }, deployLines(deploy, Date.now()));
+}
+
+function checkDrift(session: Session, lanes: readonly LaneStatus[], flags: Flags): Promise<Deploy[]> {
+  const deployed = lanes.flatMap(({ latest, applied }) => (latest && applied ? [latest] : []));
+  const kind = flags.correct ? "correct" : "drift";
+  const selections = deployed.map((latest) => selectAgain(session, latest.app, [latest], flags));
+  return runDeploys(
+    session,
+    selections.map((selection) => submitting({ ...selection, kind })),
+  );
+}

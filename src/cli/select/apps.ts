@@ -1,0 +1,91 @@
+import type { AppSpec } from "../../config/spec.ts";
+import { UsageError } from "../../model/errors.ts";
+import type { AppFlags } from "../flags/flags.ts";
+import type { Session } from "../session/session.ts";
+import { specsFromSource } from "./from-source.ts";
+import {
+  checkChoice,
+  describeNoApps,
+  describeTargets,
+  narrow,
+  type Selection,
+  selectionOf,
+  unknownApp,
+} from "./selection.ts";
+
+type Apps = Map<string, AppSpec[]>;
+
+/** The lanes that a command line names, for commands that read an app's source. */
+export async function selectApps(
+  session: Session,
+  names: readonly string[],
+  flags: AppFlags,
+): Promise<Selection[]> {
+  if (flags.file)
+    return [await (await import("./from-manifest.ts")).selectManifest(session, flags.file, names, flags)];
+  if (flags.waitState)
+    throw new UsageError("--wait-state goes with -f. For other apps, set readiness in the config.");
+  const apps = flags.from
+    ? appFromSource(session, names, flags.from, flags)
+    : configuredApps(session, names, flags);
+  const chosen: Apps = new Map();
+  for (const [app, specs] of apps) {
+    const narrowed = await narrow(session, specs, flags);
+    if (!flags.all) checkChoice(app, flags, narrowed, specs);
+    if (narrowed.length > 0) chosen.set(app, narrowed);
+  }
+  checkChoice("The config", flags, [...chosen.values()].flat(), [...apps.values()].flat());
+  return [...chosen].map(([app, specs]) => selectionOf(session, app, specs));
+}
+
+/** For commands whose result is of one lane. */
+export async function selectOneLane(
+  session: Session,
+  name: string | undefined,
+  flags: AppFlags,
+): Promise<Selection> {
+  const [selection = { app: "", target: [] }] = await selectApps(session, namesOf(name, flags), flags);
+  if (selection.target.length > 1)
+    throw new UsageError(`${describeTargets(selection)} Choose one with --target.`);
+  return selection;
+}
+
+/** For commands that take one app, whose name only a Manifest makes needless. */
+export function namesOf(name: string | undefined, { file }: AppFlags): string[] {
+  if (name === undefined && !file) throw new UsageError("Name an app, or give a Kyma Manifest with -f.");
+  return name === undefined ? [] : [name];
+}
+
+function appFromSource(session: Session, names: readonly string[], from: string, flags: AppFlags): Apps {
+  const [name, ...others] = names;
+  if (name === undefined || others.length > 0 || flags.all) {
+    throw new UsageError("--from needs one name for the app, as in: towline deploy shop --from ./deploy");
+  }
+  if (session.config.apps.has(name)) {
+    throw new UsageError(
+      `${name} is already an app in ${session.configFile}. Leave out --from, or choose another name.`,
+    );
+  }
+  return new Map([[name, specsFromSource(name, from, flags)]]);
+}
+
+/** An app comes after those that it depends on, so that it finds their deploys submitted and waits for them. */
+function configuredApps(session: Session, names: readonly string[], flags: AppFlags): Apps {
+  const { apps } = session.config;
+  const stray = (["path", "namespace", "values", "set"] as const).find((flag) => flags[flag]);
+  if (stray) throw new UsageError(`--${stray} goes with --from. For other apps, the config sets it.`);
+  if (flags.all && names.length > 0) throw new UsageError("Name apps or give --all, not both.");
+  if (!flags.all && names.length === 0) throw new UsageError("Name an app, or give --all.");
+  if (flags.all && apps.size === 0) throw new UsageError(`There are no apps: ${describeNoApps(session)}.`);
+  const wanted = new Set(flags.all ? apps.keys() : names);
+  const ordered: Apps = new Map();
+  const add = (name: string): void => {
+    if (!wanted.delete(name)) return;
+    const specs = apps.get(name);
+    if (!specs) throw unknownApp(session, name, "For an app that is in no config, give --from.");
+    for (const dependency of specs.flatMap(({ dependsOn }) => dependsOn)) add(dependency);
+    ordered.set(name, specs);
+  };
+  for (const name of wanted) add(name);
+  return ordered;
+}

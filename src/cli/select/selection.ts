@@ -1,0 +1,72 @@
+import { describeUnknown } from "../../config/schema/fields.ts";
+import type { AppSpec } from "../../config/spec.ts";
+import { NotFoundError } from "../../model/errors.ts";
+import type { DeployRequest } from "../../pipeline/client.ts";
+import type { AppFlags, PlaceFlags } from "../flags/flags.ts";
+import type { Session } from "../session/session.ts";
+import { place } from "./placement.ts";
+
+/** The part of a request that says which lanes it is for. */
+export type Selection = Pick<DeployRequest, "app" | "specs"> & { target: string[] };
+
+/** Specs travel with the request only where the config's own would not do. */
+export function selectionOf(session: Session, app: string, specs: AppSpec[]): Selection {
+  const configured = session.config.apps.get(app) ?? [];
+  const isAsConfigured = specs.every((spec) => configured.includes(spec) && !spec.implicitTarget);
+  return { app, target: specs.map(({ target }) => target), ...(!isAsConfigured && { specs }) };
+}
+
+/** The specs that `--target` and `--cluster` leave, each with a cluster that this command can reach. */
+export async function narrow(
+  session: Session,
+  specs: readonly AppSpec[],
+  flags: AppFlags,
+): Promise<AppSpec[]> {
+  const kept: AppSpec[] = [];
+  for (const spec of specs) {
+    // `--all` with a target or a cluster means the apps that the config puts there.
+    if (spec.implicitTarget ? flags.all && (flags.target || flags.cluster) : !isWanted(spec, flags)) continue;
+    const placed = flags.offline && !flags.cluster ? spec : await place(session, spec, flags);
+    if (isWanted(placed, flags)) kept.push(placed);
+  }
+  return kept;
+}
+
+type Located = Pick<AppSpec, "target" | "cluster"> & { implicitTarget?: boolean };
+
+export function isWanted({ target, cluster }: Located, flags: PlaceFlags): boolean {
+  return (flags.target?.includes(target) ?? true) && (flags.cluster ?? cluster) === cluster;
+}
+
+/** Refuses a choice that is empty, or that lacks a target which was asked for. */
+export function checkChoice(
+  subject: string,
+  flags: PlaceFlags,
+  chosen: readonly Located[],
+  all: readonly Located[],
+): void {
+  const missing = flags.target?.find((target) => !chosen.some((spec) => spec.target === target));
+  if (missing === undefined && chosen.length > 0) return;
+  const wanted = [missing && `"${missing}"`, flags.cluster && `on cluster "${flags.cluster}"`].filter(
+    Boolean,
+  );
+  const known = new Set(all.map((spec) => (spec.implicitTarget ? "the kubeconfig's context" : spec.target)));
+  throw new NotFoundError(`${subject} has no target ${wanted.join(" ")}, only: ${[...known].join(", ")}.`);
+}
+
+export function describeTargets({ app, target }: Selection): string {
+  return `${app} has the targets ${target.join(", ")}.`;
+}
+
+export function describeNoApps({ configFile }: Session): string {
+  return configFile ? `${configFile} lists none` : "there is no towline.yaml here, and no --config";
+}
+
+export function unknownApp(session: Session, name: string, advice: string): NotFoundError {
+  const known = [...session.config.apps.keys()];
+  const problem =
+    known.length > 0
+      ? describeUnknown("app", name, known).replace("unknown", "Unknown")
+      : `Unknown app ${JSON.stringify(name)}: ${describeNoApps(session)}.`;
+  return new NotFoundError(`${problem} ${advice}`);
+}

@@ -1,0 +1,125 @@
+import { Clusters } from "../../kube/clusters.ts";
+import { messageOf, TransientError } from "../../model/errors.ts";
+import { howToGet } from "../../programs/catalogue.ts";
+import type { KubeconfigFlags } from "../flags/flags.ts";
+import { count } from "../output/text.ts";
+import { specsWithoutSource } from "../select/from-source.ts";
+import { place, reachAgain } from "../select/placement.ts";
+import type { Session } from "./session.ts";
+
+export interface Check {
+  name: string;
+  state: "ok" | "warning" | "failed";
+  message: string;
+}
+
+const clusterTimeoutMs = 10_000;
+
+export async function runChecks(session: Session, flags: KubeconfigFlags): Promise<Check[]> {
+  const { config, configFile } = session;
+  const contents = `${count(config.apps.size, "app")}, ${count(config.clusters.size, "cluster")}`;
+  const groups = await Promise.all([
+    ok("config", configFile ? `${configFile}: ${contents}` : "no towline.yaml here, so the defaults"),
+    checkSecrets(session),
+    checkPrograms(session),
+    attempt(session, "redis", () => checkRedis(session)),
+    checkClusters(session, flags),
+  ]);
+  return groups.flat();
+}
+
+function ok(name: string, message: string): Check {
+  return { name, state: "ok", message };
+}
+
+async function attempt(
+  session: Session,
+  name: string,
+  work: () => Promise<Check[]> | Check[],
+): Promise<Check[]> {
+  try {
+    return await work();
+  } catch (error) {
+    return [{ name, state: "failed", message: session.terminal.secrets.hide(messageOf(error)) }];
+  }
+}
+
+async function checkSecrets(session: Session): Promise<Check[]> {
+  const { secrets } = session.config;
+  const reads = secrets.map((secret) =>
+    attempt(session, "secret", () => {
+      secret.reveal();
+      return [];
+    }),
+  );
+  const failures = (await Promise.all(reads)).flat();
+  return failures.length > 0 || secrets.length === 0
+    ? failures
+    : [ok("secrets", `${secrets.length} readable`)];
+}
+
+/** A missing program fails only where this process is sure to need it. Workers elsewhere have their own. */
+function checkPrograms({ config, programs, embedded }: Session): Promise<Check[]> {
+  const specs = [...config.apps.values()].flat();
+  const installs = specs.flatMap((spec) => spec.installs);
+  const check = async (name: string, needed: boolean, standIn = name): Promise<Check> => {
+    const file = (await programs.find(name)) ?? (await programs.find(standIn));
+    const message = `not installed. ${howToGet(name)}`;
+    return file ? ok(name, file) : { name, state: needed && embedded ? "failed" : "warning", message };
+  };
+  const usesGit = [...specs, ...installs].some(({ source }) => source?.kind === "git");
+  const usesKustomize = installs.some(({ recipe }) => recipe?.kind === "kustomize");
+  return Promise.all([
+    ...(embedded ? [check("redis-server", true)] : []),
+    check("git", usesGit),
+    check("kustomize", usesKustomize, "kubectl"),
+  ]);
+}
+
+async function checkRedis(session: Session): Promise<Check[]> {
+  const { version, warnings } = await (await session.pipeline()).inspectRedis();
+  if (session.embedded) return [ok("redis", `${version}, embedded`)];
+  const pools = await (await session.client()).pools();
+  return [
+    ok("redis", version),
+    ...warnings.map((message): Check => ({ name: "redis", state: "warning", message })),
+    ...pools.map(({ stage, workers, queued }): Check => {
+      const name = `${stage} pool`;
+      if (workers > 0) return ok(name, `${count(workers, "worker")}, ${queued} queued`);
+      return { name, state: "warning", message: `no worker. Start one with "towline worker ${stage}".` };
+    }),
+  ];
+}
+
+/** The configured clusters, and the kubeconfig's context if an app follows it or there is nothing else. */
+async function checkClusters(session: Session, flags: KubeconfigFlags): Promise<Check[]> {
+  const { config, configuredClusters, embedded } = session;
+  const implicit = [...config.apps.values()].flat().filter(({ implicitTarget }) => implicitTarget);
+  const isBare = configuredClusters.size === 0 && embedded;
+  const [follower] = isBare ? specsWithoutSource("any", undefined) : implicit;
+  const clusters = new Clusters();
+  const ask = async (name: string): Promise<Check[]> => {
+    const signal = AbortSignal.timeout(clusterTimeoutMs);
+    const facts = clusters
+      .open(name, config, { signal, secrets: session.terminal.secrets })
+      .then((cluster) => cluster.facts(signal));
+    const { version } = await facts.catch((error: unknown) => {
+      throw signal.aborted ? new TransientError(`No answer within ${clusterTimeoutMs / 1000}s.`) : error;
+    });
+    return [ok(`cluster ${name}`, `Kubernetes ${version}`)];
+  };
+  const checks = await Promise.all([
+    ...[...configuredClusters].map((name) =>
+      attempt(session, `cluster ${name}`, () => {
+        const { kubeconfig, secret } = config.clusters.get(name) ?? {};
+        if (!kubeconfig && !secret) reachAgain(session, name, { kubeconfig: flags.kubeconfig });
+        return ask(name);
+      }),
+    ),
+    follower
+      ? attempt(session, "cluster", async () => ask((await place(session, follower, flags)).cluster))
+      : [],
+  ]);
+  await clusters.close();
+  return checks.flat();
+}

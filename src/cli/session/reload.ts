@@ -1,0 +1,53 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Logger } from "pino";
+import type { Config } from "../../config/config.ts";
+import { loadConfig } from "../../config/load.ts";
+import { readableSecrets } from "../../config/secret.ts";
+import { watchConfig } from "../../config/watch.ts";
+import { messageOf, UsageError } from "../../model/errors.ts";
+import type { Pipeline } from "../../pipeline/pipeline.ts";
+import type { Session } from "./session.ts";
+
+export interface ReloadOptions {
+  pipeline: Pipeline;
+  logger: Logger;
+  stop: AbortSignal;
+  /** Completes a loaded config, or throws to refuse it. */
+  prepare?(config: Config): Promise<Config>;
+}
+
+/** Gives the pipeline the config anew on SIGHUP and whenever its files change. */
+export function followConfig({ configFile, terminal }: Session, options: ReloadOptions): void {
+  const { pipeline, logger, stop, prepare = async (config) => config } = options;
+  if (configFile === undefined) return;
+  const { redis } = pipeline.config;
+  const connectedBy = redisSettings(pipeline.config);
+
+  const reload = async (): Promise<void> => {
+    const loaded = await loadConfig(configFile);
+    // A file that is being generated is empty for a while, and an empty config is a valid one.
+    if (redis.url && !loaded.redis.url)
+      throw new UsageError("It has no redis.url. Restart this process if you mean that.");
+    for (const secret of readableSecrets(loaded.secrets)) terminal.secrets.add(secret);
+    const secrets = [...loaded.secrets, ...(redis.url ? [redis.url] : [])];
+    pipeline.reconfigure(await prepare({ ...loaded, redis, secrets }));
+    if (!isDeepStrictEqual(redisSettings(loaded), connectedBy))
+      logger.warn("The change to redis needs a restart.");
+    logger.info({ apps: loaded.apps.size }, "Config reloaded");
+  };
+  // One at a time, or a slow load could overwrite a later one.
+  let last = Promise.resolve();
+  const request = (): void => {
+    last = last.then(reload).catch((error: unknown) => {
+      logger.error(
+        `The config was not reloaded, and the old one stays: ${terminal.secrets.hide(messageOf(error))}`,
+      );
+    });
+  };
+  process.on("SIGHUP", request);
+  void watchConfig(configFile, request, stop);
+}
+
+function redisSettings({ redis }: Config): unknown {
+  return { ...redis, url: redis.url && readableSecrets([redis.url]) };
+}

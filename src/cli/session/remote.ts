@@ -1,0 +1,44 @@
+import { HttpClient } from "../../client/http-client.ts";
+import { DeniedError } from "../../client/transport.ts";
+import type { Config } from "../../config/config.ts";
+import { parseConfig } from "../../config/load.ts";
+import type { AppSpec } from "../../config/spec.ts";
+import type { Deploy } from "../../model/deploy.ts";
+import type { Uploads } from "../../model/uploads.ts";
+import type { Client, DeployRequest } from "../../pipeline/client.ts";
+import { specsWithoutSource } from "../select/from-source.ts";
+
+/** Sends along the files of the directories that a request names, since they are on this machine. */
+class UploadingClient extends HttpClient {
+  override async submit(request: DeployRequest): Promise<Deploy[]> {
+    if (!request.specs) return super.submit(request);
+    const { uploadsOf } = await import("../../stages/fetch/snapshot.ts");
+    const directories: Uploads = {};
+    for (const spec of request.specs) {
+      for (const [directory, files] of Object.entries(await uploadsOf(spec)))
+        directories[directory] = { ...directories[directory], ...files };
+    }
+    return super.submit(Object.keys(directories).length > 0 ? { ...request, directories } : request);
+  }
+}
+
+/** A server's client, and as much of its config as it takes to choose among apps and targets. */
+export async function connectToServer(
+  url: string,
+  token: string | undefined,
+): Promise<{ client: Client; config: Config }> {
+  const client = new UploadingClient({ url, token });
+  const targets = await client.targets().catch((error: unknown) => {
+    if (!(error instanceof DeniedError)) throw error;
+    throw new DeniedError(
+      token ? `${error.message} Check $TOWLINE_TOKEN.` : `${error.message} Set $TOWLINE_TOKEN.`,
+    );
+  });
+  const blank = specsWithoutSource("app", undefined);
+  const apps = new Map<string, AppSpec[]>();
+  for (const target of targets) {
+    const specs = blank.map((spec) => ({ ...spec, ...target, implicitTarget: false }));
+    apps.set(target.app, [...(apps.get(target.app) ?? []), ...specs]);
+  }
+  return { client, config: { ...parseConfig({}, process.cwd()), apps } };
+}

@@ -1,0 +1,148 @@
+import { userInfo } from "node:os";
+import type { Command } from "commander";
+import { type Logger, pino } from "pino";
+import type { ClusterConfig, Config } from "../../config/config.ts";
+import { findConfigFile, loadConfig } from "../../config/load.ts";
+import { readableSecrets } from "../../config/secret.ts";
+import { defaultClusterConcurrency } from "../../config/settings.ts";
+import { StageName } from "../../model/deploy.ts";
+import { UsageError } from "../../model/errors.ts";
+import type { Client } from "../../pipeline/client.ts";
+import type { Pipeline } from "../../pipeline/pipeline.ts";
+import { cacheDirectory, stateDirectory, toolDirectories } from "../../programs/directories.ts";
+import { Programs } from "../../programs/programs.ts";
+import type { Terminal } from "../output/terminal.ts";
+
+interface GlobalFlags {
+  config?: string;
+  server?: string;
+  verbose?: boolean;
+}
+
+/** These act on this machine, whatever a server does. */
+const localCommands = ["check", "serve", "worker"];
+
+/** One command's config and its way to the pipeline, which is opened only when asked for. */
+export class Session {
+  readonly config: Config;
+  readonly configFile: string | undefined;
+  readonly verbose: boolean;
+  /** No `redis.url`: this process starts Redis and runs the pools. */
+  readonly embedded: boolean;
+  readonly configuredClusters: ReadonlySet<string>;
+  readonly programs = new Programs(toolDirectories());
+  readonly #clusters: Map<string, ClusterConfig>;
+  #pipeline: Promise<Pipeline> | undefined;
+  #client: Promise<Client> | undefined;
+  #pools: Promise<unknown> | undefined;
+  #finishNotifying: (() => Promise<void>) | undefined;
+
+  constructor(
+    readonly terminal: Terminal,
+    config: Config,
+    private readonly flags: GlobalFlags,
+    /** With `--server`, its client. `config` then holds only the names of that server's lanes. */
+    readonly remote?: Client,
+  ) {
+    this.configuredClusters = new Set(config.clusters.keys());
+    this.#clusters = new Map(config.clusters);
+    this.config = { ...config, clusters: this.#clusters };
+    this.configFile = remote ? `the config of ${flags.server}` : findConfigFile(flags.config);
+    this.verbose = flags.verbose ?? false;
+    this.embedded = !remote && config.redis.url === undefined;
+    for (const secret of readableSecrets(config.secrets)) terminal.secrets.add(secret);
+  }
+
+  /** This machine's config, for what a command has to read itself even with `--server`. */
+  async localConfig(): Promise<Config> {
+    return this.remote ? loadConfig(this.flags.config) : this.config;
+  }
+
+  /** Tells this process's own pools how to reach a cluster. */
+  setCluster(name: string, access: Pick<ClusterConfig, "kubeconfig" | "context">): void {
+    this.#clusters.set(name, {
+      concurrency: defaultClusterConcurrency,
+      ...this.#clusters.get(name),
+      ...access,
+    });
+  }
+
+  /** The one place where commands get their client. */
+  client(): Promise<Client> {
+    if (this.remote) return Promise.resolve(this.remote);
+    this.#client ??= this.pipeline().then((pipeline) => pipeline.client({ kind: "cli", by: userName() }));
+    return this.#client;
+  }
+
+  /** Makes sure that what this command submits is worked on. With a shared Redis, that is up to the workers. */
+  async startOwnPools(): Promise<void> {
+    if (!this.embedded) return;
+    const pipeline = await this.pipeline();
+    this.#pools ??= Promise.all([
+      ...StageName.options.map((stage) => pipeline.startPool(stage)),
+      this.#notify(pipeline),
+    ]);
+    await this.#pools;
+  }
+
+  /** A worker passes its logger, and takes its jobs from the shared queues. */
+  pipeline(worker?: { logger: Logger; outlastsRedis?: boolean }): Promise<Pipeline> {
+    this.#pipeline ??= import("../../pipeline/pipeline.ts").then(({ openPipeline }) =>
+      openPipeline({
+        config: this.config,
+        programs: this.programs,
+        logger: worker?.logger ?? pino({ enabled: false }),
+        stateDirectory: stateDirectory(),
+        cacheDirectory: cacheDirectory(),
+        queues: this.embedded && !worker ? "own" : "shared",
+        outlastsRedis: worker?.outlastsRedis,
+      }),
+    );
+    return this.#pipeline;
+  }
+
+  async close(): Promise<void> {
+    // A pipeline that failed to open has told the command so already.
+    const pipeline = await this.#pipeline?.catch(() => undefined);
+    await this.#finishNotifying?.();
+    await pipeline?.close();
+  }
+
+  async #notify(pipeline: Pipeline): Promise<void> {
+    if (this.config.notifications.length === 0) return;
+    const { sendOwnNotifications } = await import("./own-notifications.ts");
+    this.#finishNotifying = sendOwnNotifications(pipeline, this.terminal);
+  }
+}
+
+export async function withSession(
+  command: Command,
+  terminal: Terminal,
+  work: (session: Session) => Promise<void>,
+): Promise<void> {
+  const session = await openSession(command, terminal);
+  try {
+    await work(session);
+  } finally {
+    await session.close();
+  }
+}
+
+async function openSession(command: Command, terminal: Terminal): Promise<Session> {
+  const flags = command.optsWithGlobals<GlobalFlags>();
+  if (flags.server === undefined) return new Session(terminal, await loadConfig(flags.config), flags);
+  if (localCommands.includes(command.name())) throw new UsageError(`${command.name()} takes no --server.`);
+  const token = process.env.TOWLINE_TOKEN;
+  if (token) terminal.secrets.add(token);
+  const { client, config } = await (await import("./remote.ts")).connectToServer(flags.server, token);
+  return new Session(terminal, config, flags, client);
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run under an id that has no account.
+    return `uid ${process.getuid?.()}`;
+  }
+}
