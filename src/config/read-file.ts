@@ -12,9 +12,9 @@ import {
   parseAllDocuments,
   visit,
 } from "yaml";
+import { pastingMistake } from "../formats/yaml/pasted.ts";
 import { messageOf } from "../model/errors.ts";
 import type { JsonPath } from "../model/json.ts";
-import { pastingMistake } from "../model/pasted-yaml.ts";
 import type { ConfigFile, Problem } from "./place.ts";
 import { withKubernetesValues } from "./value-scalars.ts";
 

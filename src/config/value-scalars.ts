@@ -1,5 +1,5 @@
 import { type Document, Scalar, visit } from "yaml";
-import { resolvePlain, toJsonNumber } from "../model/yaml-scalars.ts";
+import { resolvePlain, toJsonNumber } from "../formats/yaml/scalars.ts";
 
 /** The options of an install that hold the user's own data. */
 const dataOptions = ["values", "context"];

@@ -1,6 +1,6 @@
 import { gunzipSync } from "node:zlib";
-import { readPolicy } from "../formats/policy.ts";
-import { readYaml } from "../formats/yaml.ts";
+import { readPolicy } from "../formats/manifests/policy.ts";
+import { readYaml } from "../formats/yaml/yaml.ts";
 import { PermanentError } from "../model/errors.ts";
 import { identityKey, splitApiVersion } from "../model/identity.ts";
 import { type JsonMap, mapAt, mapsAt, parseJson, stringAt, valueAt } from "../model/json.ts";

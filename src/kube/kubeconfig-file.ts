@@ -1,6 +1,6 @@
 import { dirname, resolve, sep } from "node:path";
 import { z } from "zod";
-import { yamlDocuments } from "../formats/yaml.ts";
+import { yamlDocuments } from "../formats/yaml/yaml.ts";
 import { messageOf, UsageError } from "../model/errors.ts";
 import { stringifyJson } from "../model/json.ts";
 

@@ -1,4 +1,4 @@
-import { findPlaceholders } from "../formats/image-placeholders.ts";
+import { findPlaceholders } from "../formats/images/placeholders.ts";
 import { PermanentError } from "../model/errors.ts";
 import { parseRepository } from "../model/image-reference.ts";
 import type { KubeObject } from "../model/object.ts";

@@ -1,5 +1,5 @@
-import { isArchive, readTree, withinLoneDirectory } from "../formats/archive.ts";
-import { type ArchiveLimits, ArchiveTree, Budget } from "../formats/archive-tree.ts";
+import { isArchive, readTree, withinLoneDirectory } from "../formats/archive/archive.ts";
+import { type ArchiveLimits, ArchiveTree, Budget } from "../formats/archive/tree.ts";
 import { PermanentError, TransientError } from "../model/errors.ts";
 import type { FileSet } from "../model/file-set.ts";
 import type { ImageReference } from "../model/image-reference.ts";

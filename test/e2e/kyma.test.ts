@@ -8,7 +8,7 @@ import { packageDirectory } from "../../src/programs/directories.ts";
 import { Programs } from "../../src/programs/programs.ts";
 import { freePort } from "../../src/sandbox/ports.ts";
 import { type Sandbox, startSandbox } from "../../src/sandbox/sandbox.ts";
-import { tgz } from "../formats/tar.ts";
+import { tgz } from "../formats/archive/tar.ts";
 import { pushBlob } from "../registry/push.ts";
 import { serve } from "../registry/servers.ts";
 import {

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { writeYaml } from "../../formats/yaml.ts";
+import { writeYaml } from "../../formats/yaml/yaml.ts";
 import type { FixedImage, SeenImage } from "../../model/images.ts";
 import { parseJson, stringifyJson } from "../../model/json.ts";
 import {

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { writeYaml } from "../../formats/yaml.ts";
+import { writeYaml } from "../../formats/yaml/yaml.ts";
 import { KubeVersion } from "../../model/cluster-facts.ts";
 import { UsageError } from "../../model/errors.ts";
 import { stringifyJson } from "../../model/json.ts";

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import type { HelmSetting } from "../../config/schema/helm.ts";
-import { readValuesFile } from "../../formats/chart.ts";
-import { parseSet } from "../../formats/helm-set.ts";
-import { holdsSopsCiphertext, sopsRefusal } from "../../formats/sops.ts";
+import { readValuesFile } from "../../formats/helm/chart.ts";
+import { parseSet } from "../../formats/helm/set.ts";
+import { holdsSopsCiphertext, sopsRefusal } from "../../formats/manifests/sops.ts";
 import { messageOf, UsageError } from "../../model/errors.ts";
 import type { JsonMap } from "../../model/json.ts";
 import { mergeValues } from "../../model/values.ts";

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { type Command, InvalidArgumentError } from "commander";
 import type { z } from "zod";
 import { LabelKey, LabelValue, Namespace } from "../../config/schema/names.ts";
-import { parseFixedImage, readBuildArtifacts, readFixedImages } from "../../formats/image-flags.ts";
+import { parseFixedImage, readBuildArtifacts, readFixedImages } from "../../formats/images/flags.ts";
 import type { DeployOptions } from "../../model/deploy.ts";
 import { messageOf, UsageError } from "../../model/errors.ts";
 

@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
+import { kymaApp, kymaPlace } from "../../apps/kyma/app.ts";
+import { type InstallSettings, readKymaConfig } from "../../apps/kyma/config.ts";
+import { type KymaManifest, readKymaManifest } from "../../apps/kyma/manifest.ts";
 import type { AppSpec } from "../../config/spec.ts";
-import { kymaApp, kymaPlace } from "../../formats/kyma-app.ts";
-import { type InstallSettings, readKymaConfig } from "../../formats/kyma-config.ts";
-import { type KymaManifest, readKymaManifest } from "../../formats/kyma-manifest.ts";
 import { messageOf, PermanentError, UsageError } from "../../model/errors.ts";
 import { parseOciUrl } from "../../model/oci-url.ts";
 import { missing } from "../../registry/artifact.ts";

@@ -1,7 +1,7 @@
 import validRange from "semver/ranges/valid.js";
 import { z } from "zod";
 import { parseRepository } from "../../model/image-reference.ts";
-import { filterFault } from "../../model/tag-filter.ts";
+import { filterFault } from "../../model/tags/filter.ts";
 import { section, Text } from "./fields.ts";
 
 export const ImageRuleSetting = section({

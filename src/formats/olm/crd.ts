@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Manifest } from "../manifest.ts";
+import type { Manifest } from "../manifests/manifest.ts";
 import type { Api } from "./csv.ts";
 import { list, name, type Problems, text } from "./problems.ts";
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { valueAt } from "../../model/json.ts";
-import type { Manifest } from "../manifest.ts";
+import type { Manifest } from "../manifests/manifest.ts";
 import { list, name, type Place, type Problems, struct, text, textMap, verbatim } from "./problems.ts";
 
 const portRule = "must be a port number.";

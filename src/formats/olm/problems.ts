@@ -3,7 +3,7 @@ import { explain, wording } from "../../config/issues.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { isMap, type Json, type JsonMap, type JsonPath } from "../../model/json.ts";
 import { describeOrigin } from "../../model/object.ts";
-import type { SourceDocument } from "../manifest.ts";
+import type { SourceDocument } from "../manifests/manifest.ts";
 
 export type Place = SourceDocument["origin"];
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type StructuredPatchHunk, structuredPatch } from "diff";
-import { writeYaml } from "../../formats/yaml.ts";
+import { writeYaml } from "../../formats/yaml/yaml.ts";
 import { refOf } from "../../kube/wire.ts";
 import { describeIdentity } from "../../model/identity.ts";
 import type { Json, JsonMap } from "../../model/json.ts";

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
-import { writeYaml } from "../../formats/yaml.ts";
+import { writeYaml } from "../../formats/yaml/yaml.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import type { ServedKind } from "../../model/object.ts";

@@ -1,6 +1,6 @@
 import type { HelmRecipe } from "../../config/helm.ts";
-import { readValuesFile } from "../../formats/chart.ts";
-import { formatSetPath, parseSet } from "../../formats/helm-set.ts";
+import { readValuesFile } from "../../formats/helm/chart.ts";
+import { formatSetPath, parseSet } from "../../formats/helm/set.ts";
 import { isMap, type Json, type JsonMap, type JsonPath, stringifyJson, valueAt } from "../../model/json.ts";
 import { mergeValues } from "../../model/values.ts";
 

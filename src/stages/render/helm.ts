@@ -1,9 +1,9 @@
 import { posix } from "node:path";
 import { z } from "zod";
 import { isRemoteChart } from "../../config/helm.ts";
-import { definedKinds, readManifests, type SourceDocument } from "../../formats/manifest.ts";
-import { holdsSopsCiphertext, sopsRefusal } from "../../formats/sops.ts";
-import { yamlDocuments } from "../../formats/yaml.ts";
+import { definedKinds, readManifests, type SourceDocument } from "../../formats/manifests/manifest.ts";
+import { holdsSopsCiphertext, sopsRefusal } from "../../formats/manifests/sops.ts";
+import { yamlDocuments } from "../../formats/yaml/yaml.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import { stringAt, stringifyJson } from "../../model/json.ts";
 import { ServedKind } from "../../model/object.ts";

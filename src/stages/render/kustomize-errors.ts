@@ -1,7 +1,7 @@
 import { posix } from "node:path";
-import { readManifests } from "../../formats/manifest.ts";
-import { isManifestFile } from "../../formats/manifest-files.ts";
-import { yamlDocuments } from "../../formats/yaml.ts";
+import { isManifestFile } from "../../formats/manifests/files.ts";
+import { readManifests } from "../../formats/manifests/manifest.ts";
+import { yamlDocuments } from "../../formats/yaml/yaml.ts";
 import { messageOf } from "../../model/errors.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import type { SecretMask } from "../../model/secret-mask.ts";

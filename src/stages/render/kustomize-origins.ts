@@ -1,5 +1,5 @@
-import type { SourceDocument } from "../../formats/manifest.ts";
-import { isManifestFile } from "../../formats/manifest-files.ts";
+import { isManifestFile } from "../../formats/manifests/files.ts";
+import type { SourceDocument } from "../../formats/manifests/manifest.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import { type Json, stringAt } from "../../model/json.ts";
 

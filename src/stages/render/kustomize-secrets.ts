@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { readYaml } from "../../formats/yaml.ts";
+import { readYaml } from "../../formats/yaml/yaml.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import { isMap, type Json, type JsonMap, mapAt } from "../../model/json.ts";
 

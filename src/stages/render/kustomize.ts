@@ -1,8 +1,8 @@
 import { devNull } from "node:os";
 import { join, posix } from "node:path";
-import { kustomizationNames } from "../../formats/kustomization.ts";
-import type { SourceDocument } from "../../formats/manifest.ts";
-import { holdsSopsCiphertext, sopsRefusal } from "../../formats/sops.ts";
+import { kustomizationNames } from "../../formats/kustomize/kustomization.ts";
+import type { SourceDocument } from "../../formats/manifests/manifest.ts";
+import { holdsSopsCiphertext, sopsRefusal } from "../../formats/manifests/sops.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import type { Programs } from "../../programs/programs.ts";

@@ -1,4 +1,4 @@
-import type { Manifest } from "../../formats/manifest.ts";
+import type { Manifest } from "../../formats/manifests/manifest.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { describeIdentity } from "../../model/identity.ts";
 import { stringifyJson } from "../../model/json.ts";

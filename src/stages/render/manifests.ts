@@ -1,6 +1,6 @@
-import type { SourceDocument } from "../../formats/manifest.ts";
-import { isManifestFile } from "../../formats/manifest-files.ts";
-import { yamlDocuments } from "../../formats/yaml.ts";
+import { isManifestFile } from "../../formats/manifests/files.ts";
+import type { SourceDocument } from "../../formats/manifests/manifest.ts";
+import { yamlDocuments } from "../../formats/yaml/yaml.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import { moduleParts } from "./module-parts.ts";

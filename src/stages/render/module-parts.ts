@@ -1,5 +1,5 @@
 import type { ModulePart } from "../../config/spec.ts";
-import type { SourceDocument } from "../../formats/manifest.ts";
+import type { SourceDocument } from "../../formats/manifests/manifest.ts";
 import { isMap, type Json, mapAt } from "../../model/json.ts";
 import { finalWave } from "../../model/policy.ts";
 

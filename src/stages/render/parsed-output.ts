@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { readYaml } from "../../formats/yaml.ts";
+import { readYaml } from "../../formats/yaml/yaml.ts";
 import { sha256 } from "../../model/digest.ts";
 import type { Json } from "../../model/json.ts";
 

@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { isBuiltinClusterScoped } from "../../formats/builtin-kinds.ts";
+import { isBuiltinClusterScoped } from "../../formats/manifests/builtin-kinds.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { describeIdentity, identityKey } from "../../model/identity.ts";
 import { describeOrigin, KubeObject, Origin, type ServedKind } from "../../model/object.ts";

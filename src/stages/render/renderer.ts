@@ -1,5 +1,5 @@
 import type { InstallKind, RecipeOf } from "../../config/spec.ts";
-import type { SourceDocument } from "../../formats/manifest.ts";
+import type { SourceDocument } from "../../formats/manifests/manifest.ts";
 import type { ClusterFacts } from "../../model/cluster-facts.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import type { FetchedInstall } from "../outputs.ts";

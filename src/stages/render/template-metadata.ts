@@ -1,5 +1,10 @@
-import { isBuiltinClusterScoped } from "../../formats/builtin-kinds.ts";
-import { definedKinds, type Manifest, readManifests, type SourceDocument } from "../../formats/manifest.ts";
+import { isBuiltinClusterScoped } from "../../formats/manifests/builtin-kinds.ts";
+import {
+  definedKinds,
+  type Manifest,
+  readManifests,
+  type SourceDocument,
+} from "../../formats/manifests/manifest.ts";
 import { refOf } from "../../kube/wire.ts";
 import { type Identity, identityKey } from "../../model/identity.ts";
 import { type JsonMap, mapAt, stringAt } from "../../model/json.ts";

@@ -1,5 +1,5 @@
 import type { Source } from "../../config/spec.ts";
-import type { TemplateScope } from "../../formats/template.ts";
+import type { TemplateScope } from "../../formats/template/template.ts";
 import { mergeValues } from "../../model/values.ts";
 import type { RenderRequest } from "./renderer.ts";
 

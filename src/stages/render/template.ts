@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { z } from "zod";
-import type { SourceDocument } from "../../formats/manifest.ts";
-import { Stamper, type TemplateScope } from "../../formats/template.ts";
-import { spellTag, splitTags } from "../../formats/template-tags.ts";
+import type { SourceDocument } from "../../formats/manifests/manifest.ts";
+import { spellTag, splitTags } from "../../formats/template/tags.ts";
+import { Stamper, type TemplateScope } from "../../formats/template/template.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import type { Json } from "../../model/json.ts";

@@ -1,8 +1,8 @@
 import { join, posix } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { SourceDocument } from "../../formats/manifest.ts";
-import { holdsSopsCiphertext, sopsRefusal } from "../../formats/sops.ts";
-import { writeYaml, yamlDocuments } from "../../formats/yaml.ts";
+import type { SourceDocument } from "../../formats/manifests/manifest.ts";
+import { holdsSopsCiphertext, sopsRefusal } from "../../formats/manifests/sops.ts";
+import { writeYaml, yamlDocuments } from "../../formats/yaml/yaml.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import type { JsonMap } from "../../model/json.ts";

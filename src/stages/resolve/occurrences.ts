@@ -1,5 +1,5 @@
 import type { ImageRule } from "../../config/spec.ts";
-import { findPlaceholders } from "../../formats/image-placeholders.ts";
+import { findPlaceholders } from "../../formats/images/placeholders.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { describeIdentity } from "../../model/identity.ts";
 import {
@@ -9,7 +9,7 @@ import {
   type Repository,
 } from "../../model/image-reference.ts";
 import type { ImageSite, KubeObject } from "../../model/object.ts";
-import { parseTagPolicy, type TagPolicy } from "../../model/tag-policy.ts";
+import { parseTagPolicy, type TagPolicy } from "../../model/tags/policy.ts";
 
 /** What a placeholder or a rule asks of a registry. */
 export interface TagQuery {

@@ -1,6 +1,6 @@
 import { splitApiVersion } from "../../model/identity.ts";
 import type { SeenImage } from "../../model/images.ts";
-import { compareText } from "../../model/tag-order.ts";
+import { compareText } from "../../model/tags/order.ts";
 import type { Rendered } from "../outputs.ts";
 import type { Choice } from "./choose.ts";
 import { scopeOf } from "./occurrences.ts";

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { Busy, TransientError } from "../../model/errors.ts";
 import { parseImageReference, type Repository } from "../../model/image-reference.ts";
 import { BlobId } from "../../model/object.ts";
-import { highestTag, type TagPolicy } from "../../model/tag-policy.ts";
+import { highestTag, type TagPolicy } from "../../model/tags/policy.ts";
 import type { Registries, RepositoryClient } from "../../registry/client.ts";
 import { digestOfTag } from "../../registry/manifests.ts";
 import { limitName } from "../../registry/reply.ts";

@@ -1,7 +1,7 @@
 import { applyPatch } from "diff";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { writeYaml } from "../../../src/formats/yaml.ts";
+import { writeYaml } from "../../../src/formats/yaml/yaml.ts";
 import type { JsonMap } from "../../../src/model/json.ts";
 import { diffObject } from "../../../src/stages/apply/diff.ts";
 

@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import which from "which";
 import type { Source } from "../../../src/config/spec.ts";
 import { sha256 } from "../../../src/model/digest.ts";
-import { tar, tgz } from "../../formats/tar.ts";
+import { tar, tgz } from "../../formats/archive/tar.ts";
 import { pushBlob, pushLayers, pushManifest } from "../../registry/push.ts";
 import { account, serve, startDistribution } from "../../registry/servers.ts";
 import { gitRepository, sandbox, tempDirectory, uniqueName } from "../../support/index.ts";

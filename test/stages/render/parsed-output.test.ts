@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { writeYaml } from "../../../src/formats/yaml.ts";
+import { writeYaml } from "../../../src/formats/yaml/yaml.ts";
 import { ParsedOutput } from "../../../src/stages/render/parsed-output.ts";
 
 const printed = (values) => Buffer.from(values.map(writeYaml).join("---\n"));

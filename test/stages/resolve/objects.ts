@@ -1,4 +1,4 @@
-import { findImageSites } from "../../../src/formats/image-sites.ts";
+import { findImageSites } from "../../../src/formats/images/sites.ts";
 import { splitApiVersion } from "../../../src/model/identity.ts";
 import { resolveStage } from "../../../src/stages/resolve/resolve.ts";
 import { BodyReader, putBodies } from "../../../src/store/packs.ts";

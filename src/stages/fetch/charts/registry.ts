@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { chooseVersion, isExactVersion } from "../../../formats/chart-versions.ts";
+import { chooseVersion, isExactVersion } from "../../../formats/helm/chart-versions.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { formatOciUrl, parseOciUrl } from "../../../model/oci-url.ts";
 import { listTags } from "../../../registry/tags.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { readArchive, withinLoneDirectory } from "../../../formats/archive.ts";
-import { type IndexEntry, readIndex } from "../../../formats/chart-index.ts";
-import { chooseVersion, isExactVersion } from "../../../formats/chart-versions.ts";
+import { readArchive, withinLoneDirectory } from "../../../formats/archive/archive.ts";
+import { type IndexEntry, readIndex } from "../../../formats/helm/chart-index.ts";
+import { chooseVersion, isExactVersion } from "../../../formats/helm/chart-versions.ts";
 import { sha256 } from "../../../model/digest.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import type { FileSet } from "../../../model/file-set.ts";

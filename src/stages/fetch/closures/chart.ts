@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { readChartName } from "../../../formats/chart.ts";
-import { type Ignores, readHelmignore } from "../../../formats/helmignore.ts";
+import { readChartName } from "../../../formats/helm/chart.ts";
+import { type Ignores, readHelmignore } from "../../../formats/helm/helmignore.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import type { FileSet } from "../../../model/file-set.ts";
 import { unpackChart } from "../charts/repository.ts";

@@ -1,6 +1,6 @@
 import { type HelmRecipe, isRemoteChart } from "../../../config/helm.ts";
-import { type Dependency, readDependencies } from "../../../formats/chart.ts";
-import { versionTest } from "../../../formats/chart-versions.ts";
+import { type Dependency, readDependencies } from "../../../formats/helm/chart.ts";
+import { versionTest } from "../../../formats/helm/chart-versions.ts";
 import { PermanentError, TransientError } from "../../../model/errors.ts";
 import { remoteChartDirectory } from "../../outputs.ts";
 import { join } from "../source-tree.ts";

@@ -1,4 +1,4 @@
-import type { InflatedChart } from "../../../formats/kustomization-charts.ts";
+import type { InflatedChart } from "../../../formats/kustomize/charts.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { join, leavesRoot } from "../source-tree.ts";
 import { packagedChart } from "./chart.ts";

@@ -9,8 +9,8 @@ import {
   type Referrer,
   readKustomization,
   readPluginConfigs,
-} from "../../../formats/kustomization.ts";
-import { isHttpUrl, parseRemoteBase } from "../../../formats/kustomization-remote.ts";
+} from "../../../formats/kustomize/kustomization.ts";
+import { isHttpUrl, parseRemoteBase } from "../../../formats/kustomize/remote.ts";
 import { sha256 } from "../../../model/digest.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { type Found, join, leavesRoot, type SourceTree } from "../source-tree.ts";

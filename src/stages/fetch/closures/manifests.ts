@@ -1,6 +1,6 @@
 import type { RecipeOf } from "../../../config/spec.ts";
-import { kustomizationNames } from "../../../formats/kustomization.ts";
-import { isManifestFile } from "../../../formats/manifest-files.ts";
+import { kustomizationNames } from "../../../formats/kustomize/kustomization.ts";
+import { isManifestFile } from "../../../formats/manifests/files.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { type Found, join } from "../source-tree.ts";
 import { type Closure, mustFind, type Walk } from "./pack.ts";

@@ -1,5 +1,5 @@
 import type { Recipe } from "../../../config/spec.ts";
-import type { RemoteBase } from "../../../formats/kustomization-remote.ts";
+import type { RemoteBase } from "../../../formats/kustomize/remote.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import type { ChartAddress, OpenChart } from "../charts/chart.ts";
 import { type Limits, tooLarge } from "../limits.ts";

@@ -1,7 +1,7 @@
 import { withoutUserInfo } from "../../../formats/git-url.ts";
-import type { Role } from "../../../formats/kustomization.ts";
-import { isHttpUrl, parseRemoteBase } from "../../../formats/kustomization-remote.ts";
-import { isManifestFile } from "../../../formats/manifest-files.ts";
+import type { Role } from "../../../formats/kustomize/kustomization.ts";
+import { isHttpUrl, parseRemoteBase } from "../../../formats/kustomize/remote.ts";
+import { isManifestFile } from "../../../formats/manifests/files.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import type { Remotes } from "./pack.ts";
 

@@ -1,4 +1,4 @@
-import type { Manifest, SourceDocument } from "../../../formats/manifest.ts";
+import type { Manifest, SourceDocument } from "../../../formats/manifests/manifest.ts";
 import { type Bundle, isCsv } from "../../../formats/olm/bundle.ts";
 import { isCrd } from "../../../formats/olm/crd.ts";
 import type { Csv } from "../../../formats/olm/csv.ts";

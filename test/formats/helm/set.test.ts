@@ -1,0 +1,44 @@
+import { execa } from "execa";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { formatSetPath, parseSet } from "../../../src/formats/helm/set.ts";
+import { parseJson, valueAt } from "../../../src/model/json.ts";
+import { tempDirectory } from "../../support/files.ts";
+
+async function helmReads(text: string) {
+  const chart = await tempDirectory({
+    "Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}",
+    "templates/a.yaml": "values: {{ toJson .Values | b64enc }}",
+  });
+  const { stdout } = await execa("helm", ["template", chart, `--set=${text}`]);
+  return parseJson(Buffer.from(stdout.split("values: ")[1] ?? "", "base64").toString());
+}
+
+test.each([
+  "a.b=1,c={x,2,null},d[0]=true,e=,f=b=c,g={},",
+  "a=-01,b=+5,c=007,d=0,e=99999999999999999999,f=1.5,g=TRUE,h=9007199254740993",
+  "a[2]=x,b[0][1].c=2,d[0]={x,y},a[0]=y,e={x}f=1",
+  String.raw`a\.b=x\,y\\,c={p\,q,r\}},d=é z`,
+])("reads %s as Helm does", async (text) => {
+  expect(parseSet(text)).toEqual(await helmReads(text));
+});
+
+test.each(["a", "a=1,b", "a.=1", "a={x", "a=1,a.b=2", "a[x]=1", "a=1,,b=2", "a[70000]=1"])(
+  "refuses %s, as Helm does",
+  async (text) => {
+    expect(() => parseSet(text)).toThrow();
+    await expect(helmReads(text)).rejects.toThrow("--set");
+  },
+);
+
+test("an error quotes no value", () => {
+  expect(() => parseSet("password=tul,ip")).toThrow(/^Assignment 2 is not KEY=VALUE(?!.*\bip\b)/);
+});
+
+test("any path is read back", () => {
+  const key = fc.string({ minLength: 1 });
+  const path = fc.tuple(key, fc.array(fc.oneof(key, fc.nat(3)), { maxLength: 5 }));
+  const isReadBack = ([first, rest]: [string, (string | number)[]]) =>
+    valueAt(parseSet(`${formatSetPath([first, ...rest])}=7`), [first, ...rest]) === 7;
+  fc.assert(fc.property(path, isReadBack), { seed: 5 });
+});
