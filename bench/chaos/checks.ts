@@ -1,8 +1,8 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { decodeInventory, inventoryLabel, parseIdentityKey } from "../../src/inventory/format.ts";
 import type { Cluster } from "../../src/kube/cluster.ts";
-import { decodeInventory, inventoryLabel, parseIdentityKey } from "../../src/kube/inventory-format.ts";
 import { type JsonMap, stringAt } from "../../src/model/json.ts";
 import { findIrregularities, type Irregularities, type Write } from "./audit.ts";
 import { generationLabel, passwordAt } from "./content.ts";

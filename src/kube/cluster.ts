@@ -2,7 +2,7 @@ import type { ClusterFacts } from "../model/cluster-facts.ts";
 import { TransientError } from "../model/errors.ts";
 import { describeIdentity, splitApiVersion } from "../model/identity.ts";
 import { type JsonMap, mapsAt, stringAt } from "../model/json.ts";
-import type { Access } from "./access.ts";
+import type { Access } from "./auth/access.ts";
 import {
   type ApiRequest,
   type CallOptions,

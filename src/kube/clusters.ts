@@ -4,17 +4,17 @@ import type { ClusterConfig, Config } from "../config/config.ts";
 import type { KymaRemote } from "../config/spec.ts";
 import { UsageError } from "../model/errors.ts";
 import type { SecretMask } from "../model/secret-mask.ts";
-import type { Access } from "./access.ts";
-import { Cluster } from "./cluster.ts";
-import { loadAccess, processSurroundings, type Surroundings } from "./kubeconfig.ts";
+import type { Access } from "./auth/access.ts";
+import { loadAccess, processSurroundings, type Surroundings } from "./auth/kubeconfig.ts";
 import {
   accessFromSecret,
   credentialsIn,
   readKymaSecret,
   readNamedSecret,
   type StoredKubeconfig,
-} from "./kubeconfig-secret.ts";
-import { ReadFiles } from "./read-files.ts";
+} from "./auth/kubeconfig-secret.ts";
+import { ReadFiles } from "./auth/read-files.ts";
+import { Cluster } from "./cluster.ts";
 
 interface Opened {
   entry: ClusterConfig;

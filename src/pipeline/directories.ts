@@ -19,7 +19,7 @@ export async function packDirectories(
   uploads?: Uploads,
 ): Promise<void> {
   if (!readsDirectory(spec)) return;
-  const { snapshotDirectories, storeUploads } = await import("../stages/fetch/snapshot.ts");
+  const { snapshotDirectories, storeUploads } = await import("../sources/snapshot.ts");
   try {
     const snapshots = await (uploads ? storeUploads(uploads, blobs) : snapshotDirectories(spec, blobs));
     entry.fields.snapshots = await blobs.putJson(snapshots);

@@ -4,7 +4,7 @@ import type { Trigger } from "../model/deploy.ts";
 import { Automatic, type Queued } from "../pipeline/automatic.ts";
 import type { Backend } from "../pipeline/backend.ts";
 import { placeholderLanes } from "../pipeline/placeholders.ts";
-import { invalidateTags } from "../stages/resolve/tag-cache.ts";
+import { invalidateTags } from "../registry/tag-cache.ts";
 import type { GitPush, ImagePush } from "./events.ts";
 import { Followers } from "./followers.ts";
 import { readStanding, takesImages } from "./standing.ts";

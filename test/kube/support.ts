@@ -5,10 +5,10 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { parse, stringify } from "yaml";
+import { loadAccess, processSurroundings } from "../../src/kube/auth/kubeconfig.ts";
+import { ReadFiles } from "../../src/kube/auth/read-files.ts";
 import { Cluster } from "../../src/kube/cluster.ts";
 import type { ConnectionOptions } from "../../src/kube/connection.ts";
-import { loadAccess, processSurroundings } from "../../src/kube/kubeconfig.ts";
-import { ReadFiles } from "../../src/kube/read-files.ts";
 import { type Files, sandbox, tempDirectory } from "../support/index.ts";
 
 export function kubeconfigText(cluster: object, user: object = {}, name = "test") {

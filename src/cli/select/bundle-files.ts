@@ -4,11 +4,11 @@ import { loadConfig } from "../../config/load.ts";
 import { UsageError } from "../../model/errors.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import { parseImageReference } from "../../model/image-reference.ts";
-import { bundle } from "../../stages/fetch/closures/bundle.ts";
-import { Pack } from "../../stages/fetch/closures/pack.ts";
-import { diskTree } from "../../stages/fetch/disk-tree.ts";
-import { defaultLimits } from "../../stages/fetch/limits.ts";
-import { SourceTree } from "../../stages/fetch/source-tree.ts";
+import { bundle } from "../../sources/closures/bundle.ts";
+import { Pack } from "../../sources/closures/pack.ts";
+import { diskTree } from "../../sources/disk-tree.ts";
+import { defaultLimits } from "../../sources/limits.ts";
+import { SourceTree } from "../../sources/source-tree.ts";
 import type { Terminal } from "../output/terminal.ts";
 
 /** The files of the bundle that a command line names. `image` is absent for a directory. */

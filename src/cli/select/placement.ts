@@ -40,7 +40,8 @@ export function clusterOfContext(context: string, configured: { has(name: string
 
 export async function chosenContext({ kubeconfig, context }: KubeconfigFlags): Promise<string> {
   return (
-    context ?? (await import("../../kube/kubeconfig.ts")).currentContext(kubeconfig && resolve(kubeconfig))
+    context ??
+    (await import("../../kube/auth/kubeconfig.ts")).currentContext(kubeconfig && resolve(kubeconfig))
   );
 }
 

@@ -12,7 +12,7 @@ import { specsWithoutSource } from "../select/from-source.ts";
 class UploadingClient extends HttpClient {
   override async submit(request: DeployRequest): Promise<Deploy[]> {
     if (!request.specs) return super.submit(request);
-    const { uploadsOf } = await import("../../stages/fetch/snapshot.ts");
+    const { uploadsOf } = await import("../../sources/snapshot.ts");
     const directories: Uploads = {};
     for (const spec of request.specs) {
       for (const [directory, files] of Object.entries(await uploadsOf(spec)))

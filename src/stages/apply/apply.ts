@@ -1,19 +1,19 @@
-import { laneName } from "../../kube/inventory-format.ts";
+import { laneName } from "../../inventory/format.ts";
 import type { DeployKind } from "../../model/deploy.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { BodyReader } from "../../store/packs.ts";
 import type { Resolved } from "../outputs.ts";
 import { type Done, done, type Services, type Stage, type Wait } from "../stage.ts";
-import { carryOut } from "./carry-out.ts";
+import { Run } from "./apply-run.ts";
 import { Checkpoint, type Course } from "./checkpoint.ts";
-import { Fence } from "./fence.ts";
-import { copySuspension, locateInventory } from "./lane-inventory.ts";
+import { preview } from "./diff/preview.ts";
 import { recall } from "./memory.ts";
-import { Pace } from "./pace.ts";
-import { preview } from "./preview.ts";
+import { Fence } from "./ownership/fence.ts";
+import { copySuspension, locateInventory } from "./ownership/lane-inventory.ts";
+import { type Scope, survey, surveyRemoval } from "./plan/survey.ts";
 import { maskValuesRead } from "./read-values.ts";
-import { Run } from "./run.ts";
-import { type Scope, survey, surveyRemoval } from "./survey.ts";
+import { carryOut } from "./steps/carry-out.ts";
+import { Pace } from "./steps/pace.ts";
 
 type Procedure = (run: Run, checkpoint: Checkpoint | undefined) => Promise<Done<null> | Wait<Checkpoint>>;
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { HookOutcome, ObjectDiff, ObjectOutcome } from "../../model/deploy.ts";
-import { HookRun, Step } from "./plan.ts";
+import { HookRun, Step } from "./plan/plan.ts";
 
 /** A plan, and how far it has come. */
 export const Course = z.object({

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { LaneMemory } from "../stage.ts";
-import { Fingerprint } from "./fingerprint.ts";
+import { Fingerprint } from "./plan/fingerprint.ts";
 
 /** What apply remembers of a lane in Redis. Without it a deploy is slower, and no less right. */
 export const Memory = z.object({

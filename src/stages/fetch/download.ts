@@ -4,9 +4,9 @@ import { unescape as percentDecode } from "node:querystring";
 import { type Dispatcher, EnvHttpProxyAgent, request } from "undici";
 import type { NetworkUrl } from "../../formats/git-url.ts";
 import { messageOf, PermanentError, TransientError } from "../../model/errors.ts";
+import { tooLarge } from "../../sources/limits.ts";
 import { type Credentials, credentialsFor } from "./credentials.ts";
-import { tooLarge } from "./limits.ts";
-import { limitName, type Run } from "./run.ts";
+import { limitName, type Run } from "./fetch-run.ts";
 
 export const maxRedirects = 5;
 

@@ -1,5 +1,5 @@
 import { sha256 } from "../../model/digest.ts";
-import { packedTree } from "./packed-tree.ts";
+import { packedTree } from "../../sources/packed-tree.ts";
 import type { OpenSource } from "./sources.ts";
 
 /** Files that the spec itself holds. */

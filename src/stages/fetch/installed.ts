@@ -1,6 +1,6 @@
 import { isHelm } from "../../config/helm.ts";
+import { findInventory } from "../../inventory/inventory.ts";
 import { findRelease } from "../../kube/helm-release.ts";
-import { findInventory } from "../../kube/inventory.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { keyPaths } from "../../model/values.ts";
 import type { Fetched, FetchedInstall, HelmRelease } from "../outputs.ts";

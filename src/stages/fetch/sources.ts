@@ -2,21 +2,21 @@ import type { Source } from "../../config/spec.ts";
 import { formatGitUrl, type GitUrl, parseGitUrl } from "../../formats/git-url.ts";
 import { sha256 } from "../../model/digest.ts";
 import { PermanentError } from "../../model/errors.ts";
+import type { Remotes } from "../../sources/closures/pack.ts";
+import { packedTree } from "../../sources/packed-tree.ts";
+import { type DirectoryNode, SourceTree } from "../../sources/source-tree.ts";
 import { getFiles } from "../../store/packs.ts";
 import type { Snapshots } from "../outputs.ts";
 import type { Services } from "../stage.ts";
 import type { OpenChart } from "./charts/chart.ts";
 import { openChart } from "./charts/open.ts";
 import { newestChartInstead } from "./charts/registry.ts";
-import type { Remotes } from "./closures/pack.ts";
 import { download } from "./download.ts";
+import type { Run } from "./fetch-run.ts";
 import { checkReach, type Referrer, type Repositories } from "./git/repositories.ts";
 import { openInline } from "./inline-source.ts";
 import type { Artifacts } from "./oci/artifacts.ts";
 import { openOci } from "./oci/source.ts";
-import { packedTree } from "./packed-tree.ts";
-import type { Run } from "./run.ts";
-import { type DirectoryNode, SourceTree } from "./source-tree.ts";
 
 /** What opening a source may use. */
 export interface Access {

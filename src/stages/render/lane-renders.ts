@@ -3,7 +3,7 @@ import { stringifyJson } from "../../model/json.ts";
 import { BlobId } from "../../model/object.ts";
 import type { Fetched } from "../outputs.ts";
 import type { Services, StageContext } from "../stage.ts";
-import { Lookup, type Lookups } from "./helm-lookups.ts";
+import { Lookup, type Lookups } from "./helm/lookups.ts";
 import { UnplacedObject } from "./place.ts";
 
 const Kept = z.object({

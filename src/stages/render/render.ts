@@ -10,16 +10,16 @@ import { getFiles, putBodies } from "../../store/packs.ts";
 import type { Fetched, Rendered } from "../outputs.ts";
 import { done, type Services, type Stage } from "../stage.ts";
 import { bundle, bundleFacts } from "./bundle/bundle.ts";
-import { helm } from "./helm.ts";
-import { kustomize } from "./kustomize.ts";
+import { helm } from "./helm/helm.ts";
+import { kustomize } from "./kustomize/kustomize.ts";
 import { LaneRenders } from "./lane-renders.ts";
 import { checkCount, checkSize } from "./limits.ts";
-import { manifests } from "./manifests.ts";
+import { manifests } from "./manifests/manifests.ts";
 import { ParsedOutput } from "./parsed-output.ts";
 import { placeObjects, type RenderedInstall, UnplacedObject } from "./place.ts";
 import type { PreparedRender, Renderer, RenderRequest } from "./renderer.ts";
-import { template } from "./template.ts";
-import { ytt } from "./ytt.ts";
+import { template } from "./template/template.ts";
+import { ytt } from "./ytt/ytt.ts";
 
 const renderers: { [K in InstallKind]: Renderer<K> } = { manifests, kustomize, helm, bundle, template, ytt };
 

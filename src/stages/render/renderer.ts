@@ -4,7 +4,7 @@ import type { ClusterFacts } from "../../model/cluster-facts.ts";
 import type { FileSet } from "../../model/file-set.ts";
 import type { FetchedInstall } from "../outputs.ts";
 import type { Services, StageContext } from "../stage.ts";
-import type { Lookups } from "./helm-lookups.ts";
+import type { Lookups } from "./helm/lookups.ts";
 import type { ParsedOutput } from "./parsed-output.ts";
 
 /** One install, and all that its renderer may read. */

@@ -1,11 +1,11 @@
 import { Busy, PermanentError, TransientError } from "../../model/errors.ts";
 import { parseImageReference } from "../../model/image-reference.ts";
 import type { SeenImage } from "../../model/images.ts";
+import type { TagCache, TagChoice } from "../../registry/tag-cache.ts";
 import type { DeployTerms, StageContext } from "../stage.ts";
 import { stillCounts } from "./deployed.ts";
 import { describePlace, type Occurrence, type TagQuery } from "./occurrences.ts";
 import type { Pin } from "./pins.ts";
-import type { TagCache, TagChoice } from "./tag-cache.ts";
 
 export interface Choice
   extends Pick<SeenImage, "resultImage" | "reason" | "deployedImage" | "registryImage"> {

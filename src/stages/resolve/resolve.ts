@@ -1,7 +1,8 @@
-import { findInventory } from "../../kube/inventory.ts";
+import { findInventory } from "../../inventory/inventory.ts";
 import type { ImageOverride } from "../../model/images.ts";
 import type { ImageSite } from "../../model/object.ts";
 import { Registries } from "../../registry/client.ts";
+import { TagCache } from "../../registry/tag-cache.ts";
 import type { Rendered, Resolved } from "../outputs.ts";
 import { done, type Services, type Stage, type StageContext } from "../stage.ts";
 import { type Choice, chooseImages, updates, wantsFullReport } from "./choose.ts";
@@ -10,7 +11,6 @@ import { findOccurrences, type Occurrence } from "./occurrences.ts";
 import { pinImages } from "./precedence.ts";
 import { reportImages } from "./report.ts";
 import { rewriteObjects } from "./rewrite.ts";
-import { TagCache } from "./tag-cache.ts";
 
 /** Decides every image and adds the configured labels. */
 export function resolveStage(services: Services, registries = new Registries()): Stage<Rendered, Resolved> {

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { execa } from "execa";
 import type { Recipe, Source } from "../../../src/config/spec.ts";
+import { defaultLimits, type Limits } from "../../../src/sources/limits.ts";
+import { snapshotDirectories } from "../../../src/sources/snapshot.ts";
 import { fetchStage } from "../../../src/stages/fetch/fetch.ts";
-import { defaultLimits, type Limits } from "../../../src/stages/fetch/limits.ts";
-import { snapshotDirectories } from "../../../src/stages/fetch/snapshot.ts";
 import type { Services } from "../../../src/stages/stage.ts";
 import { getFiles } from "../../../src/store/packs.ts";
 import { tempDirectory } from "../../support/files.ts";

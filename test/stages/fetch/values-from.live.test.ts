@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { kubectl, kubectlApply, tempDirectory, writeFiles } from "../../support/index.ts";
-import { configMap, templatedApp } from "../render/templates.ts";
+import { configMap, templatedApp } from "../render/template/templates.ts";
 
 const putSecret = (namespace: string, stringData: object) =>
   kubectlApply({ apiVersion: "v1", kind: "Secret", metadata: { name: "db", namespace }, stringData });

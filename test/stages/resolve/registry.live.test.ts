@@ -1,6 +1,6 @@
 import { request as forward } from "node:http";
 import { describe, expect, test, vi } from "vitest";
-import { invalidateTags } from "../../../src/stages/resolve/tag-cache.ts";
+import { invalidateTags } from "../../../src/registry/tag-cache.ts";
 import { answer, pushIndex, serve } from "../../registry/servers.ts";
 import {
   createNamespace,

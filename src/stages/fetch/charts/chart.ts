@@ -1,7 +1,7 @@
 import type { FileSet } from "../../../model/file-set.ts";
 import type { Services } from "../../stage.ts";
+import type { Run } from "../fetch-run.ts";
 import type { Artifacts } from "../oci/artifacts.ts";
-import type { Run } from "../run.ts";
 
 export interface ChartAccess {
   services: Services;

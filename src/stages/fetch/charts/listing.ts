@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Cache } from "../../../store/cache.ts";
-import type { Run } from "../run.ts";
+import type { Run } from "../fetch-run.ts";
 
 export interface Listing<T> {
   kind: string;

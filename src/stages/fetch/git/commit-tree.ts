@@ -1,5 +1,5 @@
 import { PermanentError } from "../../../model/errors.ts";
-import type { DirectoryNode, TreeNode } from "../source-tree.ts";
+import type { DirectoryNode, TreeNode } from "../../../sources/source-tree.ts";
 
 export interface TreeEntry {
   name: string;

@@ -1,7 +1,7 @@
 import { formatGitUrl, type NetworkUrl, withoutUserInfo } from "../../../formats/git-url.ts";
 import { PermanentError, TransientError } from "../../../model/errors.ts";
 import { cutShort } from "../../../model/secret-mask.ts";
-import { limitName } from "../run.ts";
+import { limitName } from "../fetch-run.ts";
 
 export type Failure =
   | "no-such-ref"

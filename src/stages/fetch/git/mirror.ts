@@ -5,7 +5,7 @@ import { formatGitUrl, type NetworkUrl } from "../../../formats/git-url.ts";
 import { sha256 } from "../../../model/digest.ts";
 import { messageOf, TransientError } from "../../../model/errors.ts";
 import type { Services } from "../../stage.ts";
-import type { Run } from "../run.ts";
+import type { Run } from "../fetch-run.ts";
 import { fetchError } from "./failures.ts";
 import type { MirrorDirectory } from "./mirror-directory.ts";
 import type { GitObject } from "./object-reader.ts";

@@ -10,9 +10,9 @@ import {
 } from "../../../formats/git-url.ts";
 import { sha256 } from "../../../model/digest.ts";
 import { PermanentError } from "../../../model/errors.ts";
+import type { DirectoryNode } from "../../../sources/source-tree.ts";
 import type { Services } from "../../stage.ts";
-import type { Run } from "../run.ts";
-import type { DirectoryNode } from "../source-tree.ts";
+import type { Run } from "../fetch-run.ts";
 import { type CommitObjects, commitTree, parseCommit, parseTree, type TreeEntry } from "./commit-tree.ts";
 import { findGitDirectory, LocalRepository } from "./local-repository.ts";
 import { Mirror } from "./mirror.ts";

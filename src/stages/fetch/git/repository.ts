@@ -1,5 +1,5 @@
 import type { Programs } from "../../../programs/programs.ts";
-import type { Run } from "../run.ts";
+import type { Run } from "../fetch-run.ts";
 import { type GitObject, ObjectReader } from "./object-reader.ts";
 
 /** A git repository, wherever it is. */

@@ -9,7 +9,7 @@ import { signalGroup } from "../../../programs/process-groups.ts";
 import type { Programs } from "../../../programs/programs.ts";
 import { type Credentials, credentialsFor } from "../credentials.ts";
 import { get, maxRedirects } from "../download.ts";
-import type { Run } from "../run.ts";
+import type { Run } from "../fetch-run.ts";
 import { gitEnvironment, sshEnvironment } from "./environment.ts";
 import { classify, type Failure } from "./failures.ts";
 

@@ -7,7 +7,7 @@ import { Registries, type RepositoryClient } from "../../../registry/client.ts";
 import { hasManifest, Manifest } from "../../../registry/manifests.ts";
 import { limitName } from "../../../registry/reply.ts";
 import type { Services } from "../../stage.ts";
-import type { Run } from "../run.ts";
+import type { Run } from "../fetch-run.ts";
 import { downloadTtlMs, unpackedOnce } from "../unpacked.ts";
 
 /** An artifact, image or single layer that this worker's credential may read. */

@@ -1,9 +1,9 @@
 import { PermanentError } from "../../../model/errors.ts";
 import { type ImageReference, isDigest } from "../../../model/image-reference.ts";
 import { atRef, formatOciUrl, parseOciUrl } from "../../../model/oci-url.ts";
-import { packedTree } from "../packed-tree.ts";
-import type { Run } from "../run.ts";
-import type { DirectoryNode } from "../source-tree.ts";
+import { packedTree } from "../../../sources/packed-tree.ts";
+import type { DirectoryNode } from "../../../sources/source-tree.ts";
+import type { Run } from "../fetch-run.ts";
 import type { Artifacts } from "./artifacts.ts";
 
 export interface OciRoot {

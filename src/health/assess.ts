@@ -1,0 +1,89 @@
+import type { ReadinessRule } from "../config/config.ts";
+import { refOf } from "../kube/wire.ts";
+import type { Identity } from "../model/identity.ts";
+import { type JsonMap, mapsAt, stringAt } from "../model/json.ts";
+import { byConditions, byRule } from "./custom.ts";
+import { condition, failed, pending, ready, type Verdict, withReason } from "./verdict.ts";
+import { daemonSet, deployment, job, pod, replicaSet, statefulSet } from "./workloads.ts";
+
+type Check = (body: JsonMap, hook: boolean) => Verdict;
+type GroupKind = Pick<Identity, "group" | "kind">;
+
+/** The built-in kinds that can be unready, by group and kind. */
+const builtInChecks: Partial<Record<string, Check>> = {
+  "apps/Deployment": deployment,
+  "apps/StatefulSet": statefulSet,
+  "apps/DaemonSet": daemonSet,
+  "apps/ReplicaSet": replicaSet,
+  "batch/Job": job,
+  "/ReplicationController": replicaSet,
+  "/Pod": pod,
+  "/PersistentVolumeClaim": claim,
+  "/Service": service,
+  // Unready only while it is being deleted.
+  "/Namespace": () => ready,
+  "apiextensions.k8s.io/CustomResourceDefinition": definition,
+  "apiregistration.k8s.io/APIService": apiService,
+};
+
+/** Listed one by one, since custom resources also live under k8s.io. */
+const builtInGroup =
+  /^([^.]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io)$/;
+
+export function kindKey({ group, kind }: GroupKind): string {
+  return `${group}/${kind}`;
+}
+
+export function ruleFor(
+  { group, kind }: GroupKind,
+  rules: readonly ReadinessRule[],
+): ReadinessRule | undefined {
+  return rules.find((rule) => rule.group === group && rule.kind === kind);
+}
+
+function checkFor(identity: GroupKind, rules: readonly ReadinessRule[]): Check | undefined {
+  const rule = ruleFor(identity, rules);
+  if (rule) return (body) => byRule(body, rule);
+  return builtInGroup.test(identity.group) ? builtInChecks[kindKey(identity)] : byConditions;
+}
+
+/** False for a kind that is ready as soon as it is written. */
+export function needsWaiting(identity: GroupKind, rules: readonly ReadinessRule[]): boolean {
+  return checkFor(identity, rules) !== undefined;
+}
+
+/** What a live object says of itself. As a `hook`, a Pod must have succeeded. */
+export function assess(body: JsonMap, rules: readonly ReadinessRule[], { hook = false } = {}): Verdict {
+  const { identity } = refOf(body);
+  const verdict = checkFor(identity, rules)?.(body, hook) ?? ready;
+  // A Job's time to live deletes it once it has ended, which changes nothing about how it ended.
+  if (kindKey(identity) === "batch/Job" && verdict.state !== "pending") return verdict;
+  return stringAt(body, ["metadata", "deletionTimestamp"]) ? pending("it is being deleted") : verdict;
+}
+
+function claim(body: JsonMap): Verdict {
+  const phase = stringAt(body, ["status", "phase"]);
+  if (phase === "Lost") return failed("its volume is lost");
+  return phase === "Bound" ? ready : pending("it is not bound to a volume");
+}
+
+function service(body: JsonMap): Verdict {
+  if (stringAt(body, ["spec", "type"]) !== "LoadBalancer") return ready;
+  const addresses = mapsAt(body, ["status", "loadBalancer", "ingress"]).length;
+  return addresses > 0 || stringAt(body, ["spec", "externalIPs", 0])
+    ? ready
+    : pending("its load balancer has no address");
+}
+
+export const notEstablished = pending("it is not established");
+
+function definition(body: JsonMap): Verdict {
+  const clash = condition(body, "NamesAccepted", "False");
+  if (clash) return failed(withReason("its names are taken", clash));
+  return condition(body, "Established", "True") ? ready : notEstablished;
+}
+
+function apiService(body: JsonMap): Verdict {
+  const available = condition(body, "Available");
+  return available?.status === "True" ? ready : pending(withReason("it is not available", available));
+}

@@ -1,0 +1,49 @@
+import type { ReadinessRule } from "../config/config.ts";
+import type { ObjectRef } from "../kube/wire.ts";
+import { identityKey } from "../model/identity.ts";
+import { assess, kindKey, needsWaiting, ruleFor } from "./assess.ts";
+import type { Look } from "./evidence.ts";
+import { awaitsConsumer, explain, explainAbsence } from "./explain.ts";
+import { ready, type Verdict } from "./verdict.ts";
+
+export { assess, needsWaiting } from "./assess.ts";
+export { hookLog } from "./hook-log.ts";
+export type { Verdict } from "./verdict.ts";
+
+export interface ReadinessOptions extends Look {
+  rules: readonly ReadinessRule[];
+  /** The objects are hooks, so a Pod must have succeeded. */
+  hook?: boolean;
+  /** When the deploy began. A crash from before then does not fail it: the deploy may be the fix. */
+  since?: number | undefined;
+}
+
+/** Pods and events are read for this many unready objects a look; the others get their turn as these finish. */
+const mostExplained = 20;
+
+/** One look at the cluster, with no waiting. Every object gets a verdict, under its `identityKey`. */
+export async function checkReadiness(
+  objects: readonly ObjectRef[],
+  options: ReadinessOptions,
+): Promise<Map<string, Verdict>> {
+  const { cluster, signal, rules, hook, since } = options;
+  const awaited = objects.filter(({ identity }) => needsWaiting(identity, rules));
+  const live = await cluster.readMany(awaited, { signal });
+  let explained = 0;
+
+  async function verdictOn({ identity }: ObjectRef): Promise<Verdict> {
+    if (!needsWaiting(identity, rules)) return ready;
+    const body = live.get(identityKey(identity));
+    if (!body) return explainAbsence(identity, options);
+    const verdict = assess(body, rules, { hook });
+    if (verdict.state === "ready" || ruleFor(identity, rules)) return verdict;
+    const unbound = kindKey(identity) === "/PersistentVolumeClaim" && verdict.state === "pending";
+    if (unbound && (await awaitsConsumer(body, options))) return ready;
+    return explained++ < mostExplained ? explain(body, verdict, options, since) : verdict;
+  }
+
+  const entries = objects.map(
+    async (object) => [identityKey(object.identity), await verdictOn(object)] as const,
+  );
+  return new Map(await Promise.all(entries));
+}

@@ -1,0 +1,41 @@
+import { type JsonMap, mapsAt, numberAt, stringAt } from "../model/json.ts";
+
+export interface Verdict {
+  /** `failed` is for good: waiting longer would not help. */
+  state: "ready" | "pending" | "failed";
+  /** Why, without the object's name. */
+  message?: string;
+}
+
+export const ready: Verdict = { state: "ready" };
+
+export function pending(message: string): Verdict {
+  return { state: "pending", message };
+}
+
+export function failed(message: string): Verdict {
+  return { state: "failed", message };
+}
+
+export function condition(body: JsonMap, type: string, status?: "True" | "False"): JsonMap | undefined {
+  const found = mapsAt(body, ["status", "conditions"]).find((each) => each.type === type);
+  return status === undefined || found?.status === status ? found : undefined;
+}
+
+/** `Reason: message` of a condition, an event or a container's state. Never cut: half a secret would escape masking. */
+export function reasonOf(source: JsonMap | undefined): string {
+  const parts = [stringAt(source, ["reason"]), stringAt(source, ["message"])?.replaceAll("\n", " ").trim()];
+  return parts.filter(Boolean).join(": ");
+}
+
+export function withReason(summary: string, source: JsonMap | undefined): string {
+  const reason = reasonOf(source);
+  return reason ? `${summary} (${reason})` : summary;
+}
+
+/** Whether a status or condition describes an earlier spec. One that names no generation does not. */
+export function lagsBehind(body: JsonMap, observed: number | undefined): boolean {
+  return observed !== undefined && observed < (numberAt(body, ["metadata", "generation"]) ?? 0);
+}
+
+export const unobserved = pending("its controller has not seen the change yet");

@@ -1,0 +1,66 @@
+import { posix } from "node:path";
+import { chartHere } from "../../config/helm.ts";
+import type { InstallKind, Recipe, RecipeOf } from "../../config/spec.ts";
+import { kustomizationNames } from "../../formats/kustomize/kustomization.ts";
+import { join } from "../source-tree.ts";
+import { bundle } from "./bundle.ts";
+import { helm } from "./helm.ts";
+import { kustomize } from "./kustomize.ts";
+import { manifests } from "./manifests.ts";
+import { type Closure, mustFind, type Walk } from "./pack.ts";
+import { template, ytt } from "./template.ts";
+
+const closures: { [K in InstallKind]: Closure<RecipeOf<K>> } = {
+  manifests,
+  kustomize,
+  helm,
+  bundle,
+  template,
+  ytt,
+};
+
+const kustomizeHere: Recipe = { kind: "kustomize", paths: ["."], buildArgs: [] };
+const bundleHere: Recipe = { kind: "bundle", path: ".", watchNamespaces: [] };
+
+/** The files that tell what a directory holds, tried in order. */
+const signs: readonly [file: string, recipe: Recipe][] = [
+  ...kustomizationNames.map((name): [string, Recipe] => [name, kustomizeHere]),
+  ["Chart.yaml", chartHere],
+  ...["yaml", "yml", "json"].map((type): [string, Recipe] => [`metadata/annotations.${type}`, bundleHere]),
+];
+
+export interface Gathered {
+  recipe: Recipe;
+  /** The directory within the pack that the recipe's paths start from. */
+  path: string;
+}
+
+/** Fills `walk.pack` with all that an install reads. Here `walk.path` is the source's, and may name one file. */
+export async function gather(wanted: Recipe | undefined, walk: Walk): Promise<Gathered> {
+  const { tree } = walk;
+  const start = join(".", walk.path);
+  const isFile = (await mustFind(tree, start)).node.kind === "file";
+  const { realPath: path } = await mustFind(tree, isFile ? posix.dirname(start) : start);
+  const recipe = isFile
+    ? recipeForFile(posix.basename(start), wanted)
+    : (wanted ?? (await detect({ ...walk, path })));
+  return { recipe: await close(recipe.kind, recipe, { ...walk, path }), path };
+}
+
+function close<K extends InstallKind>(kind: K, recipe: RecipeOf<K>, walk: Walk): Promise<Recipe> {
+  return closures[kind](recipe, walk);
+}
+
+async function detect({ tree, path, ifChart = chartHere }: Walk): Promise<Recipe> {
+  for (const [file, recipe] of signs) {
+    if (await tree.find(join(path, file))) return recipe === chartHere ? ifChart : recipe;
+  }
+  return { kind: "manifests", paths: ["."] };
+}
+
+function recipeForFile(name: string, wanted: Recipe | undefined): Recipe {
+  const sign = signs.find(([file]) => file === name)?.[1];
+  const recipe = wanted ?? sign ?? { kind: "manifests", paths: ["."] };
+  if (recipe.kind === "kustomize" || !("paths" in recipe)) return recipe;
+  return { ...recipe, paths: recipe.paths.map((path) => (path === "." ? name : path)) };
+}

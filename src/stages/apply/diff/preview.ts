@@ -1,0 +1,92 @@
+import { ApiError } from "../../../kube/errors.ts";
+import { type JsonMap, mapAt, parseJson, stringAt } from "../../../model/json.ts";
+import type { KubeObject } from "../../../model/object.ts";
+import type { Run } from "../apply-run.ts";
+import { formerEntries } from "../ownership/former-tools.ts";
+import { currentInventory } from "../ownership/lane-inventory.ts";
+import { appliedBy, fieldsOf, managerEntries, project, subtract } from "../ownership/managed-fields.ts";
+import { takenOver } from "../ownership/ownership.ts";
+import type { Examined } from "../plan/examine.ts";
+import { reasonToKeep, standing } from "../plan/leftovers.ts";
+import type { Survey } from "../plan/survey.ts";
+import { hookObject } from "../steps/hooks.ts";
+import { outgoing, ownedFields } from "../steps/outgoing.ts";
+import { diffObject } from "./diff.ts";
+
+/** Reports a plan as if it had been carried out. */
+export async function preview(run: Run, { course, changes }: Survey): Promise<void> {
+  const examined = new Map(changes.map((change) => [change.key, change]));
+  for (const step of course.steps) {
+    if (step.kind === "hook")
+      run.outcomes.setHookState(hookObject(run, step.hook), step.hook.event, "planned");
+    if (step.kind === "prune") await previewPrune(run, step.keys);
+    if (step.kind !== "write") continue;
+    for (const change of step.changes) await previewChange(run, examined.get(change.key) ?? change);
+  }
+}
+
+async function previewChange(run: Run, { key, action, next }: Examined): Promise<void> {
+  const object = run.object(key);
+  const live = await run.live(object);
+  const diff = next
+    ? diffObject(live, live ? await withoutStaleFields(run, object, live, next) : next)
+    : // With no word from the API server, its defaults are left out of both sides.
+      diffObject(live && ownedPart(run, object, live), (await outgoing(run, object, live)).body);
+  run.outcomes.setAction(object, action);
+  run.outcomes.setDiff(object, run.context.secrets.hide(diff));
+}
+
+async function previewPrune(run: Run, keys: readonly string[]): Promise<void> {
+  const [found, inventory] = await Promise.all([
+    standing(run, keys),
+    currentInventory(run),
+    run.maskSecrets(),
+  ]);
+  const fates = found.map(async (leftover) => {
+    const reason = await reasonToKeep(run, leftover, inventory);
+    return { ref: leftover.ref, reason, body: reason ? undefined : await run.reread(leftover.ref) };
+  });
+  for (const { ref, reason, body } of await Promise.all(fates)) {
+    run.outcomes.setAction(ref, reason ? "kept" : "pruned", reason);
+    run.outcomes.setDiff(ref, run.context.secrets.hide(diffObject(body, undefined)));
+  }
+}
+
+function ownedPart(run: Run, object: KubeObject, live: JsonMap): JsonMap {
+  const identity = { "f:apiVersion": {}, "f:kind": {}, "f:metadata": { "f:name": {}, "f:namespace": {} } };
+  const fields = fieldsOf([{ fieldsV1: identity }, { fieldsV1: ownedFields(run, object, live) }]);
+  return mapAt(project(live, fields), []) ?? {};
+}
+
+/** A takeover takes two writes and a dry-run shows one, so what the former tool leaves behind is removed here. */
+async function withoutStaleFields(
+  run: Run,
+  object: KubeObject,
+  live: JsonMap,
+  next: JsonMap,
+): Promise<JsonMap> {
+  if (!takenOver(object.identity, live, run.manager(object))) return next;
+  const former = formerEntries(object.identity, next);
+  const applied = former.filter(({ operation }) => operation === "Apply");
+  const stale = fieldsOf([...applied, ...(await lastAppliedEntries(run, object, live))]);
+  const spared = fieldsOf(managerEntries(next).filter((entry) => !former.includes(entry)));
+  return mapAt(subtract(next, stale, spared), []) ?? next;
+}
+
+/** A client-side apply is also on record for the server's defaults, which stay. Its annotation is not. */
+async function lastAppliedEntries(run: Run, object: KubeObject, live: JsonMap): Promise<JsonMap[]> {
+  const text = stringAt(live, [
+    "metadata",
+    "annotations",
+    "kubectl.kubernetes.io/last-applied-configuration",
+  ]);
+  if (!text) return [];
+  const options = { manager: run.manager(object), signal: run.signal, dryRun: true, metadataOnly: true };
+  try {
+    const { body } = await run.cluster.apply(mapAt(parseJson(text), []) ?? {}, options);
+    return appliedBy(body, options.manager);
+  } catch (error) {
+    if (error instanceof ApiError || error instanceof SyntaxError) return [];
+    throw error;
+  }
+}

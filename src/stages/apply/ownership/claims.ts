@@ -1,0 +1,47 @@
+import { type Inventory, inventoryIdentity, inventoryLabel } from "../../../inventory/format.ts";
+import type { ObjectRef } from "../../../kube/wire.ts";
+import { identityKey } from "../../../model/identity.ts";
+import { type JsonMap, stringAt } from "../../../model/json.ts";
+import type { KubeObject } from "../../../model/object.ts";
+import type { Run } from "../apply-run.ts";
+import { isShared } from "../object-kinds.ts";
+import { refusal } from "../refusals.ts";
+import { isFromRelease } from "./helm-releases.ts";
+import { appliedBy } from "./managed-fields.ts";
+import { describeOwner, ownerOf } from "./ownership.ts";
+
+/** Whether the live object bears this lane's signature, from this namespace or one that it has left. */
+export function isOurs(run: Run, ref: ObjectRef, live: JsonMap, inventory: Inventory | undefined): boolean {
+  if (isShared(ref.identity)) return appliedBy(live, run.manager(ref)).length > 0;
+  const owner = ownerOf(live);
+  if (owner === run.owner) return true;
+  if (owner === undefined) return isFromRelease(live, inventory?.objects[identityKey(ref.identity)]);
+  return !!inventory?.formerOwners.includes(owner) && isListed(ref, inventory);
+}
+
+function isListed({ identity }: ObjectRef, { objects, strays }: Inventory): boolean {
+  return identityKey(identity) in objects || identityKey(identity) in strays;
+}
+
+/** The refusal to write an object that is another lane's. */
+export function trespass(
+  run: Run,
+  object: KubeObject,
+  live: JsonMap | undefined,
+  inventory: Inventory | undefined,
+): Error | undefined {
+  const isInventory =
+    identityKey(object.identity) === identityKey(inventoryIdentity(run.address, run.address.namespace)) ||
+    stringAt(live, ["metadata", "labels", inventoryLabel]) !== undefined;
+  if (isInventory)
+    return refusal(object, "Towline keeps an inventory under this name. Leave it out, or rename it.");
+  const owner = live && !isShared(object.identity) && ownerOf(live);
+  if (!owner || run.context.deploy.options.takeOwnership || isOurs(run, object, live, inventory))
+    return undefined;
+  // Hooks are not listed, so after a move only the signature tells.
+  if (object.policy.hook && inventory?.formerOwners.includes(owner)) return undefined;
+  return refusal(
+    object,
+    `it belongs to ${describeOwner(owner)}. Deploy with --take-ownership to take it over.`,
+  );
+}

@@ -1,0 +1,34 @@
+import type { Inventory, InventoryEntry } from "../../../inventory/format.ts";
+import { releaseOf } from "../../../kube/helm-release.ts";
+import { type JsonMap, valueAt } from "../../../model/json.ts";
+import type { HelmRelease } from "../../outputs.ts";
+import { isInstalled } from "./listing.ts";
+
+/**
+ * Counts a Helm release as a finished install of the lane. The deploy is then an upgrade that prunes what
+ * the chart has dropped, and since this is stored before any object is written, so is one that follows it.
+ */
+export function withRelease(inventory: Inventory, { install, release, objects }: HelmRelease): Inventory {
+  if (isInstalled(inventory, install)) return inventory;
+  return {
+    ...inventory,
+    objects: { ...Object.fromEntries(objects.map((key) => [key, { release }])), ...inventory.objects },
+    installs: { ...inventory.installs, [install]: {} },
+  };
+}
+
+/** Whether an object came with a release that the lane took over, and has not joined another since. */
+export function isFromRelease(live: JsonMap, entry: InventoryEntry | undefined): boolean {
+  return entry?.release !== undefined && entry.release === releaseOf(live);
+}
+
+/** Programs that embed Helm write under their own names, but set its annotations. */
+export function isHelmEntry(entry: JsonMap): boolean {
+  const mark = ["fieldsV1", "f:metadata", "f:annotations", "f:meta.helm.sh/release-name"];
+  return entry.manager === "helm" || valueAt(entry, mark) !== undefined;
+}
+
+export function describeTakeover({ release }: HelmRelease): string {
+  const [namespace, name] = release.split("/");
+  return `This takes over the Helm release ${release}. From then on "helm uninstall" would delete the app. To make Helm forget it: kubectl delete secret -n ${namespace} -l owner=helm,name=${name}`;
+}

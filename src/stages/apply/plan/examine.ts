@@ -1,0 +1,105 @@
+import { type JsonMap, valueAt } from "../../../model/json.ts";
+import type { KubeObject } from "../../../model/object.ts";
+import type { Run } from "../apply-run.ts";
+import { isJob, isShared } from "../object-kinds.ts";
+import { explained, throwTogether } from "../refusals.ts";
+import { fingerprintOf, outgoing } from "../steps/outgoing.ts";
+import { isTerminating } from "../steps/preconditions.ts";
+import { dryRun, type Trial } from "./dry-run.ts";
+import { compare } from "./fingerprint.ts";
+import { awaitsEarlierStep, isWebhookDown } from "./obstacles.ts";
+import { type Change, keyOf } from "./plan.ts";
+
+export interface Examined extends Change {
+  /** What the API server would store, if it could tell. */
+  next?: JsonMap | undefined;
+}
+
+export interface Examination {
+  /** The live objects' metadata, by identity key. */
+  live: ReadonlyMap<string, JsonMap>;
+  /** The namespaces that are missing still, since nothing may be written. */
+  newNamespaces: readonly string[];
+  preview: boolean;
+}
+
+type Attempt = { object: KubeObject; trial: Trial } | { object: KubeObject; error: unknown };
+
+/** Finds the objects to write, and notes the others as unchanged. Throws if the API server would refuse any. */
+export async function examine(run: Run, { live, newNamespaces, preview }: Examination): Promise<Examined[]> {
+  const suspects = run.objects.flatMap((object) => {
+    const suspicion = suspicionOf(run, object, live.get(keyOf(object)));
+    if (suspicion !== "same") return [{ object, suspicion }];
+    if (!run.outcomes.actionOn(object)) run.outcomes.setAction(object, "unchanged");
+    return [];
+  });
+
+  // A lone write that is refused leaves the app as it was, just as its dry-run would.
+  const lone = !preview && suspects.length === 1 && run.hooks.length === 0;
+  const attempts = await Promise.all(
+    suspects.map(async ({ object, suspicion }): Promise<Attempt> => {
+      try {
+        return { object, trial: await tryOut(run, object, lone && suspicion === "changed") };
+      } catch (error) {
+        return { object, error };
+      }
+    }),
+  );
+
+  const changes = attempts.flatMap((attempt) => ("trial" in attempt ? changeFor(run, attempt) : []));
+  const written = changes.map(({ key }) => run.object(key));
+  const prospect = { objects: run.objects, written, newNamespaces, hooked: run.hooks.length > 0 };
+  const errors: unknown[] = [];
+  for (const attempt of attempts) {
+    if ("trial" in attempt) continue;
+    const { object, error } = attempt;
+    const change: Change = { key: keyOf(object), action: live.has(keyOf(object)) ? "updated" : "created" };
+    if (awaitsEarlierStep(object, error, prospect)) changes.push({ ...change, deferred: true });
+    else if (isWebhookDown(error) && written.length > 0) changes.push(change);
+    else errors.push(explained(object, error));
+  }
+  throwTogether(errors);
+  return changes;
+}
+
+function suspicionOf(run: Run, object: KubeObject, live: JsonMap | undefined): ReturnType<typeof compare> {
+  if (!live) run.saw(object, undefined);
+  if (!live || isTerminating(live)) return "unknown";
+  if (object.policy.createOnly) return "same";
+  return compare(run.memory.fingerprints[keyOf(object)], fingerprintOf(run, object, live));
+}
+
+function tryOut(run: Run, object: KubeObject, trusted: boolean): Promise<Trial> {
+  const request = async (live: JsonMap | undefined): Promise<Trial> => {
+    if (isTerminating(live)) return { effect: "created" };
+    if (!live && (await hasExpired(run, object))) return { effect: "unchanged" };
+    if (live && trusted && !isShared(object.identity) && !(await outgoing(run, object, live)).partial) {
+      return { effect: "updated" };
+    }
+    const trial = await dryRun(run, object, live);
+    if (live && trial.effect === "unchanged") {
+      run.memory.fingerprints[keyOf(object)] = fingerprintOf(run, object, live);
+    }
+    return trial;
+  };
+  return run.against(object, request, { dryRun: true });
+}
+
+/** A Job that was deleted after its time to live has not drifted, and correcting it would run it again. */
+async function hasExpired(run: Run, object: KubeObject): Promise<boolean> {
+  const { kind } = run.context.deploy;
+  if (!isJob(object.identity) || (kind !== "drift" && kind !== "correct")) return false;
+  return valueAt(await run.bodies.stored(object), ["spec", "ttlSecondsAfterFinished"]) !== undefined;
+}
+
+function changeFor(run: Run, { object, trial }: { object: KubeObject; trial: Trial }): Examined[] {
+  const { effect, next } = trial;
+  const { kind } = run.context.deploy;
+  // A fingerprint watches only the fields we own, so a deploy takes them back. It is no drift to report.
+  const reclaims = kind === "deploy" || kind === "rollback";
+  if (effect === "unchanged" || (effect === "reclaimed" && !reclaims)) {
+    run.outcomes.setAction(object, "unchanged");
+    return [];
+  }
+  return [{ key: keyOf(object), action: effect === "reclaimed" ? "updated" : effect, next }];
+}

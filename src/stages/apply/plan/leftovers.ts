@@ -1,0 +1,130 @@
+import { type Inventory, inventoryIdentity, parseIdentityKey } from "../../../inventory/format.ts";
+import { listInventories, type StoredInventory } from "../../../inventory/inventory.ts";
+import { isForbidden } from "../../../kube/errors.ts";
+import type { ObjectRef } from "../../../kube/wire.ts";
+import { describeIdentity, type Identity, identityKey } from "../../../model/identity.ts";
+import { type JsonMap, stringAt } from "../../../model/json.ts";
+import type { Run } from "../apply-run.ts";
+import { holdsData, isNamespace, isShared } from "../object-kinds.ts";
+import { isOurs } from "../ownership/claims.ts";
+import { keepMarkOf } from "../ownership/former-tools.ts";
+import { formerInventories } from "../ownership/lane-inventory.ts";
+import { describeOwner, ownerName, ownerOf, sharersOf } from "../ownership/ownership.ts";
+
+export interface Standing {
+  key: string;
+  ref: ObjectRef;
+  /** Its metadata. */
+  live: JsonMap;
+}
+
+/** An object whose kind is no longer served is gone, and has no reference. */
+export async function referencesTo({ cluster, signal }: Run, keys: readonly string[]): Promise<ObjectRef[]> {
+  const served = keys.map(parseIdentityKey).map(async (identity): Promise<ObjectRef[]> => {
+    const resource = await cluster.preferredResource(identity.group, identity.kind, signal);
+    return resource ? [{ identity, apiVersion: resource.apiVersion }] : [];
+  });
+  return (await Promise.all(served)).flat();
+}
+
+/** Those of the keys whose objects are in the cluster now. */
+export async function standing(run: Run, keys: readonly string[]): Promise<Standing[]> {
+  const { cluster, signal } = run;
+  const refs = await referencesTo(run, keys);
+  const found = await cluster.readMany(refs, { metadataOnly: true, signal });
+  return refs.flatMap((ref) => {
+    const key = identityKey(ref.identity);
+    const live = found.get(key);
+    return live ? [{ key, ref, live }] : [];
+  });
+}
+
+/** Why an object that has left the app stays in the cluster. `undefined` means that it is pruned. */
+export async function reasonToKeep(
+  run: Run,
+  { key, ref, live }: Standing,
+  inventory: Inventory | undefined,
+): Promise<string | undefined> {
+  if (!isOurs(run, ref, live, inventory)) {
+    const owner = ownerOf(live);
+    return owner ? `it now belongs to ${describeOwner(owner)}` : "it is no longer this app's";
+  }
+  const deleting = run.context.deploy.kind === "delete";
+  const protection = protectionOf(ref.identity, live, inventory?.objects[key]?.keep === true, deleting);
+  if (protection || !isShared(ref.identity)) return protection;
+  const sharers = sharersOf(live, run.address.app);
+  if (sharers.length > 0) return `the app ${sharers.join(" and ")} has it too`;
+  if (await isListedBySibling(run, key)) return "another target of the app has it too";
+  const dependant = await dependantOf(run, ref.identity);
+  return dependant && `${describeIdentity(dependant)} would be deleted with it`;
+}
+
+/** The live annotations count as well as the deployed ones, so that an operator can save an object by hand. */
+function protectionOf(
+  identity: Identity,
+  live: JsonMap,
+  deployedAsKept: boolean,
+  deleting: boolean,
+): string | undefined {
+  const released = pruneSetting(live) === "enabled" || (pruneSetting(live) === "on-delete" && deleting);
+  const mark = released ? keepMarkOf(live) : protectingMark(live);
+  if (mark) return `it is marked ${mark}`;
+  if (released) return undefined;
+  if (holdsData(identity)) return "it may hold data, and is not annotated towline.dev/prune: enabled";
+  return deployedAsKept ? "it was deployed to be kept" : undefined;
+}
+
+/** The mark, Towline's own or another tool's, that keeps a live object while its app stands. */
+export function protectingMark(live: JsonMap): string | undefined {
+  const setting = pruneSetting(live) ?? "enabled";
+  return keepMarkOf(live) ?? (setting === "enabled" ? undefined : `towline.dev/prune: ${setting}`);
+}
+
+function pruneSetting(live: JsonMap): string | undefined {
+  return stringAt(live, ["metadata", "annotations", "towline.dev/prune"])?.trim().toLowerCase();
+}
+
+/** An object of this app or another that is to stay, and that deleting this Namespace or CRD would delete. */
+async function dependantOf(run: Run, shared: Identity): Promise<Identity | undefined> {
+  const { address, cluster, context, signal } = run;
+  const staying = [
+    ...run.objects.map(({ identity }) => identity),
+    ...run.outcomes.kept,
+    ...(context.deploy.kind === "delete" ? [] : [inventoryIdentity(address, address.namespace)]),
+    ...(await othersObjects(run)),
+  ];
+  const same = staying.find((identity) => identityKey(identity) === identityKey(shared));
+  if (same || isNamespace(shared)) return same ?? staying.find(({ namespace }) => namespace === shared.name);
+  for (const identity of staying.filter(({ group }) => shared.name.endsWith(`.${group}`))) {
+    const resource = await cluster.preferredResource(identity.group, identity.kind, signal);
+    if (shared.name === `${resource?.plural}.${identity.group}`) return identity;
+  }
+  return undefined;
+}
+
+/** Whether another target or copy of this app lists a shared object, and so applies it as the same manager. */
+export async function isListedBySibling(run: Run, key: string): Promise<boolean> {
+  const siblings = await otherInventories(run, { app: run.address.app });
+  return siblings.some(({ inventory }) => key in inventory.objects);
+}
+
+async function othersObjects(run: Run): Promise<Identity[]> {
+  return (await otherInventories(run, {})).flatMap(({ inventory, namespace }) => [
+    ...Object.keys(inventory.objects).map(parseIdentityKey),
+    inventoryIdentity(inventory, namespace),
+  ]);
+}
+
+async function otherInventories(
+  { address, cluster, signal, owner }: Run,
+  filter: { app?: string },
+): Promise<StoredInventory[]> {
+  const ours = [owner, ...formerInventories(address).map((former) => former.owner)];
+  try {
+    const all = await listInventories(cluster, filter, signal);
+    return all.filter(({ inventory, namespace }) => !ours.includes(ownerName(inventory, namespace)));
+  } catch (error) {
+    if (isForbidden(error)) return [];
+    throw error;
+  }
+}

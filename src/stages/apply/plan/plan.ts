@@ -1,0 +1,189 @@
+import { z } from "zod";
+import { type InventoryEntry, parseIdentityKey } from "../../../inventory/format.ts";
+import { identityKey } from "../../../model/identity.ts";
+import type { KubeObject } from "../../../model/object.ts";
+import { finalWave, HookEvent } from "../../../model/policy.ts";
+import { isCrd, isCustom, isNamespace, tierOf } from "../object-kinds.ts";
+
+export const Change = z.object({
+  key: z.string(),
+  action: z.enum(["created", "updated", "replaced"]),
+  /** It needs something that an earlier step writes, so its dry-run comes just before its own step. */
+  deferred: z.boolean().optional(),
+});
+export type Change = z.infer<typeof Change>;
+
+export const HookRun = z.object({
+  key: z.string(),
+  event: HookEvent,
+  /** The object's name, with a suffix of this deploy's if it has a `generateName`. */
+  name: z.string(),
+});
+export type HookRun = z.infer<typeof HookRun>;
+
+/** Objects are named by their identity keys. Every step is safe to take twice. */
+export const Step = z.discriminatedUnion("kind", [
+  /** Adds the new objects to the inventory. */
+  z.object({ kind: z.literal("list") }),
+  z.object({ kind: z.literal("write"), changes: z.array(Change) }),
+  z.object({ kind: z.literal("await"), keys: z.array(z.string()) }),
+  z.object({ kind: z.literal("hook"), hook: HookRun }),
+  /** Deletes hooks that have run, as their delete policies ask. */
+  z.object({ kind: z.literal("discard"), hooks: z.array(HookRun) }),
+  /** With `drain`, the step lasts until the objects are gone. */
+  z.object({ kind: z.literal("prune"), keys: z.array(z.string()), drain: z.boolean() }),
+  /** Takes what has left the app out of the inventory, and records the installs as finished. */
+  z.object({ kind: z.literal("settle"), dropped: z.array(z.string()) }),
+  /** Deletes the inventory. */
+  z.object({ kind: z.literal("unlist") }),
+]);
+export type Step = z.infer<typeof Step>;
+
+/** An object that the inventory lists and the app no longer has. */
+export interface Leftover extends InventoryEntry {
+  key: string;
+}
+
+/** The hooks to run, in order, by when they run. */
+export interface DueHooks {
+  before: HookRun[];
+  /** By wave. */
+  during: ReadonlyMap<number, HookRun[]>;
+  after: HookRun[];
+  /** Those to delete once their phase has succeeded. */
+  discarded: ReadonlySet<HookRun>;
+}
+
+export interface Findings {
+  /** Without hooks. */
+  objects: readonly KubeObject[];
+  changes: readonly Change[];
+  hooks: DueHooks;
+  /** What to prune. */
+  leftovers: readonly Leftover[];
+  /** What leaves the inventory: the leftovers, and entries with nothing to prune. */
+  dropped: string[];
+  /** The CRDs that are known to be established, and too large to read for nothing. */
+  established: ReadonlySet<string>;
+  wait: boolean;
+}
+
+export function planDeploy(findings: Findings): Step[] {
+  const { objects, hooks, leftovers, dropped, established, wait } = findings;
+  const changes = new Map(findings.changes.map((change) => [change.key, change]));
+  const awaited = (list: readonly KubeObject[]): Step[] => {
+    const keys = list.map(keyOf).filter((key) => changes.has(key) || !established.has(key));
+    return keys.length > 0 ? [{ kind: "await", keys }] : [];
+  };
+
+  // A hook may be, or make, a resource of a CRD that comes with the app.
+  const isEarly = (object: KubeObject): boolean =>
+    hooks.before.length > 0 && isCrd(object.identity) && changes.get(keyOf(object))?.action === "created";
+  const numbers = new Set([...objects.map(({ policy }) => policy.wave), ...hooks.during.keys()]);
+  const waves = [...numbers]
+    .sort((a, b) => a - b)
+    .map((wave) => {
+      const members = objects.filter((object) => object.policy.wave === wave && !isEarly(object));
+      const work = [...writeSteps(members, changes), ...hookSteps(hooks.during.get(wave) ?? [])];
+      return { members, work, patient: wait || wave !== finalWave };
+    });
+  const lastAtWork = waves.findLastIndex(({ work, patient }) => patient && work.length > 0);
+
+  return [
+    { kind: "list" },
+    ...writeSteps(objects.filter(isEarly), changes),
+    ...hookSteps(hooks.before),
+    ...discardStep(hooks.before, hooks),
+    ...waves.flatMap(({ members, work }, index) => [
+      ...work,
+      ...(index < lastAtWork ? awaited(members) : []),
+    ]),
+    ...(wait ? awaited(objects) : []),
+    ...discardStep([...hooks.during.values()].flat(), hooks),
+    ...hookSteps(hooks.after),
+    ...discardStep(hooks.after, hooks),
+    // Whatever follows a custom resource may be needed to finalize it.
+    ...pruneSteps(leftovers, (group, isLast) => wait && !isLast && group.some(isCustomLeftover)),
+    { kind: "settle", dropped },
+  ];
+}
+
+/** Forces drifted objects back, in the order of a deploy, and does nothing else. */
+export function planCorrection({ objects, changes }: Pick<Findings, "objects" | "changes">): Step[] {
+  const byKey = new Map(changes.map((change) => [change.key, change]));
+  const writes = groupedBy(objects, ({ policy }) => policy.wave).flatMap((wave) => writeSteps(wave, byKey));
+  // The inventory may have been deleted along with them.
+  return writes.length > 0 ? [{ kind: "list" }, ...writes] : [];
+}
+
+export function planRemoval({
+  hooks,
+  leftovers,
+  wait,
+}: Pick<Findings, "hooks" | "leftovers" | "wait">): Step[] {
+  // The last hooks need their namespace to run in.
+  const namespaces = leftovers.filter(({ key }) => isNamespace(parseIdentityKey(key)));
+  const others = leftovers.filter((leftover) => !namespaces.includes(leftover));
+  return [
+    ...hookSteps(hooks.before),
+    ...discardStep(hooks.before, hooks),
+    ...pruneSteps(others, () => wait),
+    ...hookSteps(hooks.after),
+    ...discardStep(hooks.after, hooks),
+    ...pruneSteps(namespaces, () => false),
+    { kind: "unlist" },
+  ];
+}
+
+function writeSteps(objects: readonly KubeObject[], changes: ReadonlyMap<string, Change>): Step[] {
+  const changed = objects.filter((object) => changes.has(keyOf(object)));
+  return groupedBy(changed, ({ identity }) => tierOf(identity)).flatMap((tier): Step[] => {
+    const write: Step = {
+      kind: "write",
+      changes: tier.flatMap((object) => changes.get(keyOf(object)) ?? []),
+    };
+    const keys = tier.filter(({ identity }) => isCrd(identity)).map(keyOf);
+    return keys.length > 0 ? [write, { kind: "await", keys }] : [write];
+  });
+}
+
+export function hookSteps(hooks: readonly HookRun[]): Step[] {
+  return hooks.map((hook) => ({ kind: "hook", hook }));
+}
+
+/** After the whole phase, since its Jobs may use the hooks before them. */
+function discardStep(phase: readonly HookRun[], { discarded }: DueHooks): Step[] {
+  const hooks = phase.filter((hook) => discarded.has(hook));
+  return hooks.length > 0 ? [{ kind: "discard", hooks }] : [];
+}
+
+function isCustomLeftover({ key }: Leftover): boolean {
+  return isCustom(parseIdentityKey(key));
+}
+
+function pruneSteps(
+  leftovers: readonly Leftover[],
+  drains: (group: readonly Leftover[], isLast: boolean) => boolean,
+): Step[] {
+  // A custom resource goes before the workloads of its tier: one of them may have to finalize it.
+  const rank = (leftover: Leftover): number =>
+    tierOf(parseIdentityKey(leftover.key)) + (isCustomLeftover(leftover) ? 0.5 : 0);
+  const groups = groupedBy(leftovers, ({ wave = 0 }) => wave)
+    .flatMap((wave) => groupedBy(wave, rank))
+    .reverse();
+  return groups.map((group, index) => ({
+    kind: "prune",
+    keys: group.map(({ key }) => key),
+    drain: drains(group, index === groups.length - 1),
+  }));
+}
+
+/** Lowest rank first. */
+function groupedBy<Item>(items: readonly Item[], rank: (item: Item) => number): Item[][] {
+  const ranks = [...new Set(items.map(rank))].sort((a, b) => a - b);
+  return ranks.map((value) => items.filter((item) => rank(item) === value));
+}
+
+export function keyOf({ identity }: KubeObject): string {
+  return identityKey(identity);
+}

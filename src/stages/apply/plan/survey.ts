@@ -1,0 +1,186 @@
+import { emptyInventory, type Inventory } from "../../../inventory/format.ts";
+import { inventoryRef } from "../../../inventory/inventory.ts";
+import { PermanentError } from "../../../model/errors.ts";
+import type { JsonMap } from "../../../model/json.ts";
+import { describeRefusal, laterSuspension } from "../../../model/suspension.ts";
+import type { Run } from "../apply-run.ts";
+import type { Course } from "../checkpoint.ts";
+import { isSecret } from "../object-kinds.ts";
+import { trespass } from "../ownership/claims.ts";
+import { describeTakeover } from "../ownership/helm-releases.ts";
+import {
+  currentInventory,
+  findFormerHomes,
+  isConfigured,
+  locateInventory,
+  wasUnnamed,
+} from "../ownership/lane-inventory.ts";
+import { hookedDigest, isInstalled } from "../ownership/listing.ts";
+import { throwTogether } from "../refusals.ts";
+import { checkHooks, finishedHooks } from "../steps/hooks.ts";
+import { preconditionsOf } from "../steps/preconditions.ts";
+import { checkBundles } from "./bundles.ts";
+import { establishedCrds } from "./definitions.ts";
+import { dueHooks, failureHooks, type HookTerms, noHooks } from "./due-hooks.ts";
+import { type Examined, examine } from "./examine.ts";
+import { contentDigest } from "./fingerprint.ts";
+import { standing } from "./leftovers.ts";
+import { createNamespaces, missingNamespaces } from "./namespaces.ts";
+import { type Findings, keyOf, planCorrection, planDeploy, planRemoval } from "./plan.ts";
+
+/** What sets the kinds of deploy that have objects apart. */
+export interface Scope {
+  /** It writes nothing. */
+  preview: boolean;
+  /** The objects are freshly rendered, so that hooks run and an empty list may be a fault. */
+  rendered: boolean;
+  /** It brings the whole app in line, where a correction only puts drifted objects back. */
+  whole: boolean;
+  heedsSuspension: boolean;
+}
+
+export interface Survey {
+  course: Course;
+  changes: Examined[];
+}
+
+/** Reads the cluster and plans. Unless it is a preview, it creates the missing namespaces on the way. */
+export async function survey(run: Run, scope: Scope): Promise<Survey> {
+  const { cluster, fence, signal } = run;
+  const fenced = fence.isBreached && !scope.preview;
+  // What is read before the fence is up could still be changed by the interrupted deploy.
+  if (fenced) await fence.stamp(cluster);
+  const [live] = await Promise.all([
+    cluster.readMany(run.objects, { metadataOnly: true, signal }),
+    noticeMove(run),
+  ]);
+  if (run.context.deploy.options.takeOwnership) run.address.wasUnnamed = wasUnnamed(run, live.values());
+  const inventory = await openInventory(run, scope);
+
+  for (const release of (scope.rendered && run.input?.releases) || [])
+    run.context.warn(describeTakeover(release));
+  if (scope.rendered) checkNotEmpty(run, inventory, scope);
+  if (scope.rendered) await checkBundles(run, inventory, scope.preview);
+  const contested = run.objects.filter(({ policy }) => !policy.createOnly);
+  throwTogether(
+    contested.flatMap((object) => trespass(run, object, live.get(keyOf(object)), inventory) ?? []),
+  );
+
+  const missing = await missingNamespaces(run, live);
+  if (!scope.preview) await createNamespaces(run, missing, live);
+  const { preview } = scope;
+  const examined = await examine(run, { live, preview, newNamespaces: preview ? missing : [] });
+  const changes = examined.map(({ next: _, ...change }) => change);
+  const { objects } = run;
+  if (!scope.whole)
+    return { course: { steps: planCorrection({ objects, changes }), onFailure: [] }, changes: examined };
+
+  const terms: HookTerms = {
+    deployId: run.context.deploy.id,
+    occasion: (install) => (isInstalled(inventory, install) ? "upgrade" : "install"),
+    finished: finishedHooks(run),
+  };
+  const hooked = scope.rendered && hooksAreDue(run, inventory, examined);
+  const steps = planDeploy({
+    objects,
+    changes,
+    hooks: hooked ? dueHooks(run.hooks, terms) : noHooks,
+    ...(await findLeftovers(run, inventory, live)),
+    established: await establishedCrds(run, objects),
+    wait: run.waits,
+  });
+  await checkHooks(run, steps);
+  return { course: { steps, onFailure: hooked ? failureHooks(run.hooks, terms) : [] }, changes: examined };
+}
+
+export async function surveyRemoval(run: Run): Promise<Course> {
+  const { address, context, fence, input } = run;
+  if (fence.isBreached) await fence.stamp(run.cluster);
+  await locateInventory(run);
+  const inventory = await currentInventory(run);
+  if (!inventory) {
+    const absence = `Nothing of ${address.app} is deployed in namespace ${address.namespace} on cluster ${context.spec.cluster}.`;
+    if (!isConfigured(run)) throw new PermanentError(`${absence} Check the app's name and -n.`);
+    context.warn(absence);
+    return { steps: [], onFailure: [] };
+  }
+  const terms: HookTerms = {
+    deployId: context.deploy.id,
+    occasion: () => "delete",
+    finished: finishedHooks(run),
+  };
+  // The stored objects may be of another copy of the app than the one that is being deleted.
+  const hooks = input?.namespace === address.namespace ? dueHooks(run.hooks, terms) : noHooks;
+  const { leftovers } = await findLeftovers(run, inventory, new Map());
+  return { steps: planRemoval({ hooks, leftovers, wait: run.waits }), onFailure: [] };
+}
+
+async function noticeMove(run: Run): Promise<void> {
+  const { address, context } = run;
+  address.leaving = await findFormerHomes(run);
+  for (const namespace of address.leaving) {
+    context.warn(
+      `${address.app} moves from namespace ${namespace} to ${address.namespace}, and does not stay in both. A second copy needs a name or a target of its own.`,
+    );
+  }
+}
+
+async function openInventory(run: Run, { preview, heedsSuspension }: Scope): Promise<Inventory> {
+  const { address, context } = run;
+  const remembered = await context.lane.suspension();
+  // What the hooks did has gone with the inventory that they ran under, as when its namespace is deleted.
+  const stored = await run.live(inventoryRef(address, address.namespace));
+  if (!stored || preconditionsOf(stored).uid !== run.memory.home?.uid) run.memory.hooks = undefined;
+  const inventory = (await currentInventory(run)) ?? emptyInventory(address);
+  const suspension = laterSuspension(remembered, inventory.suspension);
+  if (suspension && suspension !== remembered && !preview) await context.lane.adoptSuspension(suspension);
+  if (suspension?.suspended && heedsSuspension) {
+    throw new PermanentError(describeRefusal(context.spec.app, context.spec.target, suspension));
+  }
+  return inventory;
+}
+
+function checkNotEmpty({ objects, context }: Run, inventory: Inventory, { preview }: Scope): void {
+  const count = Object.keys(inventory.objects).length;
+  if (objects.length > 0 || count === 0 || context.deploy.options.allowEmpty) return;
+  const message = `The render is empty, but ${context.spec.app} has ${count === 1 ? "1 object" : `${count} objects`} in the cluster. If that is meant, deploy with --allow-empty.`;
+  if (!preview) throw new PermanentError(message);
+  context.warn(message);
+}
+
+/** Hooks follow a change of the source. Putting a hand edit right is none. */
+function hooksAreDue(run: Run, inventory: Inventory, changes: readonly Examined[]): boolean {
+  if (run.hooks.length === 0) return false;
+  if (inventory.hooksRanFor !== hookedDigest([...run.objects, ...run.hooks])) return true;
+  // That digest leaves out Secrets.
+  if (run.memory.secrets !== undefined) return run.memory.secrets !== contentDigest(run.secrets);
+  return changes.some(({ key }) => isSecret(run.object(key).identity));
+}
+
+async function findLeftovers(
+  run: Run,
+  inventory: Inventory,
+  live: ReadonlyMap<string, JsonMap>,
+): Promise<Pick<Findings, "leftovers" | "dropped">> {
+  const removing = run.context.deploy.kind === "delete";
+  const wanted = new Set(run.objects.map(keyOf));
+  const listed = new Set([
+    ...Object.keys(inventory.objects),
+    ...Object.keys(inventory.strays),
+    ...run.fence.strays,
+  ]);
+  const unwanted = [...listed].filter((key) => !wanted.has(key));
+
+  // An object may have become a hook, or be served under two groups.
+  const hooks = new Set(removing ? [] : run.hooks.map(keyOf));
+  const uids = new Set([...live.values()].map((body) => preconditionsOf(body).uid));
+  const found = (await standing(run, unwanted)).filter(
+    ({ key, live: body }) => !hooks.has(key) && !uids.has(preconditionsOf(body).uid),
+  );
+  if (run.context.spec.prune || removing) {
+    return { leftovers: found.map(({ key }) => ({ key, ...inventory.objects[key] })), dropped: unwanted };
+  }
+  for (const { ref } of found) run.outcomes.setAction(ref, "kept", "the app has prune: false");
+  const staying = new Set(found.map(({ key }) => key));
+  return { leftovers: [], dropped: unwanted.filter((key) => !staying.has(key)) };
+}

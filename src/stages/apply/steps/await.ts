@@ -1,0 +1,59 @@
+import { notEstablished, ruleFor } from "../../../health/assess.ts";
+import { checkReadiness, needsWaiting } from "../../../health/readiness.ts";
+import { ready } from "../../../health/verdict.ts";
+import { PermanentError } from "../../../model/errors.ts";
+import { describeIdentity } from "../../../model/identity.ts";
+import type { KubeObject } from "../../../model/object.ts";
+import type { Run } from "../apply-run.ts";
+import type { Unfinished } from "../checkpoint.ts";
+import { glanceAtNewCrds } from "../plan/definitions.ts";
+import { keyOf } from "../plan/plan.ts";
+import { describeObject, listed } from "../refusals.ts";
+
+interface Unready {
+  object: KubeObject;
+  failed: boolean;
+  message: string;
+}
+
+export async function awaitReadiness(run: Run, keys: readonly string[]): Promise<Unfinished | undefined> {
+  const { cluster, context, signal, outcomes } = run;
+  const rules = [...context.config.readiness, ...(context.spec.readiness ?? [])];
+  const objects = keys.map((key) => run.object(key)).filter(({ identity }) => needsWaiting(identity, rules));
+  const crds = await glanceAtNewCrds(
+    run,
+    objects.filter(({ identity }) => !ruleFor(identity, rules)),
+  );
+  const verdicts = await checkReadiness(
+    objects.filter((object) => !crds.has(keyOf(object))),
+    { cluster, signal, rules, since: context.deploy.requestedAt },
+  );
+  for (const [key, established] of crds) verdicts.set(key, established ? ready : notEstablished);
+  if ([...verdicts.values()].some(({ state }) => state !== "ready")) await run.maskSecrets();
+
+  const unready: Unready[] = [];
+  for (const object of objects) {
+    const { state, message = "" } = verdicts.get(keyOf(object)) ?? ready;
+    const masked = context.secrets.hide(message);
+    outcomes.setReadiness(object, state === "ready", masked);
+    if (state !== "ready") unready.push({ object, failed: state === "failed", message: masked });
+  }
+
+  const failures = unready.filter(({ failed }) => failed);
+  if (failures.length > 0) throw failure(failures, "has failed", "have failed");
+  const [first, ...others] = unready;
+  if (!first) return undefined;
+  const more = others.length > 0 ? ` and ${others.length} more` : "";
+  return {
+    reason: `${describeIdentity(first.object.identity)} (${first.message.split("\n")[0]})${more}`,
+    yields: true,
+    rest: { kind: "await", keys: unready.map(({ object }) => keyOf(object)) },
+    giveUp: (after) => failure(unready, `is not ready after ${after}`, `are not ready after ${after}`),
+  };
+}
+
+function failure(unready: readonly Unready[], one: string, many: string): PermanentError {
+  const verb = unready.length === 1 ? ` ${one}` : "";
+  const lines = unready.map(({ object, message }) => `${describeObject(object)}${verb}: ${message}`);
+  return new PermanentError(listed(`objects ${many}`, lines));
+}

@@ -1,0 +1,137 @@
+import { withBegunBundles, withFinishedBundles } from "../../../inventory/bundles.ts";
+import { inventoryRef } from "../../../inventory/inventory.ts";
+import { PermanentError } from "../../../model/errors.ts";
+import { type Done, done, type Wait, wait } from "../../stage.ts";
+import type { Run } from "../apply-run.ts";
+import type { Checkpoint, Course, Unfinished } from "../checkpoint.ts";
+import { deleteInventory, formerInventories, updateInventory } from "../ownership/lane-inventory.ts";
+import { withFinishedInstalls, withObjects, withoutObjects, withStrays } from "../ownership/listing.ts";
+import { contentDigest } from "../plan/fingerprint.ts";
+import { type HookRun, hookSteps, keyOf, type Step } from "../plan/plan.ts";
+import { awaitReadiness } from "./await.ts";
+import { discardHooks, hookObject, runHook } from "./hooks.ts";
+import { prune } from "./prune.ts";
+import { writeAll } from "./write.ts";
+
+/** For CRDs, waves and hooks, when the app turns waiting off and so names no timeout. */
+const defaultTimeoutMs = 300_000;
+
+/** Takes the unfinished steps in order, until one has to wait. */
+export async function carryOut(run: Run, course: Course): Promise<Done<null> | Wait<Checkpoint>> {
+  run.course = course;
+  for (let [step] = course.steps; step; [step] = course.steps) {
+    try {
+      const unfinished = await take(run, step);
+      if (unfinished) return await postpone(run, course, unfinished);
+      course.steps.shift();
+    } catch (error) {
+      if (!(error instanceof PermanentError)) throw error;
+      turnToFailure(run, course, error);
+    }
+    course.waitingSince = undefined;
+  }
+  if (course.failure !== undefined) throw new PermanentError(course.failure);
+  return done(null);
+}
+
+function take(run: Run, step: Step): Promise<Unfinished | undefined> {
+  switch (step.kind) {
+    case "list":
+      return list(run);
+    case "write":
+      return writeAll(run, step.changes);
+    case "await":
+      return awaitReadiness(run, step.keys);
+    case "hook":
+      return runHook(run, step.hook);
+    case "discard":
+      return discardHooks(run, step.hooks);
+    case "prune":
+      return prune(run, step.keys, step.drain);
+    case "settle":
+      return settle(run, step.dropped);
+    case "unlist":
+      return unlist(run);
+  }
+}
+
+async function postpone(run: Run, course: Course, unfinished: Unfinished): Promise<Wait<Checkpoint>> {
+  const { spec } = run.context;
+  const now = run.context.now();
+  const timeoutMs = spec.wait === false ? defaultTimeoutMs : spec.wait.timeoutMs;
+  const patienceMs = Math.min(unfinished.patienceMs ?? timeoutMs, timeoutMs);
+  course.waitingSince ??= now;
+  const waitedMs = now - course.waitingSince;
+  if (waitedMs >= patienceMs) throw await unfinished.giveUp(describeDuration(patienceMs));
+
+  if (unfinished.rest) course.steps[0] = unfinished.rest;
+  const delayMs = Math.min(run.pace.nextDelay(waitedMs, now), patienceMs - waitedMs);
+  const { reason, yields } = unfinished;
+  return wait(run.checkpoint(course), Math.ceil(now + delayMs), { reason, yields });
+}
+
+function describeDuration(ms: number): string {
+  return ms >= 60_000 && ms % 60_000 === 0 ? `${ms / 60_000}m` : `${ms / 1000}s`;
+}
+
+/** Replaces the remaining steps, pruning among them, with what a failure asks of the hooks. */
+function turnToFailure(run: Run, course: Course, error: PermanentError): void {
+  const [failed] = course.steps;
+  const hasPolicy = (policy: "success" | "failure") => (hook: HookRun) =>
+    run.hook(hook).policy.hook?.deleteOn.includes(policy) === true;
+  const hasSucceeded = (hook: HookRun): boolean =>
+    run.outcomes.hookState(hookObject(run, hook), hook.event) === "succeeded";
+  const discard = (hooks: HookRun[]): Step[] => (hooks.length > 0 ? [{ kind: "discard", hooks }] : []);
+
+  const due = course.steps.slice(1).flatMap((step) => (step.kind === "discard" ? step.hooks : []));
+  const failedHooks = failed?.kind === "hook" ? [failed.hook] : [];
+  const { onFailure } = course;
+  course.steps = [
+    ...discard([...due.filter(hasSucceeded), ...failedHooks.filter(hasPolicy("failure"))]),
+    ...hookSteps(onFailure),
+    ...discard(onFailure.filter(hasPolicy("success"))),
+  ];
+  course.onFailure = [];
+  if (course.failure !== undefined) run.context.warn(error.message);
+  // It may be thrown by a later run, which knows none of this one's secrets.
+  course.failure ??= run.context.secrets.hide(error.message);
+}
+
+/** Before the first write, so that a crash leaves nothing unlisted. */
+async function list(run: Run): Promise<undefined> {
+  const { address, course, input } = run;
+  const owesHooks = course?.steps.some(({ kind }) => kind === "hook");
+  await updateInventory(run, (inventory) => ({
+    ...withBegunBundles(withObjects(inventory, run.objects), input?.bundles),
+    firstDeploy: inventory.firstDeploy ?? run.context.deploy.id,
+    // Already now, or a push that supersedes this deploy would undo them.
+    overrides: input?.overrides ?? inventory.overrides,
+    hooksRanFor: owesHooks ? undefined : inventory.hooksRanFor,
+  }));
+  for (const { ref } of formerInventories(address)) await deleteInventory(run, ref);
+  address.leaving = [];
+  address.wasUnnamed = undefined;
+}
+
+async function settle(run: Run, dropped: readonly string[]): Promise<undefined> {
+  const { context, fence, memory } = run;
+  await updateInventory(run, (inventory) => {
+    const listed = withStrays(withoutObjects(inventory, dropped), fence.strays, context.now());
+    return withFinishedBundles(
+      withFinishedInstalls(listed, [...run.objects, ...run.hooks]),
+      run.input?.bundles,
+    );
+  });
+  fence.dismissInherited();
+  const current = new Set(run.objects.map(keyOf));
+  memory.fingerprints = Object.fromEntries(
+    Object.entries(memory.fingerprints).filter(([key]) => current.has(key)),
+  );
+  memory.secrets = contentDigest(run.secrets);
+  memory.hooks = undefined;
+}
+
+async function unlist(run: Run): Promise<undefined> {
+  await deleteInventory(run, inventoryRef(run.address, run.address.namespace));
+  Object.assign(run.memory, { home: undefined, fingerprints: {}, secrets: undefined, hooks: undefined });
+}

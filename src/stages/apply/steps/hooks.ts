@@ -1,0 +1,167 @@
+import { checkReadiness, hookLog } from "../../../health/readiness.ts";
+import { isForbidden, isNotFound } from "../../../kube/errors.ts";
+import { PermanentError } from "../../../model/errors.ts";
+import { describeIdentity } from "../../../model/identity.ts";
+import { type JsonMap, mapAt, numberAt, stringAt } from "../../../model/json.ts";
+import type { KubeObject } from "../../../model/object.ts";
+import type { Run } from "../apply-run.ts";
+import type { Unfinished } from "../checkpoint.ts";
+import { isCustom, isJob, isShared, runsToAnEnd } from "../object-kinds.ts";
+import { trespass } from "../ownership/claims.ts";
+import { currentInventory } from "../ownership/lane-inventory.ts";
+import { checkValidAsNew } from "../plan/dry-run.ts";
+import { hookId } from "../plan/due-hooks.ts";
+import { isWebhookDown, passingObstacle } from "../plan/obstacles.ts";
+import { type HookRun, keyOf, type Step } from "../plan/plan.ts";
+import { allAnswered, describeObject, explained } from "../refusals.ts";
+import { annotate, outgoing } from "./outgoing.ts";
+import { isTerminating, plannedAgainst, preconditionsOf } from "./preconditions.ts";
+
+/** Tells this deploy's hook from an earlier one of the same name. */
+const runAnnotation = "towline.dev/hook-run";
+/** A finished Job must outlast the time between two looks at it, or nobody learns how it ended. */
+const shortestTtlSeconds = 60;
+
+/** The hook's object under the name that it has in this deploy. */
+export function hookObject(run: Run, hook: HookRun): KubeObject {
+  const object = run.hook(hook);
+  return { ...object, identity: { ...object.identity, name: hook.name } };
+}
+
+export async function runHook(run: Run, hook: HookRun): Promise<Unfinished | undefined> {
+  const object = hookObject(run, hook);
+  const waiting = (reason: string, why: string, patienceMs?: number): Unfinished => ({
+    reason,
+    yields: false,
+    patienceMs,
+    giveUp: (after) => hookFailure(run, hook, `has not finished after ${after}: ${why}`),
+  });
+
+  if (run.outcomes.hookState(object, hook.event) !== "running") {
+    try {
+      await run.reread(object);
+      const started = await run.against(object, (live) => start(run, hook, object, live));
+      const earlier = `the earlier ${describeIdentity(object.identity)}`;
+      if (!started) return waiting(`${earlier} to be deleted`, `${earlier} is still being deleted`);
+    } catch (error) {
+      const obstacle = passingObstacle(error, {});
+      if (obstacle) return waiting(obstacle.reason, `it waits for ${obstacle.reason}`, obstacle.patienceMs);
+      if (error instanceof PermanentError) run.outcomes.setHookState(object, hook.event, "failed");
+      throw explained(object, error);
+    }
+    run.outcomes.setHookState(object, hook.event, "running");
+    run.context.log.info(`Running the ${hook.event} hook ${describeIdentity(object.identity)}`);
+  }
+
+  const { cluster, signal, context, memory } = run;
+  const verdicts = await checkReadiness([object], {
+    cluster,
+    signal,
+    rules: context.config.readiness,
+    hook: true,
+  });
+  const { state, message = "" } = verdicts.get(keyOf(object)) ?? { state: "ready" };
+  if (state === "failed") throw await hookFailure(run, hook, `failed: ${message}`);
+  if (state === "pending")
+    return waiting(`the ${hook.event} hook ${describeIdentity(object.identity)}`, message);
+
+  run.outcomes.setHookState(object, hook.event, "succeeded");
+  memory.hooks = { content: run.content, finished: [...finishedHooks(run), hookId(hook)] };
+  await run.remember();
+  return undefined;
+}
+
+/** Refuses a malformed hook before anything is written. Any other refusal may be gone by its turn. */
+export async function checkHooks(run: Run, steps: readonly Step[]): Promise<void> {
+  const objects = new Set(steps.flatMap((step) => (step.kind === "hook" ? [run.hook(step.hook)] : [])));
+  const checks = [...objects]
+    .filter(({ identity }) => !isCustom(identity))
+    .map(async (object) => {
+      try {
+        await checkValidAsNew(run, object);
+      } catch (error) {
+        if (!isForbidden(error) && !isNotFound(error) && !isWebhookDown(error))
+          throw explained(object, error);
+      }
+    });
+  await allAnswered(checks);
+}
+
+/** What unfinished deploys of the same objects have run. */
+export function finishedHooks({ memory, content }: Run): string[] {
+  return memory.hooks?.content === content ? memory.hooks.finished : [];
+}
+
+/** False while an earlier hook of the same name is in the way. */
+async function start(
+  run: Run,
+  hook: HookRun,
+  object: KubeObject,
+  found: JsonMap | undefined,
+): Promise<boolean> {
+  if (isThisRun(run, hook, found)) return true;
+  if (isTerminating(found)) return false;
+  const refused = trespass(run, object, found, await currentInventory(run));
+  if (refused) throw refused;
+  const body = await hookBody(run, hook);
+
+  await run.beforeWriting([object]);
+  let live = found;
+  if (live && isRemade(object)) {
+    await run.cluster.delete(object, { preconditions: preconditionsOf(live), signal: run.signal });
+    live = await run.reread(object);
+    if (live) return false;
+    await run.context.checkClaim();
+  }
+  run.saw(object, (await run.cluster.apply(plannedAgainst(body, live), run.writing(object))).body);
+  return true;
+}
+
+/** A Job is remade whatever its policy: else one that failed would block the lane until someone deleted it. */
+function isRemade({ identity, policy }: KubeObject): boolean {
+  if (isShared(identity)) return false;
+  return runsToAnEnd(identity) || policy.hook?.deleteOn.includes("before-creation") === true;
+}
+
+async function hookBody(run: Run, hook: HookRun): Promise<JsonMap> {
+  const object = run.hook(hook);
+  const { body } = await outgoing(run, object, undefined);
+  annotate(body, { [runAnnotation]: runMark(run, hook) });
+  body.metadata = { ...mapAt(body, ["metadata"]), name: hook.name };
+  const ttl = numberAt(body, ["spec", "ttlSecondsAfterFinished"]);
+  if (isJob(object.identity) && ttl !== undefined && ttl < shortestTtlSeconds) {
+    body.spec = { ...mapAt(body, ["spec"]), ttlSecondsAfterFinished: shortestTtlSeconds };
+  }
+  return body;
+}
+
+function runMark({ context }: Run, { event }: HookRun): string {
+  return `${context.deploy.id} ${event}`;
+}
+
+function isThisRun(run: Run, hook: HookRun, live: JsonMap | undefined): boolean {
+  return stringAt(live, ["metadata", "annotations", runAnnotation]) === runMark(run, hook);
+}
+
+async function hookFailure(run: Run, hook: HookRun, what: string): Promise<PermanentError> {
+  const object = hookObject(run, hook);
+  run.outcomes.setHookState(object, hook.event, "failed");
+  const [log] = await Promise.all([hookLog(object, run.cluster, run.signal), run.maskSecrets()]);
+  const shown = log ? `\nIts log ends:\n${log.replace(/^/gm, "  ")}` : "";
+  return new PermanentError(`The ${hook.event} hook ${describeObject(object)} ${what}${shown}`);
+}
+
+export async function discardHooks(run: Run, hooks: readonly HookRun[]): Promise<undefined> {
+  const deletable = hooks.filter((hook) => !isShared(run.hook(hook).identity));
+  const objects = deletable.map((hook) => hookObject(run, hook));
+  await Promise.all(objects.map((object) => run.reread(object)));
+  await run.beforeWriting(objects);
+  const deletions = deletable.map((hook) => {
+    const object = hookObject(run, hook);
+    return run.against(object, async (live) => {
+      if (!live || !isThisRun(run, hook, live)) return;
+      await run.cluster.delete(object, { preconditions: preconditionsOf(live), signal: run.signal });
+    });
+  });
+  await allAnswered(deletions);
+}

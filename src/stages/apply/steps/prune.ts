@@ -1,0 +1,70 @@
+import type { Inventory } from "../../../inventory/format.ts";
+import { PermanentError } from "../../../model/errors.ts";
+import { describeIdentity } from "../../../model/identity.ts";
+import type { Run } from "../apply-run.ts";
+import type { Unfinished } from "../checkpoint.ts";
+import { isShared } from "../object-kinds.ts";
+import { currentInventory } from "../ownership/lane-inventory.ts";
+import { appliedBy, managerEntries } from "../ownership/managed-fields.ts";
+import { isListedBySibling, reasonToKeep, referencesTo, type Standing, standing } from "../plan/leftovers.ts";
+import { allAnswered } from "../refusals.ts";
+import { isTerminating, preconditionsOf } from "./preconditions.ts";
+
+export async function prune(run: Run, keys: string[], drain: boolean): Promise<Unfinished | undefined> {
+  const [found, inventory] = await Promise.all([standing(run, keys), currentInventory(run)]);
+  // What has gone since the plan was made was pruned by a run that crashed, or went with another object.
+  const present = new Set(found.map(({ key }) => key));
+  const gone = await referencesTo(
+    run,
+    keys.filter((key) => !present.has(key)),
+  );
+  for (const ref of gone) run.outcomes.setAction(ref, "pruned");
+  if (found.length === 0) return undefined;
+  for (const { ref, live } of found) run.saw(ref, live);
+  await run.beforeWriting(found.map(({ ref }) => ref));
+  await allAnswered(
+    found.map(({ key, ref }) =>
+      run.against(ref, async (live) => live && remove(run, { key, ref, live }, inventory)),
+    ),
+  );
+  if (!drain) return undefined;
+
+  const pruned = found.filter(({ ref }) => run.outcomes.actionOn(ref) === "pruned").map(({ key }) => key);
+  const lingering = await standing(run, pruned);
+  const name = lingering[0] && describeIdentity(lingering[0].ref.identity);
+  if (!name) return undefined;
+  return {
+    reason: `${name} to be deleted`,
+    yields: true,
+    rest: { kind: "prune", keys: lingering.map(({ key }) => key), drain },
+    giveUp: (after) =>
+      new PermanentError(
+        `${name} is still being deleted after ${after}. See what its finalizers wait for, or go on without it with --no-wait.`,
+      ),
+  };
+}
+
+async function remove(run: Run, leftover: Standing, inventory: Inventory | undefined): Promise<void> {
+  const { ref, live } = leftover;
+  const reason = await reasonToKeep(run, leftover, inventory);
+  if (reason) {
+    if (isShared(ref.identity)) await stopSharing(run, leftover);
+    run.outcomes.setAction(ref, "kept", reason);
+    return;
+  }
+  if (!isTerminating(live)) {
+    await run.cluster.delete(ref, { preconditions: preconditionsOf(live), signal: run.signal });
+  }
+  run.outcomes.setAction(ref, "pruned");
+}
+
+/** Gives up the app's share and changes no field, so that the remaining apps may change or prune it. */
+async function stopSharing(run: Run, { key, ref, live }: Standing): Promise<void> {
+  const options = { ...run.writing(ref), metadataOnly: true };
+  const ours = appliedBy(live, options.manager);
+  if (ours.length === 0 || (await isListedBySibling(run, key))) return;
+  const others = managerEntries(live).filter((entry) => !ours.includes(entry));
+  // The API server takes an empty list for "no change", and this for "none".
+  const managedFields = others.length > 0 ? others : [{}];
+  await run.cluster.patch(ref, { metadata: { ...preconditionsOf(live), managedFields } }, options);
+}

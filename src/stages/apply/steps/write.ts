@@ -1,0 +1,162 @@
+import { isImmutableField } from "../../../kube/errors.ts";
+import { messageOf, PermanentError } from "../../../model/errors.ts";
+import { describeIdentity } from "../../../model/identity.ts";
+import { type JsonMap, stringifyJson } from "../../../model/json.ts";
+import type { KubeObject } from "../../../model/object.ts";
+import type { Run } from "../apply-run.ts";
+import type { Unfinished } from "../checkpoint.ts";
+import { diffObject } from "../diff/diff.ts";
+import { isCrd } from "../object-kinds.ts";
+import { trespass } from "../ownership/claims.ts";
+import { currentInventory } from "../ownership/lane-inventory.ts";
+import { managerEntries } from "../ownership/managed-fields.ts";
+import { sharersOf, takenOver } from "../ownership/ownership.ts";
+import { checkReplaceable, dryRun } from "../plan/dry-run.ts";
+import { isWebhookDown, passingObstacle } from "../plan/obstacles.ts";
+import type { Change } from "../plan/plan.ts";
+import { allAnswered, describeObject, explained } from "../refusals.ts";
+import { fingerprintOf, outgoing } from "./outgoing.ts";
+import { isTerminating, plannedAgainst, preconditionsOf } from "./preconditions.ts";
+
+/** A deploy's diffs are a courtesy, which must not slow it down. */
+const courtesy = { diffs: 20, bodyLength: 32_768 };
+
+/** A change that cannot be made yet. */
+interface Held extends Pick<Unfinished, "reason" | "patienceMs" | "giveUp"> {
+  change: Change;
+}
+
+export async function writeAll(run: Run, changes: readonly Change[]): Promise<Unfinished | undefined> {
+  const objects = changes.map(({ key }) => run.object(key));
+  const [lives] = await Promise.all([
+    Promise.all(objects.map((object) => run.live(object))),
+    currentInventory(run),
+  ]);
+
+  const untried = changes.length > 1 ? changes.filter(({ deferred }) => deferred) : [];
+  const [early] = await attemptAll(run, untried, async (object) => {
+    try {
+      await run.against(object, (live) => dryRun(run, object, live), { dryRun: true });
+    } catch (error) {
+      // This very step may hold the workload that mends the webhook.
+      if (!isWebhookDown(error)) throw error;
+    }
+    return undefined;
+  });
+  if (early) return { ...early, yields: true };
+
+  const creates = changes.filter((_, index) => !lives[index] || run.context.deploy.options.force);
+  await run.beforeWriting(
+    objects,
+    creates.map(({ key }) => key),
+  );
+  const held = await attemptAll(run, changes, (object, change) =>
+    run.against(object, (live) => write(run, object, change, live)),
+  );
+  const [first] = held;
+  return (
+    first && { ...first, yields: true, rest: { kind: "write", changes: held.map(({ change }) => change) } }
+  );
+}
+
+async function attemptAll(
+  run: Run,
+  changes: readonly Change[],
+  attempt: (object: KubeObject, change: Change) => Promise<Held | undefined>,
+): Promise<Held[]> {
+  const attempts = changes.map(async (change): Promise<Held | undefined> => {
+    const object = run.object(change.key);
+    try {
+      return await attempt(object, change);
+    } catch (error) {
+      const obstacle = passingObstacle(error, change);
+      if (!obstacle) throw explained(object, error);
+      return { ...obstacle, change, giveUp: () => lasting(object, error) };
+    }
+  });
+  return (await allAnswered(attempts)).filter((held) => held !== undefined);
+}
+
+function lasting(object: KubeObject, error: unknown): Error {
+  const cause = explained(object, error);
+  return cause instanceof PermanentError ? cause : new PermanentError(messageOf(cause));
+}
+
+async function write(
+  run: Run,
+  object: KubeObject,
+  change: Change,
+  live: JsonMap | undefined,
+): Promise<Held | undefined> {
+  if (isTerminating(live)) return heldByDeletion(object, change);
+  if (live && object.policy.createOnly) {
+    run.outcomes.setAction(object, change.action);
+    return undefined;
+  }
+  const refused = trespass(run, object, live, await currentInventory(run));
+  if (refused) throw refused;
+  // Another app has made it since the plan, perhaps with another definition.
+  if (
+    live &&
+    change.action === "created" &&
+    isCrd(object.identity) &&
+    sharersOf(live, run.address.app).length > 0
+  ) {
+    await dryRun(run, object, live);
+  }
+
+  try {
+    record(run, object, change, live, await applyOver(run, object, live));
+    return undefined;
+  } catch (error) {
+    const current = await run.live(object);
+    if (!current || !isImmutableField(error)) throw error;
+    await checkReplaceable(run, object, current, error);
+    await run.cluster.delete(object, { preconditions: preconditionsOf(current), signal: run.signal });
+  }
+  const remains = await run.reread(object);
+  await run.context.checkClaim();
+  return write(run, object, { ...change, action: "replaced" }, remains);
+}
+
+async function applyOver(run: Run, object: KubeObject, live: JsonMap | undefined): Promise<JsonMap> {
+  const options = run.writing(object);
+  const { body } = await outgoing(run, object, live);
+  const adopted = live && takenOver(object.identity, live, options.manager);
+  let base = live;
+  if (live && adopted) {
+    const metadata = { ...preconditionsOf(live), managedFields: managerEntries(adopted) };
+    base = run.saw(object, await run.cluster.patch(object, { metadata }, options));
+  }
+  return (await run.cluster.apply(plannedAgainst(body, base), options)).body;
+}
+
+function record(
+  run: Run,
+  object: KubeObject,
+  change: Change,
+  live: JsonMap | undefined,
+  next: JsonMap,
+): void {
+  run.saw(object, next);
+  run.memory.fingerprints[change.key] = fingerprintOf(run, object, next);
+  const untouched = live && preconditionsOf(live).resourceVersion === preconditionsOf(next).resourceVersion;
+  // A run that follows a crash finds its predecessor's work done, which is still this deploy's.
+  const action = untouched && !run.resumed ? "unchanged" : change.action;
+  run.outcomes.setAction(object, !live && action === "updated" ? "created" : action);
+  if (action !== "unchanged") run.context.log.debug(`${describeIdentity(object.identity)} ${action}`);
+  if (!live || untouched || run.outcomes.diffCount >= courtesy.diffs) return;
+  if (stringifyJson(next).length > courtesy.bodyLength) return;
+  run.outcomes.setDiff(object, run.context.secrets.hide(diffObject(live, next)));
+}
+
+function heldByDeletion(object: KubeObject, change: Change): Held {
+  return {
+    change,
+    reason: `the old ${describeIdentity(object.identity)} to be deleted`,
+    giveUp: (after) =>
+      new PermanentError(
+        `${describeObject(object)} is still being deleted after ${after}, so it cannot be made again. See what its finalizers wait for.`,
+      ),
+  };
+}

@@ -1,0 +1,115 @@
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { devNull } from "node:os";
+import { join } from "node:path";
+import { writeYaml } from "../../../formats/yaml/yaml.ts";
+import { PermanentError } from "../../../model/errors.ts";
+import type { FileSet } from "../../../model/file-set.ts";
+import type { ServedKind } from "../../../model/object.ts";
+import { cutShort } from "../../../model/secret-mask.ts";
+import { goRuntime } from "../go-runtime.ts";
+import { programVersion } from "../program-version.ts";
+import type { RenderRequest } from "../renderer.ts";
+import { withWorkspace } from "../workspace.ts";
+import { withHelmApi } from "./api.ts";
+import { apiNames } from "./capabilities.ts";
+import type { Lookups } from "./lookups.ts";
+import type { HelmValues } from "./values.ts";
+
+export interface Template extends HelmValues {
+  chart: FileSet;
+  release: string;
+  namespace: string;
+  upgrade: boolean;
+  crds: boolean;
+  version: string | undefined;
+  kinds: readonly ServedKind[];
+  /** Helm is to ask for the kinds, which it then takes for all there are. Flags only add to its own list. */
+  live?: { lookups: Lookups | undefined } | undefined;
+  /** The user's name for a path of Helm's. */
+  locate(path: string): string;
+}
+
+type Tools = Pick<RenderRequest<"helm">, "services" | "context">;
+
+const timeoutSeconds = 120;
+const maxOutputMiB = 64;
+
+/** No plugins, no repositories, and no discovery cache, whose every file would be synced to disk. */
+const env = { ...goRuntime, KUBECONFIG: devNull, KUBECACHEDIR: devNull, HELM_NO_PLUGINS: "1" };
+
+/** What each template and CRD file gave, by Helm's path for it. */
+export function helmTemplate(template: Template, tools: Tools): Promise<FileSet> {
+  const { chart, values, version, kinds, live } = template;
+  const files = new Map([...chart].map(([path, content]) => [`chart/${path}`, content]));
+  files.set("values.yaml", Buffer.from(writeYaml(values)));
+  return withWorkspace(files, async (root) => {
+    if (!live || version === undefined) {
+      const flags = apiNames(kinds).map((name) => `--api-versions=${name}`);
+      return run(template, version ? [...flags, `--kube-version=${version}`] : flags, root, tools);
+    }
+    const isHelm3 = (await programVersion(tools.services, "helm", ["version", "--short"])).startsWith("v3.");
+    return withHelmApi({ version, kinds, lookups: live.lookups }, (kubeconfig) => {
+      writeFileSync(join(root, "kubeconfig"), kubeconfig, { mode: 0o600 });
+      const flags = ["--dry-run=server", "--kubeconfig=kubeconfig", "--burst-limit=100000"];
+      return run(template, isHelm3 ? [...flags, "--validate"] : flags, root, tools);
+    });
+  });
+}
+
+async function run(
+  template: Template,
+  flags: string[],
+  root: string,
+  { services, context }: Tools,
+): Promise<FileSet> {
+  const { release, namespace, upgrade, crds } = template;
+  // Writing files leaves Helm no manifest to check against the cluster, which may lack the chart's CRDs.
+  const args = [
+    ...["template", `--namespace=${namespace}`, "--output-dir=output", "--skip-tests"],
+    ...(upgrade ? ["--is-upgrade"] : []),
+    ...(crds ? ["--include-crds"] : []),
+    ...["--values=values.yaml", ...template.flags, ...flags],
+    // The name can come from a request or a Manifest, and must not pass for a flag.
+    ...["--", release, "./chart"],
+  ];
+  const { ending, stderr } = await services.programs.run("helm", args, {
+    cwd: root,
+    env: { ...env, HOME: join(root, "home") },
+    timeoutMs: timeoutSeconds * 1000,
+    maxOutputBytes: maxOutputMiB * 2 ** 20,
+    signal: context.signal,
+  });
+  if (ending === "success") return readOutput(join(root, "output"));
+  if (ending === "failure") throw new PermanentError(explain(context.secrets.hide(stderr), template));
+  throw pastLimit(ending === "timeout" ? `${timeoutSeconds} s` : `${maxOutputMiB} MiB`);
+}
+
+function readOutput(directory: string): FileSet {
+  const output = new Map<string, Buffer>();
+  let bytes = 0;
+  for (const path of existsSync(directory)
+    ? readdirSync(directory, { recursive: true, encoding: "utf8" })
+    : []) {
+    const found = statSync(join(directory, path));
+    if (!found.isFile()) continue;
+    bytes += found.size;
+    if (bytes > maxOutputMiB * 2 ** 20) throw pastLimit(`${maxOutputMiB} MiB`);
+    output.set(path, readFileSync(join(directory, path)));
+  }
+  return output;
+}
+
+function pastLimit(limit: string): PermanentError {
+  return new PermanentError(
+    `Helm went past its limit of ${limit}. Look for a runaway loop, or split the chart.`,
+  );
+}
+
+/** Helm's error, without the log before it and the advice about its own flags. */
+function explain(stderr: string, { locate }: Template): string {
+  const message = stderr
+    .replace(/^.*?^Error: /ms, "")
+    .replace(/\s*Use --debug flag.*/s, "")
+    .replace(/(?<=^|[\s("])[\w.-]+(?:\/charts\/[\w.-]+)*\/templates\//g, (path) => locate(path));
+  return `Helm: ${cutShort(message, 4000) || "it ended without a message."}`;
+}

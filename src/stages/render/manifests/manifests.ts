@@ -1,0 +1,41 @@
+import { isManifestFile } from "../../../formats/manifests/files.ts";
+import type { SourceDocument } from "../../../formats/manifests/manifest.ts";
+import { yamlDocuments } from "../../../formats/yaml/yaml.ts";
+import { PermanentError } from "../../../model/errors.ts";
+import type { FileSet } from "../../../model/file-set.ts";
+import { sourcePath } from "../paths.ts";
+import type { Renderer } from "../renderer.ts";
+import { moduleParts } from "./module-parts.ts";
+
+export const manifests: Renderer<"manifests"> = async ({ install, recipe, context }) => {
+  const { allowEmpty } = context.deploy.options;
+  return {
+    // A render that had to be allowed must not be found by a deploy that does not allow it.
+    key: allowEmpty || null,
+    *documents(files): Generator<SourceDocument> {
+      const found = recipe.paths.flatMap((path) => {
+        const entries = filesAt(files, sourcePath(install.path, path));
+        if (entries.length > 0 || allowEmpty) return entries;
+        throw new PermanentError(
+          `"${sourcePath(install.path, path)}" holds no .yaml, .yml or .json file. Check the install's paths or, if that is meant, deploy with --allow-empty.`,
+        );
+      });
+      // A file that two paths cover is read once.
+      for (const [file, content] of new Map(found)) {
+        for (const { value, line } of yamlDocuments(content, file)) {
+          const document = { value, origin: { file, line } };
+          yield* recipe.part ? moduleParts[recipe.part](document) : [document];
+        }
+      }
+    },
+  };
+};
+
+/** The file of that name, or the manifests anywhere below that directory, sorted. */
+function filesAt(files: FileSet, path: string): [file: string, content: Buffer][] {
+  const content = files.get(path);
+  if (content) return [[path, content]];
+  const prefix = path === "." ? "" : `${path}/`;
+  const found = [...files].filter(([file]) => file.startsWith(prefix) && isManifestFile(file));
+  return found.sort(([a], [b]) => (a < b ? -1 : 1));
+}
