@@ -3,7 +3,7 @@ import { Redis } from "ioredis";
 import { Daemon } from "../../src/programs/daemon.ts";
 import { loopback } from "../../src/sandbox/ports.ts";
 import { blobFunctions } from "../../src/store/blob-scripts.ts";
-import { Keyspace, Script } from "../../src/store/redis.ts";
+import { Keyspace, Script } from "../../src/store/redis/keyspace.ts";
 
 /**
  * Drops every cache blob, and what deploys have fetched or rendered for their next stage. A request's spec is cache

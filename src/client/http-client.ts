@@ -1,3 +1,5 @@
+import type { Client, DeployQuery, DeployRequest, SubmitOptions } from "../api/client.ts";
+import * as wire from "../api/wire.ts";
 import {
   Deploy,
   type DeployEvent,
@@ -8,10 +10,8 @@ import {
 } from "../model/deploy.ts";
 import { UsageError } from "../model/errors.ts";
 import { type JsonMap, stringifyJson } from "../model/json.ts";
-import type { Client, DeployQuery, DeployRequest, SubmitOptions } from "../pipeline/client.ts";
 import { followEvents } from "./events.ts";
 import { type HttpClientOptions, Transport } from "./transport.ts";
-import * as wire from "./wire.ts";
 
 /** The client that speaks to `towline serve`. */
 export class HttpClient implements Client {

@@ -1,5 +1,7 @@
 // What the package exports. It loads neither BullMQ nor Fastify.
-export type { AppSpec } from "../config/spec.ts";
+
+export type { Client, DeployQuery, DeployRequest } from "../api/client.ts";
+export type { Caller, Target } from "../api/wire.ts";
 export type {
   Deploy,
   DeployEvent,
@@ -18,7 +20,6 @@ export {
   TransientError,
   UsageError,
 } from "../model/errors.ts";
-export type { Client, DeployQuery, DeployRequest } from "../pipeline/client.ts";
+export type { AppSpec } from "../model/spec/spec.ts";
 export { HttpClient } from "./http-client.ts";
 export { DeniedError, type HttpClientOptions } from "./transport.ts";
-export type { Caller, Target } from "./wire.ts";

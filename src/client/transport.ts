@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { Failure } from "../api/wire.ts";
 import {
   KeyReusedError,
   messageOf,
@@ -8,7 +9,6 @@ import {
   UsageError,
 } from "../model/errors.ts";
 import { parseJson, stringifyJson } from "../model/json.ts";
-import { Failure } from "./wire.ts";
 
 export interface HttpClientOptions {
   /** Where the server is, such as `https://towline.example.com`. It may have a path. */

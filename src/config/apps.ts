@@ -1,9 +1,9 @@
+import type { AppSpec } from "../model/spec/spec.ts";
 import { readsSource } from "./helm.ts";
 import { buildInstalls, type Layer } from "./installs.ts";
 import type { Place } from "./place.ts";
 import type { AppSetting, TargetSetting } from "./schema/app.ts";
 import { buildSource, overrideSource } from "./sources.ts";
-import type { AppSpec } from "./spec.ts";
 import { buildTriggers } from "./triggers.ts";
 
 type Target = Layer<TargetSetting> & Pick<AppSpec, "target" | "cluster" | "implicitTarget">;

@@ -1,9 +1,9 @@
 import type { StageName } from "../model/deploy.ts";
+import type { AppSpec } from "../model/spec/spec.ts";
 import type { FinalState, NotificationKind } from "./schema/notifications.ts";
 import type { ListenAddress, Role } from "./schema/server.ts";
 import type { SenderName } from "./schema/triggers.ts";
 import type { Secret } from "./secret.ts";
-import type { AppSpec } from "./spec.ts";
 
 export interface PoolConfig {
   /** Per process. */

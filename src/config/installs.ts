@@ -1,3 +1,4 @@
+import type { InstallKind, InstallSpec, RecipeOf } from "../model/spec/spec.ts";
 import { bundleRecipe, bundleSource } from "./bundle.ts";
 import { buildHelm } from "./helm.ts";
 import type { Place } from "./place.ts";
@@ -5,7 +6,6 @@ import type { AppSetting, TargetSetting } from "./schema/app.ts";
 import { describeUnknown } from "./schema/fields.ts";
 import type { InstallOptions, InstallOverride } from "./schema/install.ts";
 import { buildSource, overrideSource } from "./sources.ts";
-import type { InstallKind, InstallSpec, RecipeOf } from "./spec.ts";
 import { buildTemplate, buildYtt } from "./template.ts";
 
 type Options = Partial<InstallOptions>;

@@ -3,6 +3,7 @@ import { isAbsolute, relative, resolve } from "node:path";
 import { glob, isDynamicPattern } from "tinyglobby";
 import { z } from "zod";
 import { UsageError } from "../model/errors.ts";
+import type { AppSpec } from "../model/spec/spec.ts";
 import { buildApp } from "./apps.ts";
 import { checkClusterSecrets } from "./cluster-secrets.ts";
 import type { Config } from "./config.ts";
@@ -14,7 +15,6 @@ import { AppSetting } from "./schema/app.ts";
 import { IncludedFile, MainFile } from "./schema/file.ts";
 import { Include } from "./schema/settings.ts";
 import { buildSettings } from "./settings.ts";
-import type { AppSpec } from "./spec.ts";
 
 /** The file that `loadConfig` reads: the one given, else `$TOWLINE_CONFIG`, else `./towline.yaml` if it exists. */
 export function findConfigFile(file: string | undefined): string | undefined {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
+import type { AppSpec } from "../model/spec/spec.ts";
 import type { Config } from "./config.ts";
-import type { AppSpec } from "./spec.ts";
 import type { ValuesFrom } from "./values.ts";
 
 export type LocalValues = Extract<ValuesFrom, { kind: "env" | "file" }>;

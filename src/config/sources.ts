@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { isOciUrl } from "../model/oci-url.ts";
+import type { Source } from "../model/spec/spec.ts";
 import type { Place } from "./place.ts";
 import type { SourceSetting } from "./schema/source.ts";
-import type { Source } from "./spec.ts";
 
 type SourceKind = Extract<Source["kind"], keyof SourceSetting>;
 type Builder = (location: string, setting: SourceSetting & { path: string }, place: Place) => Source;

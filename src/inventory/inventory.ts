@@ -1,8 +1,8 @@
-import type { AppSpec } from "../config/spec.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { isForbidden } from "../kube/errors.ts";
 import { type ObjectRef, refOf } from "../kube/wire.ts";
 import type { JsonMap } from "../model/json.ts";
+import type { AppSpec } from "../model/spec/spec.ts";
 import {
   decodeInventory,
   type Inventory,

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { LRUCache } from "lru-cache";
 import type { ClusterConfig, Config } from "../config/config.ts";
-import type { KymaRemote } from "../config/spec.ts";
 import { UsageError } from "../model/errors.ts";
 import type { SecretMask } from "../model/secret-mask.ts";
+import type { KymaRemote } from "../model/spec/spec.ts";
 import type { Access } from "./auth/access.ts";
 import { loadAccess, processSurroundings, type Surroundings } from "./auth/kubeconfig.ts";
 import {

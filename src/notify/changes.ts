@@ -1,6 +1,6 @@
 import type { ObjectOutcome } from "../model/deploy.ts";
 import { NotFoundError } from "../model/errors.ts";
-import type { Records } from "../pipeline/records.ts";
+import type { Records } from "../pipeline/lanes/records.ts";
 
 /**
  * What a deploy did to each object, with what those did that gave way to it: it finishes their rollout, and

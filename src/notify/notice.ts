@@ -1,6 +1,6 @@
 import type { ObjectOutcome } from "../model/deploy.ts";
 import type { SecretMask } from "../model/secret-mask.ts";
-import type { Outcome } from "../pipeline/outbox.ts";
+import type { Outcome } from "../pipeline/lanes/outbox.ts";
 
 /** What a notification tells, whatever its format. */
 export interface Notice {

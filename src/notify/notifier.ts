@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import { messageOf } from "../model/errors.ts";
-import { Outbox } from "../pipeline/outbox.ts";
+import { Outbox } from "../pipeline/lanes/outbox.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import { Courier, type CourierParts } from "./courier.ts";
 import { wants } from "./destinations.ts";

@@ -1,10 +1,10 @@
 import type { Redis } from "ioredis";
 import type { Config } from "../config/config.ts";
 import { createStore, type Store } from "../store/store.ts";
-import { Lanes } from "./lanes.ts";
-import { Queues } from "./queues.ts";
-import { Records } from "./records.ts";
-import { Signals } from "./signals.ts";
+import { Lanes } from "./lanes/lanes.ts";
+import { Queues } from "./lanes/queues.ts";
+import { Records } from "./lanes/records.ts";
+import { Signals } from "./lanes/signals.ts";
 
 /** All that the pipeline keeps in Redis, over one connection. */
 export interface Backend {

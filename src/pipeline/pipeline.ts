@@ -2,23 +2,23 @@ import { randomUUID } from "node:crypto";
 import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
+import type { Client } from "../api/client.ts";
 import type { Config } from "../config/config.ts";
 import { isFinal, StageName, type Trigger } from "../model/deploy.ts";
 import { attachEmbeddedRedis } from "../programs/embedded-redis.ts";
 import type { Programs } from "../programs/programs.ts";
+import { RedisServer } from "../store/redis/connection.ts";
+import { inspectRedis, type RedisReport } from "../store/redis/report.ts";
+import { dropWhenSilent } from "../store/redis/silence.ts";
 import { type Backend, createBackend } from "./backend.ts";
-import type { Client } from "./client.ts";
-import { RedisServer } from "./connection.ts";
-import { Overview } from "./overview.ts";
-import type { Pools } from "./pools.ts";
-import { sharedQueues } from "./queues.ts";
-import { laneName } from "./record.ts";
-import { cancelDeploy, RedisClient } from "./redis-client.ts";
-import { inspectRedis, type RedisReport } from "./redis-report.ts";
-import { dropWhenSilent } from "./silence.ts";
-import { Statistics } from "./statistics.ts";
-import { strandedHolder } from "./stranded.ts";
-import { disownQueues, ownQueues } from "./sweeper.ts";
+import { sharedQueues } from "./lanes/queues.ts";
+import { laneName } from "./lanes/record.ts";
+import { cancelDeploy, RedisClient } from "./requests/redis-client.ts";
+import { Overview } from "./views/overview.ts";
+import { Statistics } from "./views/statistics.ts";
+import { strandedHolder } from "./views/stranded.ts";
+import type { Pools } from "./worker/pools.ts";
+import { disownQueues, ownQueues } from "./worker/sweeper.ts";
 
 export interface PipelineOptions {
   config: Config;
@@ -171,7 +171,7 @@ export class Pipeline {
 
   async #createPools(): Promise<Pools> {
     const { server, subscriber, backend } = this.link;
-    const [{ Pools }, redis] = await Promise.all([import("./pools.ts"), server.connectPatiently()]);
+    const [{ Pools }, redis] = await Promise.all([import("./worker/pools.ts"), server.connectPatiently()]);
     const config = (): Config => this.options.config;
     return new Pools(createBackend(redis, subscriber, config(), backend.queues.name), {
       ...this.options,

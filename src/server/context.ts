@@ -7,11 +7,11 @@ import type {
 } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { Logger } from "pino";
+import type { Client } from "../api/client.ts";
 import type { Config } from "../config/config.ts";
 import type { Role } from "../config/schema/server.ts";
-import type { Client } from "../pipeline/client.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
-import type { Principal } from "./principal.ts";
+import type { Principal } from "./auth/principal.ts";
 
 /** What routes and services are given. */
 export interface ServerContext {

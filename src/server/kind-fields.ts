@@ -1,5 +1,5 @@
+import type { DeployRequest } from "../api/client.ts";
 import { DeployKind, fieldsSet } from "../model/deploy.ts";
-import type { DeployRequest } from "../pipeline/client.ts";
 import { kinds } from "../pipeline/kinds.ts";
 import { HttpError } from "./errors.ts";
 

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { PoolStatus } from "../model/deploy.ts";
 import type { LaneSummary, LiveEvent } from "../model/lane-summary.ts";
-import type { Overview } from "../pipeline/overview.ts";
-import { laneName } from "../pipeline/record.ts";
+import { laneName } from "../pipeline/lanes/record.ts";
+import type { Overview } from "../pipeline/views/overview.ts";
 import type { ServerContext } from "./context.ts";
 
 /** Changes within this long are read and sent together. */

@@ -1,10 +1,10 @@
 import swagger from "@fastify/swagger";
 import { createJsonSchemaTransform, createJsonSchemaTransformObject } from "fastify-type-provider-zod";
 import { z } from "zod";
-import { Failure } from "../client/wire.ts";
+import { Failure } from "../api/wire.ts";
 import { Role } from "../config/schema/server.ts";
-import { AppSpec } from "../config/spec.ts";
 import { Deploy, LaneStatus } from "../model/deploy.ts";
+import { AppSpec } from "../model/spec/spec.ts";
 import type { RouteGroup, Routes } from "./context.ts";
 
 /** Collects the routes that are added after it. */

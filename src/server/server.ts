@@ -4,19 +4,19 @@ import { fastifySSE } from "@fastify/sse";
 import { type FastifyError, fastify } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { Logger } from "pino";
-import { maxBodyBytes } from "../client/wire.ts";
+import { maxBodyBytes } from "../api/wire.ts";
 import type { Config } from "../config/config.ts";
 import { messageOf, NotFoundError, UsageError } from "../model/errors.ts";
 import { checkNotifications } from "../notify/destinations.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
+import { admit } from "./auth/guard.ts";
+import { isLoopback } from "./auth/loopback.ts";
+import { checkTokens } from "./auth/principal.ts";
 import type { RouteGroup, Routes, ServerContext, Service } from "./context.ts";
 import { answerError } from "./errors.ts";
 import { routeGroups, services } from "./groups.ts";
-import { admit } from "./guard.ts";
 import { speakJson } from "./json.ts";
-import { isLoopback } from "./loopback.ts";
 import { describeRoutes } from "./openapi.ts";
-import { checkTokens } from "./principal.ts";
 import { checkWebhooks } from "./webhooks/secrets.ts";
 
 export interface ServerOptions {

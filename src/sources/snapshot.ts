@@ -1,6 +1,6 @@
 import { readsSource } from "../config/helm.ts";
-import type { AppSpec } from "../config/spec.ts";
 import type { FileSet } from "../model/file-set.ts";
+import type { AppSpec } from "../model/spec/spec.ts";
 import type { Uploads } from "../model/uploads.ts";
 import type { Snapshots } from "../stages/outputs.ts";
 import type { Blobs } from "../store/blobs.ts";

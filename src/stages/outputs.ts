@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { Recipe } from "../config/spec.ts";
 import { BundleFacts } from "../model/bundle.ts";
 import { ImageOverride, SeenImage } from "../model/images.ts";
 import { BlobId, KubeObject } from "../model/object.ts";
+import { Recipe } from "../model/spec/spec.ts";
 import { Values } from "../model/values.ts";
 
 // What one stage hands to the next. These are stored formats: a new key is optional or has a default.

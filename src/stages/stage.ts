@@ -1,6 +1,5 @@
 import type { z } from "zod";
 import type { Config } from "../config/config.ts";
-import type { AppSpec } from "../config/spec.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import type {
   DeployKind,
@@ -13,6 +12,7 @@ import type {
 import type { SeenImage } from "../model/images.ts";
 import type { BlobId } from "../model/object.ts";
 import type { SecretMask } from "../model/secret-mask.ts";
+import type { AppSpec } from "../model/spec/spec.ts";
 import type { Suspension } from "../model/suspension.ts";
 import type { Programs } from "../programs/programs.ts";
 import type { Blobs } from "../store/blobs.ts";

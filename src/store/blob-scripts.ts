@@ -1,4 +1,4 @@
-import { Script } from "./redis.ts";
+import { Script } from "./redis/keyspace.ts";
 
 /**
  * A blob is either pinned (`blob-pins` counts its holders) or in the cache (`blob-cache` orders those

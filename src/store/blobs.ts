@@ -4,7 +4,7 @@ import { MissingBlobError } from "../model/errors.ts";
 import { parseJson, stringifyJson } from "../model/json.ts";
 import { BlobId } from "../model/object.ts";
 import { putBlob, touchBlobs } from "./blob-scripts.ts";
-import type { Keyspace } from "./redis.ts";
+import type { Keyspace } from "./redis/keyspace.ts";
 import type { Sealer } from "./sealer.ts";
 
 /** When a blob that nothing pins is dropped, least recently used first. */

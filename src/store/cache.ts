@@ -6,7 +6,7 @@ import { BlobId } from "../model/object.ts";
 import { setEntry } from "./blob-scripts.ts";
 import type { Blobs } from "./blobs.ts";
 import type { Leases } from "./leases.ts";
-import type { Keyspace } from "./redis.ts";
+import type { Keyspace } from "./redis/keyspace.ts";
 import type { Tallies } from "./tallies.ts";
 
 export interface Entry<T> {

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { Busy } from "../model/errors.ts";
-import { type Keyspace, Script } from "./redis.ts";
+import { type Keyspace, Script } from "./redis/keyspace.ts";
 
 /** Gives 0 for a lease, -1 when none is free, or else how many milliseconds the host stays paused. */
 const take = new Script(`

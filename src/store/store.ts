@@ -2,7 +2,7 @@ import type { Redis } from "ioredis";
 import { Blobs } from "./blobs.ts";
 import { Cache } from "./cache.ts";
 import { Leases } from "./leases.ts";
-import { Keyspace } from "./redis.ts";
+import { Keyspace } from "./redis/keyspace.ts";
 import { Sealer } from "./sealer.ts";
 import { Tallies } from "./tallies.ts";
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type Period, stepMs, stepsPerPeriod } from "../model/statistics.ts";
-import { type Keyspace, Script } from "./redis.ts";
+import { type Keyspace, Script } from "./redis/keyspace.ts";
 
 /** Lua for counting from within any script, so that a count costs no round trip and is as atomic as its cause. */
 export const tallyFunctions = `

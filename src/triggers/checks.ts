@@ -1,10 +1,10 @@
 import type { Config } from "../config/config.ts";
-import type { AppSpec } from "../config/spec.ts";
-import { Automatic } from "../pipeline/automatic.ts";
+import type { AppSpec } from "../model/spec/spec.ts";
 import type { Backend } from "../pipeline/backend.ts";
-import type { Entry } from "../pipeline/lanes.ts";
-import type { DeployRecord } from "../pipeline/record.ts";
-import { Submission } from "../pipeline/submission.ts";
+import type { Entry } from "../pipeline/lanes/lanes.ts";
+import type { DeployRecord } from "../pipeline/lanes/record.ts";
+import { Automatic } from "../pipeline/requests/automatic.ts";
+import { Submission } from "../pipeline/requests/submission.ts";
 import { imagesChanged, needsCorrection, sourceChanged } from "./findings.ts";
 import { isDeleted, type Standing, takesImages } from "./standing.ts";
 import type { CheckName } from "./timetable.ts";

@@ -1,9 +1,9 @@
 import type { Config } from "../config/config.ts";
-import type { AppSpec } from "../config/spec.ts";
 import type { Trigger } from "../model/deploy.ts";
-import { Automatic, type Queued } from "../pipeline/automatic.ts";
+import type { AppSpec } from "../model/spec/spec.ts";
 import type { Backend } from "../pipeline/backend.ts";
-import { placeholderLanes } from "../pipeline/placeholders.ts";
+import { Automatic, type Queued } from "../pipeline/requests/automatic.ts";
+import { placeholderLanes } from "../pipeline/worker/placeholders.ts";
 import { invalidateTags } from "../registry/tag-cache.ts";
 import type { GitPush, ImagePush } from "./events.ts";
 import { Followers } from "./followers.ts";

@@ -1,5 +1,5 @@
 import { isFinal } from "../model/deploy.ts";
-import { type DeployRecord, leftItsMark } from "../pipeline/record.ts";
+import { type DeployRecord, leftItsMark } from "../pipeline/lanes/record.ts";
 import type { Standing } from "./standing.ts";
 
 /** Whether a poll's render shows something that the lane has not yet tried to deploy. */

@@ -1,10 +1,10 @@
 import type { Config } from "../config/config.ts";
 import { readsSource } from "../config/helm.ts";
-import type { AppSpec, Source } from "../config/spec.ts";
 import { isTriggeredBy } from "../config/triggers.ts";
 import { parseRepository } from "../model/image-reference.ts";
 import { parseOciUrl } from "../model/oci-url.ts";
-import { laneName } from "../pipeline/record.ts";
+import type { AppSpec, Source } from "../model/spec/spec.ts";
+import { laneName } from "../pipeline/lanes/record.ts";
 import type { GitPush, ImagePush } from "./events.ts";
 import { repositoryKey } from "./repository-key.ts";
 

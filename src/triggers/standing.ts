@@ -1,6 +1,6 @@
-import type { AppSpec } from "../config/spec.ts";
-import { type DeployRecord, type LaneRecord, laneName } from "../pipeline/record.ts";
-import type { Records } from "../pipeline/records.ts";
+import type { AppSpec } from "../model/spec/spec.ts";
+import { type DeployRecord, type LaneRecord, laneName } from "../pipeline/lanes/record.ts";
+import type { Records } from "../pipeline/lanes/records.ts";
 
 /** A lane as it is now. */
 export interface Standing {

@@ -1,8 +1,8 @@
 import type { Config } from "../config/config.ts";
-import type { AppSpec } from "../config/spec.ts";
 import { isTriggeredBy } from "../config/triggers.ts";
 import { sha256 } from "../model/digest.ts";
-import { laneName } from "../pipeline/record.ts";
+import type { AppSpec } from "../model/spec/spec.ts";
+import { laneName } from "../pipeline/lanes/record.ts";
 import { dependenciesFirst, sourcesOf } from "./followers.ts";
 import { repositoryKey } from "./repository-key.ts";
 

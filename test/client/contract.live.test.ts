@@ -1,5 +1,6 @@
 import { pino } from "pino";
 import { describe, expect, onTestFinished, test } from "vitest";
+import type { Client } from "../../src/api/client.ts";
 import {
   HttpClient,
   KeyReusedError,
@@ -8,7 +9,6 @@ import {
   UsageError,
 } from "../../src/client/index.ts";
 import { type DeployEvent, StageName } from "../../src/model/deploy.ts";
-import type { Client } from "../../src/pipeline/client.ts";
 import { startServer } from "../../src/server/server.ts";
 import { manifest, shopServer } from "../server/rig.ts";
 

@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import { loadConfig } from "../../src/config/load.ts";
 import { readsLocalValues } from "../../src/config/local-reads.ts";
-import { AppSpec } from "../../src/config/spec.ts";
 import { parseJson, stringifyJson } from "../../src/model/json.ts";
+import { AppSpec } from "../../src/model/spec/spec.ts";
 import { tempDirectory } from "../support/files.ts";
 
 async function load(options: string, override = "{}") {

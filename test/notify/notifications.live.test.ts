@@ -1,7 +1,7 @@
 import { createHmac } from "node:crypto";
 import { expect, test } from "vitest";
 import { parseConfig } from "../../src/config/load.ts";
-import { maxOutboxEntries } from "../../src/pipeline/outcome-functions.ts";
+import { maxOutboxEntries } from "../../src/pipeline/lanes/outcome-functions.ts";
 import { settings } from "../pipeline/objects.ts";
 import { eventually, tempDirectory, testRedis, writeFiles } from "../support/index.ts";
 import { testPipeline } from "../support/pipeline.ts";

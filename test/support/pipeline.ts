@@ -1,9 +1,9 @@
 import { pino } from "pino";
 import { onTestFinished } from "vitest";
+import type { DeployRequest } from "../../src/api/client.ts";
 import { parseConfig } from "../../src/config/load.ts";
 import { type Deploy, isFinal, StageName, type Trigger } from "../../src/model/deploy.ts";
 import { stringifyJson } from "../../src/model/json.ts";
-import type { DeployRequest } from "../../src/pipeline/client.ts";
 import { openPipeline } from "../../src/pipeline/pipeline.ts";
 import { Programs } from "../../src/programs/programs.ts";
 import { type Files, tempDirectory, writeFiles } from "./files.ts";

@@ -1,9 +1,9 @@
 import { onTestFinished } from "vitest";
 import type { Config } from "../../src/config/config.ts";
 import { parseConfig } from "../../src/config/load.ts";
-import type { AppSpec } from "../../src/config/spec.ts";
 import { Clusters } from "../../src/kube/clusters.ts";
 import { SecretMask } from "../../src/model/secret-mask.ts";
+import type { AppSpec } from "../../src/model/spec/spec.ts";
 import { Programs } from "../../src/programs/programs.ts";
 import type { DeployTerms, Progress, Services, StageContext } from "../../src/stages/stage.ts";
 import { tempDirectory } from "./files.ts";

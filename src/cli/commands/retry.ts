@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import type { Client } from "../../api/client.ts";
 import type { Deploy } from "../../model/deploy.ts";
-import type { Client } from "../../pipeline/client.ts";
 import { addKubeconfigFlags, type KubeconfigFlags } from "../flags/flags.ts";
 import { examples } from "../flags/help.ts";
 import { addDetachFlag, type DetachFlags, runAndReport } from "../follow/report.ts";

@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Client, DeployRequest } from "../../api/client.ts";
 import { type Deploy, isFinal, type StageName } from "../../model/deploy.ts";
 import { messageOf } from "../../model/errors.ts";
-import type { Client, DeployRequest } from "../../pipeline/client.ts";
 import { Interrupted, statusOfDeploys } from "../exit-status.ts";
 import { failureOf, laneOf, onlyReads, stagesOf } from "../output/deploys.ts";
 import { Progress } from "../output/progress.ts";

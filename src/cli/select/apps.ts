@@ -1,5 +1,5 @@
-import type { AppSpec } from "../../config/spec.ts";
 import { UsageError } from "../../model/errors.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
 import type { AppFlags } from "../flags/flags.ts";
 import type { Session } from "../session/session.ts";
 import { specsFromSource } from "./from-source.ts";

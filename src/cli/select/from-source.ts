@@ -4,9 +4,9 @@ import { parseConfig } from "../../config/load.ts";
 import { AppName } from "../../config/schema/names.ts";
 import { SourceSetting } from "../../config/schema/source.ts";
 import { isGitUrl } from "../../config/sources.ts";
-import type { AppSpec } from "../../config/spec.ts";
 import { UsageError } from "../../model/errors.ts";
 import { isOciUrl } from "../../model/oci-url.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
 import { chartSetting } from "../flags/chart.ts";
 import { type AppFlags, checked } from "../flags/flags.ts";
 

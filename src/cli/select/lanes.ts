@@ -1,6 +1,6 @@
-import type { AppSpec } from "../../config/spec.ts";
 import type { Deploy } from "../../model/deploy.ts";
 import { UsageError } from "../../model/errors.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
 import type { KubeconfigFlags, PlaceFlags } from "../flags/flags.ts";
 import type { Session } from "../session/session.ts";
 import { specsWithoutSource } from "./from-source.ts";

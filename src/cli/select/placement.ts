@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { describeUnknown } from "../../config/schema/fields.ts";
-import type { AppSpec } from "../../config/spec.ts";
 import { UsageError } from "../../model/errors.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
 import type { KubeconfigFlags, PlaceFlags } from "../flags/flags.ts";
 import type { Session } from "../session/session.ts";
 

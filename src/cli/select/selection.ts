@@ -1,7 +1,7 @@
+import type { DeployRequest } from "../../api/client.ts";
 import { describeUnknown } from "../../config/schema/fields.ts";
-import type { AppSpec } from "../../config/spec.ts";
 import { NotFoundError } from "../../model/errors.ts";
-import type { DeployRequest } from "../../pipeline/client.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
 import type { AppFlags, PlaceFlags } from "../flags/flags.ts";
 import type { Session } from "../session/session.ts";
 import { place } from "./placement.ts";

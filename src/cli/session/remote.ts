@@ -1,11 +1,11 @@
+import type { Client, DeployRequest } from "../../api/client.ts";
 import { HttpClient } from "../../client/http-client.ts";
 import { DeniedError } from "../../client/transport.ts";
 import type { Config } from "../../config/config.ts";
 import { parseConfig } from "../../config/load.ts";
-import type { AppSpec } from "../../config/spec.ts";
 import type { Deploy } from "../../model/deploy.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
 import type { Uploads } from "../../model/uploads.ts";
-import type { Client, DeployRequest } from "../../pipeline/client.ts";
 import { specsWithoutSource } from "../select/from-source.ts";
 
 /** Sends along the files of the directories that a request names, since they are on this machine. */

@@ -1,13 +1,13 @@
 import { userInfo } from "node:os";
 import type { Command } from "commander";
 import { type Logger, pino } from "pino";
+import type { Client } from "../../api/client.ts";
 import type { ClusterConfig, Config } from "../../config/config.ts";
 import { findConfigFile, loadConfig } from "../../config/load.ts";
 import { readableSecrets } from "../../config/secret.ts";
 import { defaultClusterConcurrency } from "../../config/settings.ts";
 import { StageName } from "../../model/deploy.ts";
 import { UsageError } from "../../model/errors.ts";
-import type { Client } from "../../pipeline/client.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
 import { cacheDirectory, stateDirectory, toolDirectories } from "../../programs/directories.ts";
 import { Programs } from "../../programs/programs.ts";

@@ -1,4 +1,4 @@
-import type { Caller } from "../../client/wire.ts";
+import type { Caller } from "../../api/wire.ts";
 import type { Deploy, DeployKind, ObjectDiff } from "../../model/deploy.ts";
 import type { Period, PipelineStatistics } from "../../model/statistics.ts";
 import { deployPath, withQuery } from "../location.ts";

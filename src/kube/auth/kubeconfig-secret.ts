@@ -1,7 +1,7 @@
 import type { KubeconfigSecret } from "../../config/config.ts";
-import type { KymaRemote } from "../../config/spec.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { type JsonMap, mapAt, stringAt } from "../../model/json.ts";
+import type { KymaRemote } from "../../model/spec/spec.ts";
 import type { Cluster } from "../cluster.ts";
 import { objectRef } from "../wire.ts";
 import { type Access, accessFor } from "./access.ts";

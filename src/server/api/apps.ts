@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { Caller, Deploys, Lanes, Pools, Targets } from "../../client/wire.ts";
+import { DeployRequest } from "../../api/client.ts";
+import { Caller, Deploys, Lanes, Pools, Targets } from "../../api/wire.ts";
 import { matchesAny } from "../../model/pattern.ts";
-import { DeployRequest } from "../../pipeline/client.ts";
+import { seesLane } from "../auth/principal.ts";
 import type { RouteGroup } from "../context.ts";
-import { seesLane } from "../principal.ts";
 import { failures, Idempotent } from "./schemas.ts";
 
 const marks = { suspend: "Refuse an app's deploys until it is resumed", resume: "End an app's suspension" };

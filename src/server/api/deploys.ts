@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { DeployRequest } from "../../api/client.ts";
 import {
   Dependencies,
   DeployPage,
@@ -8,12 +9,11 @@ import {
   maxPageSize,
   maxUploadBytes,
   Objects,
-} from "../../client/wire.ts";
+} from "../../api/wire.ts";
 import { LabelKey, LabelValue } from "../../config/schema/names.ts";
 import { checkRef } from "../../formats/git-url.ts";
 import { Deploy, DeployState } from "../../model/deploy.ts";
 import { messageOf } from "../../model/errors.ts";
-import { DeployRequest } from "../../pipeline/client.ts";
 import type { RouteGroup } from "../context.ts";
 import { ById, failures, Idempotent } from "./schemas.ts";
 

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { LaneSummaries, LiveEvent } from "../../model/lane-summary.ts";
+import { identify } from "../auth/guard.ts";
+import { seesLane } from "../auth/principal.ts";
 import type { RouteGroup } from "../context.ts";
-import { identify } from "../guard.ts";
 import { LiveBoard } from "../live-board.ts";
-import { seesLane } from "../principal.ts";
 import { requestSignal } from "../request-signal.ts";
 import { failures } from "./schemas.ts";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Failure } from "../../client/wire.ts";
+import { Failure } from "../../api/wire.ts";
 
 export const ById = z.object({ id: z.string().describe("A deploy's id.") });
 

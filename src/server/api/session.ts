@@ -1,8 +1,8 @@
-import { Caller } from "../../client/wire.ts";
+import { Caller } from "../../api/wire.ts";
+import { bearerOf, requireSameSite } from "../auth/guard.ts";
+import { sessionCookie } from "../auth/session.ts";
 import type { RouteGroup } from "../context.ts";
 import { HttpError } from "../errors.ts";
-import { bearerOf, requireSameSite } from "../guard.ts";
-import { sessionCookie } from "../session.ts";
 import { failures } from "./schemas.ts";
 
 export const sessionRoutes: RouteGroup = (routes) => {

@@ -4,8 +4,8 @@ import { z } from "zod";
 import type { Config } from "../../config/config.ts";
 import { messageOf } from "../../model/errors.ts";
 import { type PausedHost, Period, PipelineStatistics } from "../../model/statistics.ts";
+import { type Principal, seesLane } from "../auth/principal.ts";
 import type { RouteGroup, Service } from "../context.ts";
-import { type Principal, seesLane } from "../principal.ts";
 import { failures } from "./schemas.ts";
 
 const sampleEveryMs = 3000;

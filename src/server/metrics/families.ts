@@ -1,7 +1,7 @@
 import { DeployKind, DeployState, isFinal, type PoolStatus, StageName } from "../../model/deploy.ts";
 import { AttemptResult, DeliveryResult, HostKind } from "../../model/statistics.ts";
-import { durationBoundsMs } from "../../pipeline/outcome-functions.ts";
-import type { Totals } from "../../pipeline/statistics.ts";
+import { durationBoundsMs } from "../../pipeline/lanes/outcome-functions.ts";
+import type { Totals } from "../../pipeline/views/statistics.ts";
 import type { Counts } from "../../store/tallies.ts";
 
 interface Sample {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { dockerHub } from "../../model/image-reference.ts";
-import { isSameSecret } from "../principal.ts";
+import { isSameSecret } from "../auth/principal.ts";
 import { imagePushes, maxImageBytes, type Notice, type Sender } from "./sender.ts";
 
 const Push = z.object({

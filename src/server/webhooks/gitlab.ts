@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isSameSecret } from "../principal.ts";
+import { isSameSecret } from "../auth/principal.ts";
 import type { Delivery } from "./delivery.ts";
 import {
   gitPush,

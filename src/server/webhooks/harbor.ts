@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isSameSecret } from "../principal.ts";
+import { isSameSecret } from "../auth/principal.ts";
 import { imagePushes, maxImageBytes, type Notice, otherEvent, type Sender } from "./sender.ts";
 
 const Data = z.object({ resources: z.array(z.object({ resource_url: z.string() })) });

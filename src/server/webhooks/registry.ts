@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isSameSecret } from "../principal.ts";
+import { isSameSecret } from "../auth/principal.ts";
 import { imagePushes, maxImageBytes, type Notice, type Sender } from "./sender.ts";
 
 const optional = z.string().optional();

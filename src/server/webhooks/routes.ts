@@ -3,7 +3,7 @@ import { SenderName } from "../../config/schema/triggers.ts";
 import { withoutUserInfo } from "../../formats/git-url.ts";
 import { Deploy } from "../../model/deploy.ts";
 import { NotFoundError } from "../../model/errors.ts";
-import type { Queued } from "../../pipeline/automatic.ts";
+import type { Queued } from "../../pipeline/requests/automatic.ts";
 import { Dispatcher } from "../../triggers/dispatcher.ts";
 import { failures } from "../api/schemas.ts";
 import type { RouteGroup } from "../context.ts";

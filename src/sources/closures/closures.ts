@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { chartHere } from "../../config/helm.ts";
-import type { InstallKind, Recipe, RecipeOf } from "../../config/spec.ts";
 import { kustomizationNames } from "../../formats/kustomize/kustomization.ts";
+import type { InstallKind, Recipe, RecipeOf } from "../../model/spec/spec.ts";
 import { join } from "../source-tree.ts";
 import { bundle } from "./bundle.ts";
 import { helm } from "./helm.ts";

@@ -1,6 +1,6 @@
-import type { Recipe } from "../../config/spec.ts";
 import type { RemoteBase } from "../../formats/kustomize/remote.ts";
 import { PermanentError } from "../../model/errors.ts";
+import type { Recipe } from "../../model/spec/spec.ts";
 import type { ChartAddress, OpenChart } from "../../stages/fetch/charts/chart.ts";
 import { type Limits, tooLarge } from "../limits.ts";
 import type { FileNode, Found, SourceTree } from "../source-tree.ts";

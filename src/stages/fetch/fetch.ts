@@ -1,10 +1,10 @@
 import { LRUCache } from "lru-cache";
 import { isHelm, isRemoteChart, readsSource } from "../../config/helm.ts";
 import { valuesFromOf } from "../../config/local-reads.ts";
-import type { InstallSpec, Source } from "../../config/spec.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { stringifyJson } from "../../model/json.ts";
 import type { BlobId } from "../../model/object.ts";
+import type { InstallSpec, Source } from "../../model/spec/spec.ts";
 import { type Gathered, gather } from "../../sources/closures/closures.ts";
 import { Pack } from "../../sources/closures/pack.ts";
 import { defaultLimits, type Limits } from "../../sources/limits.ts";

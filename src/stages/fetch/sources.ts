@@ -1,7 +1,7 @@
-import type { Source } from "../../config/spec.ts";
 import { formatGitUrl, type GitUrl, parseGitUrl } from "../../formats/git-url.ts";
 import { sha256 } from "../../model/digest.ts";
 import { PermanentError } from "../../model/errors.ts";
+import type { Source } from "../../model/spec/spec.ts";
 import type { Remotes } from "../../sources/closures/pack.ts";
 import { packedTree } from "../../sources/packed-tree.ts";
 import { type DirectoryNode, SourceTree } from "../../sources/source-tree.ts";

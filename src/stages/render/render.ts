@@ -1,10 +1,10 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { z } from "zod";
-import type { InstallKind } from "../../config/spec.ts";
 import { findImageSites } from "../../formats/images/sites.ts";
 import { definedKinds, readManifests } from "../../formats/manifests/manifest.ts";
 import { ClusterFacts } from "../../model/cluster-facts.ts";
 import type { JsonMap } from "../../model/json.ts";
+import type { InstallKind } from "../../model/spec/spec.ts";
 import type { Blobs } from "../../store/blobs.ts";
 import { getFiles, putBodies } from "../../store/packs.ts";
 import type { Fetched, Rendered } from "../outputs.ts";

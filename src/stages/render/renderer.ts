@@ -1,7 +1,7 @@
-import type { InstallKind, RecipeOf } from "../../config/spec.ts";
 import type { SourceDocument } from "../../formats/manifests/manifest.ts";
 import type { ClusterFacts } from "../../model/cluster-facts.ts";
 import type { FileSet } from "../../model/file-set.ts";
+import type { InstallKind, RecipeOf } from "../../model/spec/spec.ts";
 import type { FetchedInstall } from "../outputs.ts";
 import type { Services, StageContext } from "../stage.ts";
 import type { Lookups } from "./helm/lookups.ts";

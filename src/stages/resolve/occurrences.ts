@@ -1,4 +1,3 @@
-import type { ImageRule } from "../../config/spec.ts";
 import { findPlaceholders } from "../../formats/images/placeholders.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { describeIdentity } from "../../model/identity.ts";
@@ -9,6 +8,7 @@ import {
   type Repository,
 } from "../../model/image-reference.ts";
 import type { ImageSite, KubeObject } from "../../model/object.ts";
+import type { ImageRule } from "../../model/spec/spec.ts";
 import { parseTagPolicy, type TagPolicy } from "../../model/tags/policy.ts";
 
 /** What a placeholder or a rule asks of a registry. */

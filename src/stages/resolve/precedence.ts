@@ -1,7 +1,7 @@
-import type { AppSpec } from "../../config/spec.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { isDigest, parseImageReference } from "../../model/image-reference.ts";
 import { describeScoped, type ImageOverride } from "../../model/images.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
 import type { DeployTerms } from "../stage.ts";
 import { describePlace, type Occurrence } from "./occurrences.ts";
 import { highestPins, overridesToKeep, type Pin, rankPins } from "./pins.ts";

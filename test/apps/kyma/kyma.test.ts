@@ -6,7 +6,7 @@ import { readKymaConfig } from "../../../src/apps/kyma/config.ts";
 import { readKymaManifest } from "../../../src/apps/kyma/manifest.ts";
 import { specsWithoutSource } from "../../../src/cli/select/from-source.ts";
 import { LabelValue } from "../../../src/config/schema/names.ts";
-import { AppSpec } from "../../../src/config/spec.ts";
+import { AppSpec } from "../../../src/model/spec/spec.ts";
 
 const prefix = "operator.kyma-project.io/";
 const ref = `sha256:${"a".repeat(64)}`;

@@ -1,4 +1,3 @@
-import type { RecipeOf } from "../../../config/spec.ts";
 import type { Bundle } from "../../../formats/olm/bundle.ts";
 import { describeBundle } from "../../../formats/olm/describe.ts";
 import { refusal } from "../../../formats/olm/problems.ts";
@@ -6,6 +5,7 @@ import { validateBundle } from "../../../formats/olm/validate.ts";
 import { BundleFacts, type GroupVersionKind } from "../../../model/bundle.ts";
 import type { FileSet } from "../../../model/file-set.ts";
 import { stringAt } from "../../../model/json.ts";
+import type { RecipeOf } from "../../../model/spec/spec.ts";
 import { getFiles } from "../../../store/packs.ts";
 import type { FetchedInstall } from "../../outputs.ts";
 import type { Services } from "../../stage.ts";

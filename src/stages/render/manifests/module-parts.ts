@@ -1,7 +1,7 @@
-import type { ModulePart } from "../../../config/spec.ts";
 import type { SourceDocument } from "../../../formats/manifests/manifest.ts";
 import { isMap, type Json, mapAt } from "../../../model/json.ts";
 import { finalWave } from "../../../model/policy.ts";
+import type { ModulePart } from "../../../model/spec/spec.ts";
 
 /** What each part of a Kyma module deploys of a document. Both are created if absent, and never updated. */
 export const moduleParts: Record<ModulePart, (document: SourceDocument) => SourceDocument[]> = {

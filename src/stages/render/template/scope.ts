@@ -1,5 +1,5 @@
-import type { Source } from "../../../config/spec.ts";
 import type { TemplateScope } from "../../../formats/template/template.ts";
+import type { Source } from "../../../model/spec/spec.ts";
 import { mergeValues } from "../../../model/values.ts";
 import type { RenderRequest } from "../renderer.ts";
 

@@ -1,5 +1,5 @@
+import type { DeployRequest } from "../../../../src/api/client.ts";
 import { parseConfig } from "../../../../src/config/load.ts";
-import type { DeployRequest } from "../../../../src/pipeline/client.ts";
 import { createNamespace, type Files, kubectlGet, tempDirectory } from "../../../support/index.ts";
 import { testPipeline } from "../../../support/pipeline.ts";
 

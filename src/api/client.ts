@@ -1,0 +1,79 @@
+import { z } from "zod";
+import {
+  type Deploy,
+  type DeployEvent,
+  DeployKind,
+  DeployOptions,
+  type DeployState,
+  type LaneStatus,
+  type LogLine,
+  type ObjectDiff,
+  type PoolStatus,
+} from "../model/deploy.ts";
+import type { JsonMap } from "../model/json.ts";
+import { AppSpec } from "../model/spec/spec.ts";
+import { Uploads } from "../model/uploads.ts";
+
+export const DeployRequest = DeployOptions.extend({
+  app: z.string().min(1),
+  kind: DeployKind.optional(),
+  /** By default, all of the app's. */
+  target: z.union([z.string(), z.array(z.string()).min(1)]).optional(),
+  /** The app's specs, one a target, in place of the config's. */
+  specs: z.array(AppSpec).min(1).optional(),
+  /** The files of the specs' directories. With it, no directory is read from this machine. */
+  directories: Uploads.optional(),
+  /** Ends the lane's suspension first. */
+  resume: z.boolean().optional(),
+  /** A target or a deploy's id, whose revision and images to deploy. */
+  promote: z.string().min(1).optional(),
+  /** For `rollback`: the deploy to restore. */
+  to: z.string().min(1).optional(),
+  /** For `suspend`: shown to whoever is refused. */
+  reason: z.string().max(500).optional(),
+}).strict();
+export type DeployRequest = z.infer<typeof DeployRequest>;
+
+export interface SubmitOptions {
+  /** For a day, the same request with this key gets the same deploys, and another request is refused. */
+  idempotencyKey?: string | undefined;
+  /** What a repeat is compared with, where `request` was derived from what the caller sent. */
+  asAsked?: DeployRequest;
+}
+
+export interface DeployQuery {
+  app?: string | undefined;
+  target?: string | undefined;
+  state?: DeployState | undefined;
+  limit?: number | undefined;
+  /** The id of the last deploy of the page before. */
+  before?: string | undefined;
+}
+
+/** All that commands and routes may ask of the pipeline. An unknown id or app is a `NotFoundError`. */
+export interface Client {
+  /** Resolves once Redis has the request: one deploy for each target. */
+  submit(request: DeployRequest, options?: SubmitOptions): Promise<Deploy[]>;
+  get(id: string): Promise<Deploy>;
+  /** History, newest first. Only the kinds that write leave any. */
+  list(query: DeployQuery): Promise<Deploy[]>;
+  /** The configured lanes and those that have history, sorted by app and target. */
+  lanes(app?: string): Promise<LaneStatus[]>;
+  /** Past events, then live ones. The last is the deploy in its final state. */
+  events(
+    id: string,
+    options?: { after?: string | undefined; signal?: AbortSignal },
+  ): AsyncIterable<DeployEvent>;
+  logs(id: string): Promise<LogLine[]>;
+  /** The final objects, secrets included. */
+  objects(id: string): Promise<JsonMap[]>;
+  diff(id: string): Promise<ObjectDiff[]>;
+  /** The result of a `deps` deploy. */
+  dependencies(id: string): Promise<string[]>;
+  /** Resolves with the deploy in its final state. */
+  cancel(id: string): Promise<Deploy>;
+  /** Submits a lane's newest deploy again, and resolves with the new one. */
+  retry(id: string): Promise<Deploy>;
+  pools(): Promise<PoolStatus[]>;
+  close(): Promise<void>;
+}

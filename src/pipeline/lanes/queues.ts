@@ -1,0 +1,69 @@
+import { Queue } from "bullmq";
+import type { StageName } from "../../model/deploy.ts";
+import type { Keyspace } from "../../store/redis/keyspace.ts";
+
+/** The name of the queues that all workers serve. Any other name belongs to one embedded command. */
+export const sharedQueues = "shared";
+
+export interface Job {
+  queues: string;
+  stage: StageName;
+  /** The deploy's. */
+  id: string;
+}
+
+export interface JobData {
+  deploy: string;
+}
+
+/** The four BullMQ queues that this process submits to, and any others that a lane hands over to. */
+export class Queues {
+  readonly #open = new Map<string, Queue<JobData>>();
+
+  constructor(
+    private readonly keyspace: Keyspace,
+    readonly name: string,
+  ) {}
+
+  prefix(name = this.name): string {
+    return this.keyspace.key("queues", name);
+  }
+
+  queue(stage: StageName, name = this.name): Queue<JobData> {
+    const key = `${name}:${stage}`;
+    const known = this.#open.get(key);
+    if (known) return known;
+    const queue = new Queue<JobData>(stage, {
+      connection: this.keyspace.redis,
+      prefix: this.prefix(name),
+      // The deploy's record is the history. A job that is gone can also be added again under its id.
+      defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
+      streams: { events: { maxLen: 100 } },
+      // Without these, a queue made while Redis is away hangs or stays broken.
+      skipWaitingForReady: true,
+      skipVersionCheck: true,
+    });
+    // The connection's own listener reports these.
+    queue.on("error", () => {});
+    this.#open.set(key, queue);
+    return queue;
+  }
+
+  /** Does nothing if that job exists, so a hand-over may be repeated. */
+  async add({ queues, stage, id }: Job): Promise<void> {
+    await this.queue(stage, queues).add(stage, { deploy: id }, { jobId: `${id}-${stage}` });
+  }
+
+  /** Deletes the queues of an embedded command that has ended. */
+  async remove(name: string): Promise<void> {
+    const { redis } = this.keyspace;
+    const pattern = `${this.prefix(name).replace(/[*?[\]\\]/g, "\\$&")}:*`;
+    for await (const keys of redis.scanStream({ match: pattern, count: 10_000 })) {
+      if (keys.length > 0) await redis.unlink(keys);
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.#open.values()].map((queue) => queue.close()));
+  }
+}

@@ -1,0 +1,52 @@
+import { EventEmitter } from "node:events";
+import type { Redis } from "ioredis";
+import type { Keyspace } from "../../store/redis/keyspace.ts";
+
+/** Each carries a deploy's id. A signal can be lost, so it only ever hastens what a later look would find. */
+export type Topic = "changed" | "logged" | "cancelled";
+
+/** Redis's publish and subscribe, for waking followers and for knowing which processes are alive. */
+export class Signals {
+  readonly #listeners = new EventEmitter().setMaxListeners(0);
+  readonly #subscriptions = new Map<string, Promise<unknown>>();
+
+  constructor(
+    private readonly keyspace: Keyspace,
+    private readonly subscriber: Redis,
+  ) {
+    subscriber.on("message", (channel: string, id: string) => {
+      this.#listeners.emit(channel, id);
+      this.#listeners.emit(`${channel}:${id}`, id);
+    });
+  }
+
+  /** Listens for one deploy, or without `id` for all. Gives the function that stops it. */
+  async listen(topic: Topic, id: string | undefined, listener: (id: string) => void): Promise<() => void> {
+    const channel = this.keyspace.key(topic);
+    const event = id === undefined ? channel : `${channel}:${id}`;
+    await this.#subscribe(channel);
+    this.#listeners.on(event, listener);
+    return () => this.#listeners.off(event, listener);
+  }
+
+  /** Counts this process as `name` until its connection closes, which even SIGKILL brings about at once. */
+  async attend(name: string): Promise<void> {
+    await this.#subscribe(this.#roll(name));
+  }
+
+  async attendance(name: string): Promise<number> {
+    const [, count] = await this.keyspace.redis.pubsub("NUMSUB", this.#roll(name));
+    return Number(count);
+  }
+
+  #subscribe(channel: string): Promise<unknown> {
+    const subscription = this.#subscriptions.get(channel) ?? this.subscriber.subscribe(channel);
+    this.#subscriptions.set(channel, subscription);
+    return subscription;
+  }
+
+  // Channels, unlike keys, are common to all of a server's databases.
+  #roll(name: string): string {
+    return this.keyspace.key("present", String(this.subscriber.options.db ?? 0), name);
+  }
+}

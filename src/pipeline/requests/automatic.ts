@@ -1,0 +1,76 @@
+import type { Config } from "../../config/config.ts";
+import { isTriggeredBy } from "../../config/triggers.ts";
+import type { Trigger } from "../../model/deploy.ts";
+import { MissingBlobError } from "../../model/errors.ts";
+import type { BlobId } from "../../model/object.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
+import type { Backend } from "../backend.ts";
+import type { Entry } from "../lanes/lanes.ts";
+import { newDeployId } from "../lanes/record.ts";
+import { packDirectories } from "./directories.ts";
+
+/** What a webhook or a poll asks of one lane. It names no revision: that is looked up when the deploy runs. */
+export interface AutomaticRequest {
+  spec: AppSpec;
+  /** The image repositories whose newest tag is to replace what is deployed. `*` is all of them. */
+  updates?: string[] | undefined;
+}
+
+/** A queued deploy, which may be one that an earlier request made. */
+export interface Queued {
+  id: string;
+  spec: AppSpec;
+}
+
+/** Submits what no one asked for by name, for the apps of one config. */
+export class Automatic {
+  /** Specs that Redis had when last seen, so that a request takes one round trip. */
+  #stored = new WeakMap<AppSpec, BlobId>();
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly config: Config,
+  ) {}
+
+  /** All enter their lanes at one instant and in this order, so that they can share a fetch. */
+  async deploy(requests: readonly AutomaticRequest[], trigger: Trigger): Promise<Queued[]> {
+    const submit = async (): Promise<Queued[]> => {
+      const entries = await Promise.all(requests.map((request) => this.entry("deploy", request, trigger)));
+      const ids = await this.backend.lanes.submit(entries, this.config.history.keep);
+      return requests.map(({ spec }, at) => ({ id: ids[at] ?? "", spec }));
+    };
+    try {
+      return await submit();
+    } catch (error) {
+      if (!(error instanceof MissingBlobError)) throw error;
+      this.#stored = new WeakMap();
+      return submit();
+    }
+  }
+
+  /** As a `render`, it shows what the request would deploy, outside the lane. */
+  async entry(
+    kind: "deploy" | "render",
+    { spec, updates }: AutomaticRequest,
+    trigger: Trigger,
+  ): Promise<Entry> {
+    const { blobs } = this.backend.store;
+    const { app, target, cluster } = spec;
+    const merges = kind === "deploy";
+    // Only for an entry that merges does the lane check that its blobs are still there.
+    const stored = (merges && this.#stored.get(spec)) || (await blobs.putJson(spec));
+    this.#stored.set(spec, stored);
+    const holdsRevision = !isTriggeredBy(spec, "push");
+    const entry: Entry = {
+      id: newDeployId(),
+      terms: { kind, app, target, cluster, trigger, options: {} },
+      fields: { spec: stored, holdsRevision },
+      blobs: [stored],
+      merges,
+      updates,
+    };
+    if (!holdsRevision) await packDirectories(entry, spec, blobs);
+    // One that has failed already must not spoil the deploy that it would join.
+    return entry.fields.error ? { ...entry, merges: false } : entry;
+  }
+}

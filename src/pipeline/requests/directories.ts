@@ -1,0 +1,36 @@
+import { messageOf, PermanentError } from "../../model/errors.ts";
+import type { BlobId } from "../../model/object.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
+import type { Uploads } from "../../model/uploads.ts";
+import { Snapshots } from "../../stages/outputs.ts";
+import type { Blobs } from "../../store/blobs.ts";
+import type { Entry } from "../lanes/lanes.ts";
+import type { DeployRecord } from "../lanes/record.ts";
+
+export function readsDirectory({ source, installs }: AppSpec): boolean {
+  return installs.some((install) => (install.source ?? source)?.kind === "dir");
+}
+
+/** Gives the entry a copy of its spec's directories, since workers share no disk with the producer. */
+export async function packDirectories(
+  entry: Entry,
+  spec: AppSpec,
+  blobs: Blobs,
+  uploads?: Uploads,
+): Promise<void> {
+  if (!readsDirectory(spec)) return;
+  const { snapshotDirectories, storeUploads } = await import("../../sources/snapshot.ts");
+  try {
+    const snapshots = await (uploads ? storeUploads(uploads, blobs) : snapshotDirectories(spec, blobs));
+    entry.fields.snapshots = await blobs.putJson(snapshots);
+    entry.blobs.push(entry.fields.snapshots, ...Object.values(snapshots));
+  } catch (error) {
+    if (!(error instanceof PermanentError)) throw error;
+    entry.fields.error ??= { stage: "fetch", message: messageOf(error) };
+  }
+}
+
+/** The blobs that hold a deploy's copy of its directories. */
+export async function directoryBlobs(blobs: Blobs, { snapshots }: DeployRecord): Promise<BlobId[]> {
+  return snapshots ? [snapshots, ...Object.values(await blobs.getJson(snapshots, Snapshots))] : [];
+}

@@ -1,0 +1,212 @@
+import type { Client, DeployQuery, DeployRequest, SubmitOptions } from "../../api/client.ts";
+import type { Config } from "../../config/config.ts";
+import {
+  type Deploy,
+  type DeployEvent,
+  isFinal,
+  type LaneStatus,
+  type LogLine,
+  type ObjectDiff,
+  type PoolStatus,
+  StageName,
+  type Trigger,
+} from "../../model/deploy.ts";
+import { NotFoundError, UsageError } from "../../model/errors.ts";
+import type { JsonMap } from "../../model/json.ts";
+import { Fetched, Resolved } from "../../stages/outputs.ts";
+import { BodyReader } from "../../store/packs.ts";
+import type { Backend } from "../backend.ts";
+import type { Entry } from "../lanes/lanes.ts";
+import { laneName, toDeploy } from "../lanes/record.ts";
+import { follow } from "../views/follow.ts";
+import { IdempotencyKey } from "./idempotency.ts";
+import { retryEntry } from "./retry.ts";
+import { Submission } from "./submission.ts";
+
+export interface RedisClientOptions {
+  config(): Config;
+  trigger: Trigger;
+  /** Names Redis in an error that is its fault. */
+  explain(error: unknown): unknown;
+  onSubmit(id: string): void;
+}
+
+/** How long a running stage gets to stop and record what it did, before it is fenced off. */
+const cancelGraceMs = 3000;
+
+/** The client that speaks to Redis itself. */
+export class RedisClient implements Client {
+  constructor(
+    private readonly backend: Backend,
+    private readonly options: RedisClientOptions,
+  ) {}
+
+  submit(
+    request: DeployRequest,
+    { idempotencyKey, asAsked = request }: SubmitOptions = {},
+  ): Promise<Deploy[]> {
+    return this.#explained(async () => {
+      const entries = (): Promise<Entry[]> => this.#submission().entries(request);
+      if (idempotencyKey === undefined) return this.#enter(await entries());
+      const key = new IdempotencyKey(this.backend.store, this.options.trigger, idempotencyKey, asAsked);
+      const ids = await key.once(entries, async (fresh) => (await this.#enter(fresh)).map(({ id }) => id));
+      return Promise.all(ids.map((id) => this.get(id)));
+    });
+  }
+
+  retry(id: string): Promise<Deploy> {
+    return this.#explained(async () => {
+      const entry = await retryEntry(this.backend, await this.backend.records.get(id), this.options.trigger);
+      await this.#enter([entry]);
+      return this.get(entry.id);
+    });
+  }
+
+  get(id: string): Promise<Deploy> {
+    return this.#explained(async () => toDeploy(await this.backend.records.get(id)));
+  }
+
+  list({ app, target, state, limit = Number.POSITIVE_INFINITY, before }: DeployQuery): Promise<Deploy[]> {
+    return this.#explained(async () => {
+      const lanes = app === undefined ? undefined : await this.#laneNames(app);
+      const deploys: Deploy[] = [];
+      for await (const record of this.backend.records.history(lanes, before)) {
+        if (deploys.length >= limit) break;
+        if ((target ?? record.terms.target) !== record.terms.target) continue;
+        if ((state ?? record.state) === record.state) deploys.push(toDeploy(record));
+      }
+      return deploys;
+    });
+  }
+
+  lanes(app?: string): Promise<LaneStatus[]> {
+    return this.#explained(async () => {
+      const statuses = await Promise.all((await this.#laneNames(app)).map((name) => this.#status(name)));
+      return statuses.sort((a, b) => a.app.localeCompare(b.app) || a.target.localeCompare(b.target));
+    });
+  }
+
+  async *events(
+    id: string,
+    options: { after?: string | undefined; signal?: AbortSignal } = {},
+  ): AsyncIterable<DeployEvent> {
+    try {
+      yield* follow(this.backend, id, options);
+    } catch (error) {
+      throw this.options.explain(error);
+    }
+  }
+
+  logs(id: string): Promise<LogLine[]> {
+    return this.#explained(async () => {
+      const [, entries] = await Promise.all([this.backend.records.get(id), this.backend.records.log(id)]);
+      return entries.map(({ line }) => line);
+    });
+  }
+
+  objects(id: string): Promise<JsonMap[]> {
+    return this.#explained(async () => {
+      const { blobs } = this.backend.store;
+      const { resolve } = await this.backend.records.get(id);
+      if (!resolve) throw new NotFoundError(`Deploy ${id} has no final objects.`);
+      const { objects } = await blobs.getJson(resolve, Resolved);
+      const bodies = new BodyReader(blobs);
+      return Promise.all(objects.map((object) => bodies.read(object)));
+    });
+  }
+
+  diff(id: string): Promise<ObjectDiff[]> {
+    const { records } = this.backend;
+    return this.#explained(async () => (await Promise.all([records.diffs(id), records.get(id)]))[0]);
+  }
+
+  dependencies(id: string): Promise<string[]> {
+    return this.#explained(async () => {
+      const { fetch } = await this.backend.records.get(id);
+      const { dependencies } = fetch ? await this.backend.store.blobs.getJson(fetch, Fetched) : {};
+      if (dependencies) return dependencies;
+      throw new NotFoundError(`Deploy ${id} has no list of dependencies.`);
+    });
+  }
+
+  cancel(id: string): Promise<Deploy> {
+    return this.#explained(async () => {
+      const { state } = await this.get(id);
+      if (isFinal(state) && state !== "cancelled")
+        throw new UsageError(`Deploy ${id} has already ended: ${state}.`);
+      await cancelDeploy(this.backend, id, `Cancelled by ${this.options.trigger.by}.`);
+      return this.get(id);
+    });
+  }
+
+  pools(): Promise<PoolStatus[]> {
+    return this.#explained(() => Promise.all(StageName.options.map((stage) => this.#pool(stage))));
+  }
+
+  /** The connections are the pipeline's to close. */
+  async close(): Promise<void> {}
+
+  #submission(): Submission {
+    return new Submission(this.backend, this.options.config(), this.options.trigger);
+  }
+
+  async #enter(entries: Entry[]): Promise<Deploy[]> {
+    const ids = await this.backend.lanes.submit(entries, this.options.config().history.keep);
+    for (const id of ids) this.options.onSubmit(id);
+    return Promise.all(ids.map((id) => this.get(id)));
+  }
+
+  async #laneNames(app: string | undefined): Promise<string[]> {
+    const { apps } = this.options.config();
+    const configured = app === undefined ? [...apps.values()].flat() : (apps.get(app) ?? []);
+    // Such a lane is named only when it is deployed, after the kubeconfig context of that moment.
+    const named = configured.filter(({ cluster }) => cluster !== "").map(laneName);
+    const names = [...new Set([...named, ...(await this.backend.records.laneNames(app))])];
+    if (app === undefined || names.length > 0 || apps.has(app)) return names;
+    throw new NotFoundError(`There is no app ${JSON.stringify(app)} in the config or the history.`);
+  }
+
+  async #status(name: string): Promise<LaneStatus> {
+    const { records } = this.backend;
+    const { latest, applied, revision, suspension, overrides, drift } = await records.lane(name);
+    const record = latest === undefined ? undefined : await records.find(latest);
+    const slash = name.indexOf("/");
+    return {
+      app: name.slice(0, slash),
+      target: name.slice(slash + 1),
+      latest: record && toDeploy(record),
+      applied: applied === undefined ? undefined : { id: applied, revision },
+      suspension: suspension?.suspended ? suspension : undefined,
+      overrides,
+      drift,
+    };
+  }
+
+  async #pool(stage: StageName): Promise<PoolStatus> {
+    const { queues, signals } = this.backend;
+    const queue = queues.queue(stage);
+    const [workers, counts, [oldest]] = await Promise.all([
+      signals.attendance(`${queues.name}:${stage}`),
+      queue.getJobCounts("waiting", "active", "delayed"),
+      queue.getJobs("waiting", 0, 0, true),
+    ]);
+    const { waiting: queued = 0, active = 0, delayed: waiting = 0 } = counts;
+    const oldestMs = oldest ? Math.max(0, Date.now() - (oldest.processedOn ?? oldest.timestamp)) : 0;
+    return { stage, workers, queued, active, waiting, oldestMs };
+  }
+
+  async #explained<T>(work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } catch (error) {
+      throw this.options.explain(error);
+    }
+  }
+}
+
+/** Resolves once the deploy is final, whether or not its worker still answers. */
+export async function cancelDeploy(backend: Backend, id: string, why: string): Promise<void> {
+  await backend.lanes.cancel(id, why);
+  for await (const _ of follow(backend, id, { signal: AbortSignal.timeout(cancelGraceMs) }));
+  await backend.lanes.cancel(id, why, { now: true });
+}

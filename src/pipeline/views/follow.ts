@@ -1,0 +1,52 @@
+import { type DeployEvent, isFinal } from "../../model/deploy.ts";
+import { PermanentError } from "../../model/errors.ts";
+import type { Backend } from "../backend.ts";
+import { toDeploy } from "../lanes/record.ts";
+
+/** How often to look even without a signal, since one can be lost. */
+const lookEveryMs = 1000;
+/** How long Redis may be away, as in a restart, before a follower gives up. */
+const outageMs = 30_000;
+
+/** A deploy's log lines and changes, until it is final or `signal` is aborted. */
+export async function* follow(
+  { records, signals }: Backend,
+  id: string,
+  { after = "0", signal }: { after?: string | undefined; signal?: AbortSignal },
+): AsyncGenerator<DeployEvent> {
+  let stirred = false;
+  let wake = (): void => {};
+  const stir = (): void => {
+    stirred = true;
+    wake();
+  };
+  const stops = await Promise.all([signals.listen("changed", id, stir), signals.listen("logged", id, stir)]);
+  signal?.addEventListener("abort", stir);
+
+  let [cursor, version, answeredAt] = [after, -1, performance.now()];
+  try {
+    while (!signal?.aborted) {
+      stirred = false;
+      // The record first: a final one has all its lines in the log already.
+      const found = await Promise.all([records.get(id), records.log(id, cursor)]).catch((error) => {
+        if (error instanceof PermanentError || performance.now() - answeredAt > outageMs) throw error;
+      });
+      if (found) {
+        const [record, entries] = found;
+        for (const entry of entries) yield { type: "log", ...entry };
+        cursor = entries.at(-1)?.cursor ?? cursor;
+        if (record.version !== version) yield { type: "deploy", cursor, deploy: toDeploy(record) };
+        if (isFinal(record.state)) return;
+        [version, answeredAt] = [record.version, performance.now()];
+      }
+      if (stirred) continue;
+      await new Promise<void>((resolve) => {
+        const timer = setTimeout(resolve, lookEveryMs);
+        wake = () => resolve(clearTimeout(timer));
+      });
+    }
+  } finally {
+    for (const stop of stops) stop();
+    signal?.removeEventListener("abort", stir);
+  }
+}

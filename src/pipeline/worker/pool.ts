@@ -1,0 +1,90 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { DelayedError, type Job, Worker } from "bullmq";
+import type { Redis } from "ioredis";
+import type { Logger } from "pino";
+import type { StageName } from "../../model/deploy.ts";
+import { ClaimLostError, messageOf } from "../../model/errors.ts";
+import type { JobData } from "../lanes/queues.ts";
+import type { Runner } from "./runner.ts";
+
+export interface PoolOptions {
+  stage: StageName;
+  runner: Runner;
+  redis: Redis;
+  prefix: string;
+  concurrency: number;
+  /** How long a worker may be silent before its jobs go to another. */
+  lockMs: number;
+  logger: Logger;
+}
+
+/** This process's share of one stage's pool: a BullMQ worker around a runner. */
+export class Pool {
+  readonly #worker: Worker<JobData>;
+  readonly #running = new Map<AbortController, Job<JobData>>();
+
+  constructor(private readonly options: PoolOptions) {
+    const { stage, redis, prefix, concurrency, lockMs, logger } = options;
+    this.#worker = new Worker<JobData>(stage, (job, token) => this.#process(job, token), {
+      connection: redis,
+      prefix,
+      concurrency,
+      lockDuration: lockMs,
+      lockRenewTime: lockMs / 4,
+      stalledInterval: lockMs / 4,
+      runRetryDelay: 1000,
+      // The deploy's record counts crashes, and fails the deploy with a reason.
+      maxStalledCount: Number.MAX_SAFE_INTEGER,
+      skipVersionCheck: true,
+    });
+    this.#worker.on("lockRenewalFailed", (ids) => this.#abort((job) => ids.includes(job.id ?? "")));
+    this.#worker.on("failed", (job, error) =>
+      logger.error({ deploy: job?.data.deploy, stage }, error.message),
+    );
+    this.#worker.on("error", (error) => logger.debug({ stage }, messageOf(error)));
+  }
+
+  ready(): Promise<void> {
+    return this.#worker.waitUntilReady();
+  }
+
+  resize(concurrency: number): void {
+    this.#worker.concurrency = concurrency;
+  }
+
+  cancel(deploy: string): void {
+    this.#abort((job) => job.data.deploy === deploy);
+  }
+
+  /** Takes no more jobs and lets the running ones finish. Those that outlast `graceMs` go back to the queue. */
+  async close(graceMs: number): Promise<void> {
+    const closed = this.#worker.close().then(() => true);
+    const closesWithin = (ms: number): Promise<boolean> =>
+      Promise.race([closed, sleep(ms, false, { ref: false })]);
+    if (await closesWithin(graceMs)) return;
+    this.#abort(() => true);
+    if (!(await closesWithin(2000))) await Promise.race([this.#worker.disconnect(), sleep(100)]);
+  }
+
+  async #process(job: Job<JobData>, token: string | undefined): Promise<void> {
+    const controller = new AbortController();
+    this.#running.set(controller, job);
+    try {
+      const delayMs = await this.options.runner.run(job.data.deploy, controller.signal);
+      if (delayMs === undefined) return;
+      // Waiting holds no slot, and spends none of BullMQ's attempts.
+      await job.moveToDelayed(Date.now() + delayMs, token);
+      throw new DelayedError();
+    } finally {
+      this.#running.delete(controller);
+      // Stops whatever a failed stage left in flight.
+      controller.abort(new ClaimLostError("The run has ended."));
+    }
+  }
+
+  #abort(matches: (job: Job<JobData>) => boolean): void {
+    for (const [controller, job] of this.#running) {
+      if (matches(job)) controller.abort(new ClaimLostError("The run was stopped."));
+    }
+  }
+}

@@ -1,0 +1,219 @@
+import { hostname } from "node:os";
+import { isDeepStrictEqual } from "node:util";
+import type { Logger } from "pino";
+import { z } from "zod";
+import type { Config } from "../../config/config.ts";
+import { readableSecrets } from "../../config/secret.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import type { Opening } from "../../kube/clusters.ts";
+import type { LogLine, StageName } from "../../model/deploy.ts";
+import { Busy, PermanentError } from "../../model/errors.ts";
+import { SeenImage } from "../../model/images.ts";
+import { SecretMask } from "../../model/secret-mask.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
+import type { DeployTerms, LaneMemory, Progress, StageContext } from "../../stages/stage.ts";
+import type { Lease } from "../../store/leases.ts";
+import type { Store } from "../../store/store.ts";
+import type { Claim, Lanes, Step } from "../lanes/lanes.ts";
+import type { Fields } from "../lanes/record.ts";
+import type { Records } from "../lanes/records.ts";
+
+export interface RunParts {
+  store: Store;
+  lanes: Lanes;
+  records: Records;
+  logger: Logger;
+  config(): Config;
+  openCluster(name: string, config: Config, opening: Opening): Promise<Cluster>;
+}
+
+const maxWarnings = 100;
+const maxLineLength = 16_000;
+
+/** One run of one stage: what it holds, and what it has to report. */
+export class Run {
+  readonly config: Config;
+  readonly secrets: SecretMask;
+  readonly #began = performance.now();
+  readonly #logger: Logger;
+  readonly #leases = new Map<string, Promise<Lease>>();
+  readonly #warnings: Set<string>;
+  #progress: Progress = {};
+  /** When the last check of the claim that passed was sent. Unlike a monotonic clock, this one counts a suspension. */
+  #confirmedAt = 0;
+
+  constructor(
+    private readonly parts: RunParts,
+    readonly claim: Claim,
+    readonly stage: StageName,
+    readonly signal: AbortSignal,
+  ) {
+    const { id, terms, warnings } = claim.record;
+    this.config = parts.config();
+    this.secrets = new SecretMask(readableSecrets(this.config.secrets));
+    this.#logger = parts.logger.child({ deploy: id, app: terms.app, target: terms.target, stage });
+    this.#warnings = new Set(warnings);
+  }
+
+  now(): number {
+    return this.claim.at + Math.floor(performance.now() - this.#began);
+  }
+
+  log(level: LogLine["level"], text: string): void {
+    const message = this.secrets.hide(text).slice(0, maxLineLength);
+    this.#logger[level](message);
+    if (level === "debug") return;
+    const line = { level, message, stage: this.stage, worker: `${hostname()}/${process.pid}` };
+    // Not awaited: it is sent ahead of the commit on the same connection, and a lost line stops nothing.
+    this.parts.records.appendLog(this.claim.record.id, line).catch(() => {});
+  }
+
+  /** What the deploy has done to objects so far, in this run or an earlier one. */
+  get objects(): NonNullable<Progress["objects"]> {
+    return this.#progress.objects ?? this.claim.record.objects;
+  }
+
+  get insists(): boolean {
+    return this.#progress.insists ?? this.claim.record.insists;
+  }
+
+  async context(spec: AppSpec): Promise<StageContext> {
+    let cluster: Promise<Cluster> | undefined;
+    return {
+      deploy: await this.#terms(),
+      spec,
+      config: this.config,
+      lane: this.#memory(),
+      signal: this.signal,
+      secrets: this.secrets,
+      log: { debug: (text) => this.log("debug", text), info: (text) => this.log("info", text) },
+      warn: (text) => this.#warn(text),
+      report: (progress) => Object.assign(this.#progress, progress),
+      now: () => this.now(),
+      checkClaim: () => this.#checkClaim(),
+      refreshClaim: () => this.#refreshClaim(),
+      save: async (checkpoint) => {
+        await Promise.all([this.commit({ kind: "save" }, { checkpoint }), this.#checkClaim()]);
+      },
+      hold: (name, limit) => this.#hold(name, limit),
+      cluster: () => {
+        cluster ??= this.#cluster(spec);
+        return cluster;
+      },
+    };
+  }
+
+  /** Stores a step, with all that was reported. Gives whether the deploy goes on in this stage. */
+  commit(step: Step, fields: Fields): Promise<boolean> {
+    const { record } = this.claim;
+    const { objects, hooks, diffs } = this.#progress;
+    const news: Fields = {};
+    if (objects) {
+      const masked = objects.map((object) =>
+        object.message ? { ...object, message: this.secrets.hide(object.message) } : object,
+      );
+      if (!isDeepStrictEqual(masked, record.objects)) news.objects = masked;
+    }
+    if (hooks && !isDeepStrictEqual(hooks, record.hooks)) news.hooks = structuredClone(hooks);
+    if (this.#warnings.size > record.warnings.length) news.warnings = [...this.#warnings];
+    Object.assign(record, news);
+    if (diffs) news.diffs = diffs.map((entry) => ({ ...entry, diff: this.secrets.hide(entry.diff) }));
+    delete this.#progress.diffs;
+    return this.parts.lanes.commit(
+      this.claim,
+      { ...step, news: Object.keys(news).length > 0 },
+      { ...news, insists: this.insists, ...fields },
+    );
+  }
+
+  /** Shows a deferred deploy as running again. One that waits for a lease stays waiting until it has that `lease`. */
+  async endDeferral(lease?: string): Promise<void> {
+    const { deferrals, awaitedLease, state } = this.claim.record;
+    if (state !== "waiting" || deferrals === 0 || awaitedLease !== lease) return;
+    const fields: Fields = { state: "running", waitingFor: undefined };
+    await this.parts.lanes.commit(this.claim, { kind: "save", news: true }, fields);
+    Object.assign(this.claim.record, fields);
+  }
+
+  async releaseLeases(): Promise<void> {
+    for (const taken of await Promise.allSettled(this.#leases.values())) {
+      if (taken.status === "fulfilled") taken.value.release();
+    }
+    this.#leases.clear();
+  }
+
+  async #checkClaim(): Promise<void> {
+    const askedAt = Date.now();
+    await this.parts.lanes.checkClaim(this.claim);
+    this.#confirmedAt = askedAt;
+  }
+
+  /** A loop, since the process may be frozen while the answer is on its way. */
+  async #refreshClaim(): Promise<void> {
+    while (Math.abs(Date.now() - this.#confirmedAt) > this.config.redis.lockMs / 2) await this.#checkClaim();
+  }
+
+  async #terms(): Promise<DeployTerms> {
+    const { record, lane } = this.claim;
+    const { kind, trigger, options, fleet, promotedImages } = record.terms;
+    return {
+      id: record.id,
+      kind,
+      trigger,
+      options,
+      fleet,
+      // An answer that is new enough for the request may still be older than what the lane has written since.
+      requestedAt: Math.max(record.requestedAt, lane.resolvedAt ?? 0, lane.attemptedAt ?? 0),
+      revisions: record.revisions,
+      applied: lane.applied,
+      promotedImages:
+        promotedImages && (await this.parts.store.blobs.getJson(promotedImages, z.array(SeenImage))),
+      updateRepositories: record.updates?.split("\n").filter(Boolean) ?? [],
+    };
+  }
+
+  #memory(): LaneMemory {
+    const { lanes, records } = this.parts;
+    const { lane } = this.claim.record;
+    return {
+      read: (name, schema) => records.note(lane, name, schema),
+      write: (name, value, keeps = []) => lanes.writeNote(this.claim, name, value, keeps),
+      suspension: async () => (await records.lane(lane)).suspension,
+      adoptSuspension: (suspension) => lanes.adoptSuspension(lane, suspension),
+    };
+  }
+
+  #warn(text: string): void {
+    const message = this.secrets.hide(text).slice(0, maxLineLength);
+    if (this.#warnings.has(message) || this.#warnings.size >= maxWarnings) return;
+    this.#warnings.add(message);
+    this.log("warn", message);
+  }
+
+  async #hold(name: string, limit: number): Promise<void> {
+    const lease = this.#leases.get(name) ?? this.#take(name, limit);
+    this.#leases.set(name, lease);
+    await lease;
+  }
+
+  async #take(name: string, limit: number): Promise<Lease> {
+    const lease = await this.parts.store.leases.take(name, limit);
+    if (!lease) throw new Busy(`${name}, which is at its limit of ${limit}`, undefined, name);
+    await this.endDeferral(name).catch((error: unknown) => {
+      lease.release();
+      throw error;
+    });
+    return lease;
+  }
+
+  async #cluster({ cluster: name, remote }: AppSpec): Promise<Cluster> {
+    const { config, signal, secrets } = this;
+    const settings = config.clusters.get(name);
+    if (!settings) throw new PermanentError(`This worker's config has no cluster ${JSON.stringify(name)}.`);
+    const lease = (host: Cluster): Promise<Lease> =>
+      this.#take(host.limitName, (config.clusters.get(host.name) ?? settings).concurrency);
+    const cluster = await this.parts.openCluster(name, config, { remote, signal, secrets, lease });
+    await this.#hold(cluster.limitName, settings.concurrency);
+    return cluster;
+  }
+}

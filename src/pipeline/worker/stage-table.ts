@@ -1,0 +1,119 @@
+import type { z } from "zod";
+import type { StageName } from "../../model/deploy.ts";
+import { MissingBlobError } from "../../model/errors.ts";
+import { identityKey } from "../../model/identity.ts";
+import type { BlobId, KubeObject } from "../../model/object.ts";
+import { chartRevisionName, Fetched, Rendered, Resolved, Snapshots } from "../../stages/outputs.ts";
+import type { Services, Stage, StageContext, Wait } from "../../stages/stage.ts";
+import type { Blobs } from "../../store/blobs.ts";
+import type { Claim } from "../lanes/lanes.ts";
+import type { DeployRecord, Fields } from "../lanes/record.ts";
+import { placeholderRepositories } from "./placeholders.ts";
+
+/** What a finished stage leaves on its deploy. */
+export interface Handover {
+  fields: Fields;
+  /** Blobs that stay while the deploy is in the history. */
+  keeps: BlobId[];
+  /** Blobs that stay until it is final, and then become cache. */
+  uses: BlobId[];
+  /** From render: the repositories that placeholders name. */
+  placeholders?: string[];
+}
+
+export type Finished = Handover & { kind: "done"; cached: boolean };
+
+/** A stage together with the loading of its input and the storing of its output. */
+export type BoundStage = (claim: Claim, context: StageContext) => Promise<Finished | Wait<unknown>>;
+
+/** A process loads only the stages that it runs. */
+export const stageTable: Record<StageName, (services: Services) => Promise<BoundStage>> = {
+  fetch: async (services) => {
+    const { fetchStage } = await import("../../stages/fetch/fetch.ts");
+    return bind(
+      fetchStage(services),
+      async ({ snapshots }) => (snapshots ? services.blobs.getJson(snapshots, Snapshots) : {}),
+      (output) => storeFetched(services.blobs, output),
+    );
+  },
+  render: async (services) => {
+    const { renderStage } = await import("../../stages/render/render.ts");
+    return bind(
+      renderStage(services),
+      (record) => load(services.blobs, record.fetch, Fetched),
+      (output) => storeRendered(services.blobs, output),
+    );
+  },
+  resolve: async (services) => {
+    const { resolveStage } = await import("../../stages/resolve/resolve.ts");
+    return bind(
+      resolveStage(services),
+      (record) => load(services.blobs, record.render, Rendered),
+      (output) => storeResolved(services.blobs, output),
+    );
+  },
+  apply: async (services) => {
+    const { applyStage } = await import("../../stages/apply/apply.ts");
+    return bind(
+      applyStage(services),
+      async ({ resolve }) => resolve && services.blobs.getJson(resolve, Resolved),
+      async () => ({ fields: {}, keeps: [], uses: [] }),
+    );
+  },
+};
+
+function bind<Input, Output>(
+  stage: Stage<Input, Output>,
+  loadInput: (record: DeployRecord) => Promise<Input>,
+  storeOutput: (output: Output) => Promise<Handover>,
+): BoundStage {
+  return async ({ record, checkpoint }, context) => {
+    const result = await stage(await loadInput(record), context, checkpoint);
+    if (result.kind === "wait") return result;
+    return { kind: "done", cached: result.cached, ...(await storeOutput(result.output)) };
+  };
+}
+
+function load<T>(blobs: Blobs, id: BlobId | undefined, schema: z.ZodType<T>): Promise<T> {
+  if (id) return blobs.getJson(id, schema);
+  throw new MissingBlobError("The output of an earlier stage is not in Redis.");
+}
+
+async function storeFetched(blobs: Blobs, fetched: Fetched): Promise<Handover> {
+  const { revision, subject, resolvedAt, installs, cluster } = fetched;
+  const fetch = await blobs.putJson(fetched);
+  const revisions = Object.fromEntries(installs.map(({ name, revision }) => [name, revision]));
+  for (const { name, chart } of installs) if (chart) revisions[chartRevisionName(name)] = chart;
+  return {
+    fields: { fetch, revision, subject, revisions, resolvedAt },
+    keeps: [fetch],
+    uses: [...installs.map(({ files }) => files), ...(cluster ? [cluster] : [])],
+  };
+}
+
+async function storeRendered(blobs: Blobs, rendered: Rendered): Promise<Handover> {
+  const render = await blobs.putJson(rendered);
+  return {
+    fields: { render },
+    keeps: [],
+    uses: [render, ...packsOf(rendered.objects)],
+    placeholders: placeholderRepositories(rendered.objects),
+  };
+}
+
+async function storeResolved(blobs: Blobs, resolved: Resolved): Promise<Handover> {
+  const { objects, images, overrides } = resolved;
+  const resolve = await blobs.putJson(resolved);
+  const namespaces = [...new Set(objects.map(({ identity }) => identity.namespace))].filter(Boolean).sort();
+  const contents = objects.map(({ identity, digest }) => `${identityKey(identity)} ${digest}`).sort();
+  const content = blobs.sealer.digest(contents.join("\n")).slice(0, 32);
+  return {
+    fields: { resolve, content, namespaces, images, overrides },
+    keeps: [resolve, ...packsOf(objects)],
+    uses: [],
+  };
+}
+
+export function packsOf(objects: readonly KubeObject[]): BlobId[] {
+  return [...new Set(objects.map(({ body }) => body))];
+}

@@ -1,0 +1,45 @@
+import type { Backend } from "../backend.ts";
+import { sharedQueues } from "../lanes/queues.ts";
+
+const abandoned = "The command that was running this deploy has ended.";
+
+/** Marks this process as the owner of its queues, for as long as it lives. */
+export async function ownQueues({ store: { keyspace }, queues, signals }: Backend): Promise<void> {
+  await signals.attend(queues.name);
+  await keyspace.redis.sadd(keyspace.key("queue-owners"), queues.name);
+}
+
+/**
+ * Restarts each unfinished deploy whose job was lost, as when a worker died between ending one stage
+ * and queueing the next. The deploys of an embedded command that was killed are cancelled instead: no
+ * other process has its config and kubeconfig.
+ */
+export async function sweep(backend: Backend, quietMs: number): Promise<void> {
+  const {
+    store: { keyspace },
+    lanes,
+    queues,
+    signals,
+  } = backend;
+  const isServed = async (name: string): Promise<boolean> =>
+    name === sharedQueues || (await signals.attendance(name)) > 0;
+
+  const owners = await keyspace.redis.smembers(keyspace.key("queue-owners"));
+  const served = await Promise.all(owners.map(isServed));
+  const orphans = owners.filter((_, at) => !served[at]);
+
+  for (const job of await lanes.sweep(orphans.length > 0 ? 0 : quietMs)) {
+    if (await isServed(job.queues)) {
+      await queues.add(job);
+    } else {
+      await lanes.cancel(job.id, abandoned, { now: true });
+      orphans.push(job.queues);
+    }
+  }
+  for (const name of new Set(orphans)) await disownQueues(backend, name);
+}
+
+export async function disownQueues({ store: { keyspace }, queues }: Backend, name: string): Promise<void> {
+  await queues.remove(name);
+  await keyspace.redis.srem(keyspace.key("queue-owners"), name);
+}

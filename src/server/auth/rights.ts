@@ -1,0 +1,95 @@
+import type { DeployRequest } from "../../api/client.ts";
+import type { Role } from "../../config/schema/server.ts";
+import type { Deploy, DeployKind } from "../../model/deploy.ts";
+import { matchesAny } from "../../model/pattern.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
+import { HttpError } from "../errors.ts";
+import { hasRole, type Principal } from "./principal.ts";
+
+// Both lists say what a deployer may, so that a new kind or field is an admin's until it is added here.
+
+const deployerKinds: readonly DeployKind[] = [
+  "deploy",
+  "diff",
+  "images",
+  "deps",
+  "rollback",
+  "drift",
+  "correct",
+  "suspend",
+  "resume",
+];
+
+const deployerFields: ReadonlySet<string> = new Set<keyof DeployRequest>([
+  "app",
+  "kind",
+  "target",
+  "ref",
+  "promote",
+  "to",
+  "resume",
+  "reason",
+  "wait",
+  "labels",
+  "offline",
+  "kubeVersion",
+  "allowEmpty",
+  "builds",
+  "fixedImages",
+  "updateImages",
+  "resetImages",
+  "simple",
+  "skipUpgradeCheck",
+]);
+
+export function requireRole(principal: Principal, least: Role, subject: string, field?: string): void {
+  if (hasRole(principal, least)) return;
+  const { name, role } = principal;
+  throw new HttpError(403, `${subject} needs the role ${least}, and the token ${name} has ${role}.`, field);
+}
+
+export function requireScope(principal: Principal, field: "app" | "target", name: string): void {
+  const patterns = principal[`${field}s`];
+  if (matchesAny(patterns, name)) return;
+  const message = `The token ${principal.name} is not for the ${field} ${JSON.stringify(name)}, only for: ${patterns.join(", ")}.`;
+  throw new HttpError(403, message, field);
+}
+
+export function requireKind(principal: Principal, kind: DeployKind): void {
+  requireRole(principal, deployerKinds.includes(kind) ? "deployer" : "admin", `The kind "${kind}"`, "kind");
+}
+
+/** `fields` are the names of those that a request sets. */
+export function requireFields(principal: Principal, fields: readonly string[]): void {
+  const field = fields.find((name) => !deployerFields.has(name));
+  if (field !== undefined) requireRole(principal, "admin", `The field "${field}"`, field);
+}
+
+/** `spec` is the lane's in the config, if it is still there. */
+export function requireRef(
+  principal: Principal,
+  ref: string,
+  spec: AppSpec | undefined,
+  field: string,
+): void {
+  const own = spec?.source && "ref" in spec.source ? spec.source.ref : undefined;
+  if (ref === own || matchesAny(spec?.allowRefs ?? [], ref)) return;
+  requireRole(
+    principal,
+    "admin",
+    `The ref ${JSON.stringify(ref)} is not in the app's allowRefs, so it`,
+    field,
+  );
+}
+
+/** To deploy another deploy's revision is to ask for whatever that one asked for. */
+export function requireRevisionOf(
+  principal: Principal,
+  deploy: Deploy,
+  spec: AppSpec | undefined,
+  field: string,
+): void {
+  if (deploy.ownSpec)
+    requireRole(principal, "admin", `Deploy ${deploy.id} brought its own spec, so this`, field);
+  if (deploy.ref !== undefined) requireRef(principal, deploy.ref, spec, field);
+}

@@ -1,0 +1,177 @@
+import type { Client, DeployQuery, DeployRequest, SubmitOptions } from "../../api/client.ts";
+import type { Config } from "../../config/config.ts";
+import {
+  type Deploy,
+  type DeployEvent,
+  fieldsSet,
+  type LaneStatus,
+  type LogLine,
+  type ObjectDiff,
+  type PoolStatus,
+} from "../../model/deploy.ts";
+import { NotFoundError, noSuchDeploy } from "../../model/errors.ts";
+import type { JsonMap } from "../../model/json.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
+import { HttpError } from "../errors.ts";
+import { checkKindFields } from "../kind-fields.ts";
+import { hasRole, type Principal, seesLane } from "./principal.ts";
+import {
+  requireFields,
+  requireKind,
+  requireRef,
+  requireRevisionOf,
+  requireRole,
+  requireScope,
+} from "./rights.ts";
+import { checkSentSpecs, markUploads } from "./sent-specs.ts";
+
+const scanSize = 200;
+
+/**
+ * A client that can do only what its principal may. Naming an app or a target outside the token's patterns
+ * is forbidden whether or not it exists, and a deploy outside them does not exist.
+ */
+export class ScopedClient implements Client {
+  constructor(
+    private readonly inner: Client,
+    private readonly principal: Principal,
+    private readonly config: () => Config,
+  ) {}
+
+  async submit(request: DeployRequest, options?: SubmitOptions): Promise<Deploy[]> {
+    const { principal } = this;
+    const { app, ref, to } = request;
+    requireKind(principal, request.kind ?? "deploy");
+    requireFields(principal, fieldsSet(request));
+    requireScope(principal, "app", app);
+    checkKindFields(request);
+    const target = await this.#targets(request);
+    checkSentSpecs(request, principal, this.config());
+    if (to !== undefined) await this.get(to);
+    const promoted = request.promote ? await this.#promoted(app, request.promote) : undefined;
+    for (const spec of target.map((target) => this.#spec({ app, target }))) {
+      if (ref !== undefined) requireRef(principal, ref, spec, "ref");
+      if (promoted) requireRevisionOf(principal, promoted, spec, "promote");
+    }
+    // By id, so that what is promoted is what was checked.
+    return this.inner.submit(
+      { ...request, specs: markUploads(request.specs), target, promote: promoted?.id },
+      { ...options, asAsked: request },
+    );
+  }
+
+  async get(id: string): Promise<Deploy> {
+    const deploy = await this.inner.get(id);
+    if (this.#sees(deploy)) return deploy;
+    throw noSuchDeploy(id);
+  }
+
+  async list({ limit = Number.POSITIVE_INFINITY, ...query }: DeployQuery): Promise<Deploy[]> {
+    if (query.target !== undefined) requireScope(this.principal, "target", query.target);
+    if (query.app !== undefined) await this.lanes(query.app);
+    const seen: Deploy[] = [];
+    let [before, size] = [query.before, Math.min(limit, scanSize)];
+    for (;;) {
+      const page = await this.inner.list({ ...query, before, limit: size });
+      seen.push(...page.filter((deploy) => this.#sees(deploy)));
+      if (seen.length >= limit || page.length < size) return seen.slice(0, limit);
+      [before, size] = [page.at(-1)?.id, scanSize];
+    }
+  }
+
+  async lanes(app?: string): Promise<LaneStatus[]> {
+    if (app !== undefined) requireScope(this.principal, "app", app);
+    return (await this.inner.lanes(app)).filter((lane) => seesLane(this.principal, lane));
+  }
+
+  async *events(id: string, options?: Parameters<Client["events"]>[1]): AsyncIterable<DeployEvent> {
+    await this.get(id);
+    yield* this.inner.events(id, options);
+  }
+
+  async logs(id: string): Promise<LogLine[]> {
+    await this.get(id);
+    return this.inner.logs(id);
+  }
+
+  async objects(id: string): Promise<JsonMap[]> {
+    requireRole(this.principal, "admin", "Objects hold secrets, so reading them");
+    await this.get(id);
+    return this.inner.objects(id);
+  }
+
+  async diff(id: string): Promise<ObjectDiff[]> {
+    await this.get(id);
+    return this.inner.diff(id);
+  }
+
+  async dependencies(id: string): Promise<string[]> {
+    await this.get(id);
+    return this.inner.dependencies(id);
+  }
+
+  async cancel(id: string): Promise<Deploy> {
+    requireRole(this.principal, "deployer", "Cancelling");
+    await this.get(id);
+    return this.inner.cancel(id);
+  }
+
+  async retry(id: string): Promise<Deploy> {
+    const deploy = await this.get(id);
+    requireKind(this.principal, deploy.kind);
+    requireFields(this.principal, deploy.options ?? []);
+    // What a rollback or a correction restores has run in the lane before, and any deployer may restore it.
+    const restores = deploy.kind === "rollback" || deploy.kind === "correct";
+    requireRevisionOf(
+      this.principal,
+      restores ? { ...deploy, ref: undefined } : deploy,
+      this.#spec(deploy),
+      "id",
+    );
+    return this.inner.retry(id);
+  }
+
+  pools(): Promise<PoolStatus[]> {
+    return this.inner.pools();
+  }
+
+  close(): Promise<void> {
+    return this.inner.close();
+  }
+
+  #sees(deploy: Deploy): boolean {
+    return seesLane(this.principal, deploy) && (deploy.kind !== "render" || hasRole(this.principal, "admin"));
+  }
+
+  #spec({ app, target }: { app: string; target: string }): AppSpec | undefined {
+    return this.config()
+      .apps.get(app)
+      ?.find((spec) => spec.target === target);
+  }
+
+  /** Those that the request names, else all that the principal sees. */
+  async #targets({ app, target, specs }: DeployRequest): Promise<string[]> {
+    const { principal } = this;
+    const named = target === undefined ? specs?.map((spec) => spec.target) : [target].flat();
+    for (const name of named ?? []) requireScope(principal, "target", name);
+    const lanes = specs ?? this.config().apps.get(app) ?? (await this.inner.lanes(app));
+    const own = lanes.filter((lane) => seesLane(principal, lane)).map((lane) => lane.target);
+    if (own.length === 0)
+      throw new HttpError(403, `The token ${principal.name} is for no target of ${app}.`, "target");
+    const unknown = named?.find((name) => !own.includes(name));
+    if (unknown === undefined) return named ?? own;
+    throw new NotFoundError(
+      `${app} has no target ${JSON.stringify(unknown)}. Its targets: ${own.join(", ")}.`,
+    );
+  }
+
+  async #promoted(app: string, from: string): Promise<Deploy> {
+    const lanes = await this.lanes(app);
+    const applied = lanes.find(({ target }) => target === from)?.applied;
+    return this.get(applied?.id ?? from).catch((error: unknown) => {
+      if (!(error instanceof NotFoundError)) throw error;
+      const message = `${JSON.stringify(from)} is neither a deploy nor a target where ${app} has succeeded, among those that the token sees.`;
+      throw new HttpError(400, message, "promote");
+    });
+  }
+}

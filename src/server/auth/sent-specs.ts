@@ -1,0 +1,104 @@
+import type { z } from "zod";
+import type { DeployRequest } from "../../api/client.ts";
+import type { Config } from "../../config/config.ts";
+import { readsLocalValues } from "../../config/local-reads.ts";
+import { AppName, Namespace, PlaceName } from "../../config/schema/names.ts";
+import { parseGitUrl } from "../../formats/git-url.ts";
+import { messageOf } from "../../model/errors.ts";
+import { matchesAny } from "../../model/pattern.ts";
+import type { AppSpec, Source } from "../../model/spec/spec.ts";
+import { UploadPath } from "../../model/uploads.ts";
+import { kinds } from "../../pipeline/kinds.ts";
+import { HttpError } from "../errors.ts";
+import type { Principal } from "./principal.ts";
+
+/** Refuses specs that would have the server or a worker read its own machine, or that no config could give. */
+export function checkSentSpecs(request: DeployRequest, principal: Principal, config: Config): void {
+  for (const [at, spec] of (request.specs ?? []).entries()) {
+    const field = `specs.${at}`;
+    checkName(AppName, spec.app, `${field}.app`);
+    checkName(PlaceName, spec.target, `${field}.target`);
+    checkName(Namespace.optional(), spec.namespace, `${field}.namespace`);
+    if (!request.offline) checkCluster(spec, principal, config, `${field}.cluster`);
+    // The pipeline would fill such a spec in from an earlier deploy, whose source may be a directory.
+    if (spec.installs.length === 0 && kinds[request.kind ?? "deploy"].stages[0] === "fetch") {
+      refuse(`${field}.installs`, "must list at least one install.");
+    }
+    if (readsLocalValues(spec)) {
+      refuse(
+        `${field}.installs`,
+        "a request cannot take valuesFrom a worker's environment or disk. Send the values.",
+      );
+    }
+    checkSource(spec.source, request, `${field}.source`);
+    for (const [index, install] of spec.installs.entries()) {
+      checkName(AppName, install.name, `${field}.installs.${index}.name`);
+      checkName(Namespace.optional(), install.namespace, `${field}.installs.${index}.namespace`);
+      checkSource(install.source, request, `${field}.installs.${index}.source`);
+    }
+  }
+}
+
+/** Tells fetch that the specs' directories came from elsewhere, so that their files reach nothing on a worker. */
+export function markUploads(specs: AppSpec[] | undefined): AppSpec[] | undefined {
+  const mark = <T extends { source?: Source | undefined }>(holder: T): T =>
+    holder.source?.kind === "dir" ? { ...holder, source: { ...holder.source, uploaded: true } } : holder;
+  return specs?.map((spec) => mark({ ...spec, installs: spec.installs.map(mark) }));
+}
+
+function refuse(field: string, problem: string): never {
+  throw new HttpError(400, `${field}: ${problem}`, field);
+}
+
+function checkName(schema: z.ZodType, name: string | undefined, field: string): void {
+  const [issue] = schema.safeParse(name).error?.issues ?? [];
+  if (issue) refuse(field, issue.message);
+}
+
+function checkCluster(
+  { app, target, cluster, remote }: AppSpec,
+  principal: Principal,
+  config: Config,
+  field: string,
+): void {
+  // Or a token for staging could call any cluster its staging.
+  const isAsConfigured = config.apps
+    .get(app)
+    ?.some((spec) => spec.target === target && spec.cluster === cluster);
+  if (!isAsConfigured && !matchesAny(principal.targets, cluster)) {
+    throw new HttpError(
+      403,
+      `The token ${principal.name} is not for the cluster ${JSON.stringify(cluster)}.`,
+      field,
+    );
+  }
+  if (remote && !principal.targets.includes("*")) {
+    throw new HttpError(
+      403,
+      `The token ${principal.name} is for some targets only, and a remote may be any.`,
+      field,
+    );
+  }
+  if (!config.clusters.has(cluster))
+    refuse(field, `the server's config has no cluster ${JSON.stringify(cluster)}.`);
+}
+
+function checkSource(source: Source | undefined, { directories = {} }: DeployRequest, field: string): void {
+  if (source?.kind === "dir" && !Object.hasOwn(directories, source.dir)) {
+    refuse(field, "a request cannot name a directory of the server. Send its files, or name a repository.");
+  }
+  if (source?.kind === "inline") {
+    for (const name of Object.keys(source.files)) checkName(UploadPath, name, `${field}.files`);
+  }
+  if (source?.kind === "git" && protocolOf(source.url, field) === "file") {
+    refuse(field, "a request cannot name a repository on a worker's disk. Give an https:// or SSH URL.");
+  }
+}
+
+function protocolOf(url: string, field: string): string {
+  try {
+    return parseGitUrl(url).protocol;
+  } catch (error) {
+    refuse(field, messageOf(error));
+  }
+}
