@@ -81,7 +81,7 @@ export class Notifier {
       await courier.close();
     }
     for (const notification of notifications.toReversed()) {
-      this.#patient ??= pipeline.connectPatiently();
+      this.#patient ??= pipeline.connectForWork();
       const parts = {
         backend: pipeline.backend,
         patient: await this.#patient,

@@ -49,7 +49,7 @@ export async function openPipeline(options: PipelineOptions): Promise<Pipeline> 
     if ("release" in address) await address.release();
   };
   try {
-    const [redis, subscriber] = await Promise.all([server.connectImpatiently(), server.connectPatiently()]);
+    const [redis, subscriber] = await Promise.all([server.connectForRequests(), server.connectForWork()]);
     if (options.outlastsRedis) stopWatching = dropWhenSilent(redis);
     const queues = options.queues === "own" ? randomUUID() : sharedQueues;
     const backend = createBackend(redis, subscriber, config, queues);
@@ -90,8 +90,8 @@ export class Pipeline {
   }
 
   /** A new connection whose commands outwait an outage. It closes with the pipeline. */
-  connectPatiently(): Promise<Redis> {
-    return this.link.server.connectPatiently();
+  connectForWork(): Promise<Redis> {
+    return this.link.server.connectForWork();
   }
 
   get statistics(): Statistics {
@@ -171,7 +171,7 @@ export class Pipeline {
 
   async #createPools(): Promise<Pools> {
     const { server, subscriber, backend } = this.link;
-    const [{ Pools }, redis] = await Promise.all([import("./worker/pools.ts"), server.connectPatiently()]);
+    const [{ Pools }, redis] = await Promise.all([import("./worker/pools.ts"), server.connectForWork()]);
     const config = (): Config => this.options.config;
     return new Pools(createBackend(redis, subscriber, config(), backend.queues.name), {
       ...this.options,

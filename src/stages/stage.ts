@@ -67,7 +67,7 @@ export interface Progress {
   hooks?: HookOutcome[];
   diffs?: ObjectDiff[];
   /** It is at a hook, which a newer request must not interrupt even while it waits for a retry. */
-  insists?: boolean;
+  inHook?: boolean;
 }
 
 export interface StageContext {

@@ -3,13 +3,17 @@ import type { AppSpec } from "../../model/spec/spec.ts";
 import { kinds } from "../kinds.ts";
 import { type DeployRecord, leftItsMark } from "../lanes/record.ts";
 import { directoryBlobs } from "../requests/directories.ts";
-import type { Run, RunParts } from "./stage-run.ts";
+import type { StageRun, WorkerParts } from "./stage-run.ts";
 
 /**
  * Pins an image update to the sources that its lane has. This waits until the update holds the lane:
  * pinned when it was asked for, it would undo a deploy that was queued ahead of it.
  */
-export async function holdRevision(run: Run, spec: AppSpec, { records, store }: RunParts): Promise<void> {
+export async function holdRevision(
+  run: StageRun,
+  spec: AppSpec,
+  { records, store }: WorkerParts,
+): Promise<void> {
   const { record } = run.claim;
   if (!record.holdsRevision || Object.keys(record.revisions).length > 0) return;
   const before = kinds[record.terms.kind].writes ? record.id : undefined;

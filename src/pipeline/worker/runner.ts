@@ -7,14 +7,14 @@ import { leftItsMark } from "../lanes/record.ts";
 import { restoreAfterFailure } from "../requests/restoring.ts";
 import { reportDrift } from "./drift-report.ts";
 import { holdRevision } from "./held-revision.ts";
-import { Run, type RunParts } from "./stage-run.ts";
+import { StageRun, type WorkerParts } from "./stage-run.ts";
 import type { BoundStage, Finished } from "./stage-table.ts";
 import { judgeError, resultOf, type Verdict } from "./verdict.ts";
 
 /** Runs one stage for any deploy, and records what follows from it. */
 export class Runner {
   constructor(
-    private readonly parts: RunParts,
+    private readonly parts: WorkerParts,
     private readonly stage: StageName,
     private readonly work: BoundStage,
   ) {}
@@ -23,7 +23,7 @@ export class Runner {
   async run(id: string, signal: AbortSignal): Promise<number | undefined> {
     const claim = await this.parts.lanes.claim(id, this.stage);
     if (!claim) return undefined;
-    const run = new Run(this.parts, claim, this.stage, signal);
+    const run = new StageRun(this.parts, claim, this.stage, signal);
     run.log("debug", `Running ${this.stage}.`);
     const verdict = await this.#attempt(run).catch((error) => this.#judge(run, error));
     await run.releaseLeases();
@@ -36,7 +36,7 @@ export class Runner {
     }
   }
 
-  async #attempt(run: Run): Promise<Verdict> {
+  async #attempt(run: StageRun): Promise<Verdict> {
     const { claim } = run;
     const spec = await this.parts.store.blobs.getJson(claim.record.spec, AppSpec);
     const refusal = await checkGates(claim, this.stage, spec, this.parts.records);
@@ -64,7 +64,7 @@ export class Runner {
     };
   }
 
-  #advance(run: Run, { fields, keeps, uses, placeholders, cached }: Finished): Verdict {
+  #advance(run: StageRun, { fields, keeps, uses, placeholders, cached }: Finished): Verdict {
     const { terms, stages } = run.claim.record;
     const times = stages[this.stage];
     if (times) Object.assign(times, { finishedAt: run.now(), cached });
@@ -79,7 +79,7 @@ export class Runner {
     };
   }
 
-  #judge(run: Run, error: unknown): Verdict {
+  #judge(run: StageRun, error: unknown): Verdict {
     // Cancelled, taken over or shutting down. The commit finds out which; only the last goes on, elsewhere.
     if (run.signal.aborted || error instanceof ClaimLostError) {
       return {
@@ -97,7 +97,7 @@ export class Runner {
     });
   }
 
-  async #record(run: Run, { step, fields, pause, remark }: Verdict): Promise<boolean> {
+  async #record(run: StageRun, { step, fields, pause, remark }: Verdict): Promise<boolean> {
     const { stages, terms } = run.claim.record;
     const times = stages[this.stage];
     if (times) times.ms = (times.ms ?? 0) + run.now() - run.claim.at;
@@ -114,7 +114,7 @@ export class Runner {
   }
 
   /** Queued before the failure is recorded, so that a crash between the two cannot lose it. Gives the failed content. */
-  async #rollBack(run: Run): Promise<string | undefined> {
+  async #rollBack(run: StageRun): Promise<string | undefined> {
     const { record, lane } = run.claim;
     if (record.terms.kind !== "deploy" || !leftItsMark(run) || !lane.applied) return undefined;
     const entry = await restoreAfterFailure(this.parts, record, lane.applied);

@@ -18,7 +18,7 @@ import type { Claim, Lanes, Step } from "../lanes/lanes.ts";
 import type { Fields } from "../lanes/record.ts";
 import type { Records } from "../lanes/records.ts";
 
-export interface RunParts {
+export interface WorkerParts {
   store: Store;
   lanes: Lanes;
   records: Records;
@@ -31,7 +31,7 @@ const maxWarnings = 100;
 const maxLineLength = 16_000;
 
 /** One run of one stage: what it holds, and what it has to report. */
-export class Run {
+export class StageRun {
   readonly config: Config;
   readonly secrets: SecretMask;
   readonly #began = performance.now();
@@ -43,7 +43,7 @@ export class Run {
   #confirmedAt = 0;
 
   constructor(
-    private readonly parts: RunParts,
+    private readonly parts: WorkerParts,
     readonly claim: Claim,
     readonly stage: StageName,
     readonly signal: AbortSignal,
@@ -74,7 +74,7 @@ export class Run {
   }
 
   get insists(): boolean {
-    return this.#progress.insists ?? this.claim.record.insists;
+    return this.#progress.inHook ?? this.claim.record.insists;
   }
 
   async context(spec: AppSpec): Promise<StageContext> {

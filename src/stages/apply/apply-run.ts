@@ -8,7 +8,7 @@ import type { KubeObject } from "../../model/object.ts";
 import type { BodyReader } from "../../store/packs.ts";
 import type { Resolved } from "../outputs.ts";
 import type { StageContext } from "../stage.ts";
-import type { Address, Checkpoint, Course } from "./checkpoint.ts";
+import type { Address, Checkpoint, Plan } from "./checkpoint.ts";
 import type { Memory, Recollection } from "./memory.ts";
 import { isSecret } from "./object-kinds.ts";
 import { Outcomes } from "./outcomes.ts";
@@ -19,7 +19,7 @@ import { type HookRun, keyOf } from "./plan/plan.ts";
 import { secretValues } from "./secret-data.ts";
 import type { Pace } from "./steps/pace.ts";
 
-export interface RunParts extends Recollection {
+export interface ApplyRunParts extends Recollection {
   context: StageContext;
   cluster: Cluster;
   bodies: BodyReader;
@@ -32,7 +32,7 @@ export interface RunParts extends Recollection {
 const mostConflicts = 10;
 
 /** One run of the stage for one deploy: what its steps share, and what it has seen of the cluster. */
-export class Run {
+export class ApplyRun {
   readonly context: StageContext;
   readonly cluster: Cluster;
   readonly bodies: BodyReader;
@@ -50,7 +50,7 @@ export class Run {
   readonly secrets: readonly KubeObject[];
   readonly outcomes = new Outcomes();
   /** Absent until there is a plan. */
-  course: Course | undefined;
+  course: Plan | undefined;
   /** The plan is an earlier run's. */
   resumed = false;
 
@@ -60,7 +60,7 @@ export class Run {
   #masking: Promise<unknown> | undefined;
 
   constructor(
-    parts: RunParts,
+    parts: ApplyRunParts,
     readonly address: Address,
   ) {
     this.context = parts.context;
@@ -148,13 +148,13 @@ export class Run {
     for (const value of secretValues(secret)) this.context.secrets.add(value);
   }
 
-  resume({ course, progress }: Checkpoint): Course {
+  resume({ course, progress }: Checkpoint): Plan {
     this.outcomes.restore(progress);
     this.resumed = true;
     return course;
   }
 
-  checkpoint(course: Course): Checkpoint {
+  checkpoint(course: Plan): Checkpoint {
     const { objects, hooks, diffs } = this.outcomes.progress;
     // The record has the diffs. They travel on only while there may be more to add to them.
     const writing = course.steps.some(({ kind }) => kind === "write");
@@ -163,8 +163,8 @@ export class Run {
 
   report(): void {
     const { diffs, ...progress } = this.outcomes.progress;
-    const insists = this.course?.steps[0]?.kind === "hook";
-    this.context.report({ ...progress, ...(diffs.length > 0 && { diffs }), insists });
+    const inHook = this.course?.steps[0]?.kind === "hook";
+    this.context.report({ ...progress, ...(diffs.length > 0 && { diffs }), inHook });
   }
 
   /** Comes between reading and writing. It checks the claim, and leaves word for whoever follows a crash. */

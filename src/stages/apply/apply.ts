@@ -4,8 +4,8 @@ import { PermanentError } from "../../model/errors.ts";
 import { BodyReader } from "../../store/packs.ts";
 import type { Resolved } from "../outputs.ts";
 import { type Done, done, type Services, type Stage, type Wait } from "../stage.ts";
-import { Run } from "./apply-run.ts";
-import { Checkpoint, type Course } from "./checkpoint.ts";
+import { ApplyRun } from "./apply-run.ts";
+import { Checkpoint, type Plan } from "./checkpoint.ts";
 import { preview } from "./diff/preview.ts";
 import { recall } from "./memory.ts";
 import { Fence } from "./ownership/fence.ts";
@@ -15,7 +15,10 @@ import { maskValuesRead } from "./read-values.ts";
 import { carryOut } from "./steps/carry-out.ts";
 import { Pace } from "./steps/pace.ts";
 
-type Procedure = (run: Run, checkpoint: Checkpoint | undefined) => Promise<Done<null> | Wait<Checkpoint>>;
+type Procedure = (
+  run: ApplyRun,
+  checkpoint: Checkpoint | undefined,
+) => Promise<Done<null> | Wait<Checkpoint>>;
 
 const procedures: Record<DeployKind, Procedure | undefined> = {
   deploy: converge({ rendered: true, whole: true, heedsSuspension: true }),
@@ -49,7 +52,7 @@ export function applyStage({ blobs }: Services): Stage<Resolved | undefined, nul
     const named = deploy.kind === "delete" ? spec.namespace : undefined;
     const namespace = named ?? input?.namespace ?? spec.namespace ?? cluster.namespace;
     const address = checkpoint?.address ?? { ...laneName(spec), namespace, leaving: [] };
-    const run = new Run(
+    const run = new ApplyRun(
       { context, cluster, input, fence, pace, bodies: new BodyReader(blobs), ...recollection },
       address,
     );
@@ -66,7 +69,7 @@ function converge(scope: Omit<Scope, "preview">): Procedure {
 }
 
 /** Carries out a plan: the checkpoint's, else a new one. */
-function follow(plan: (run: Run) => Promise<Course>): Procedure {
+function follow(plan: (run: ApplyRun) => Promise<Plan>): Procedure {
   return async (run, checkpoint) => {
     const conclude = (): Promise<unknown> => Promise.all([run.remember(), run.fence.withdraw()]);
     try {
@@ -88,7 +91,7 @@ function compare(scope: Pick<Scope, "rendered" | "whole">): Procedure {
   };
 }
 
-async function recordSuspension(run: Run): Promise<Done<null>> {
+async function recordSuspension(run: ApplyRun): Promise<Done<null>> {
   await locateInventory(run);
   await copySuspension(run);
   return done(null);

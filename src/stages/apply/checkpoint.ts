@@ -3,7 +3,7 @@ import { HookOutcome, ObjectDiff, ObjectOutcome } from "../../model/deploy.ts";
 import { HookRun, Step } from "./plan/plan.ts";
 
 /** A plan, and how far it has come. */
-export const Course = z.object({
+export const Plan = z.object({
   /** The unfinished steps. */
   steps: z.array(Step),
   /** The hooks to run if one of them fails. */
@@ -13,7 +13,7 @@ export const Course = z.object({
   /** When the first of the steps began to wait. */
   waitingSince: z.number().optional(),
 });
-export type Course = z.infer<typeof Course>;
+export type Plan = z.infer<typeof Plan>;
 
 /** Where a lane's inventory is. */
 export const Address = z.object({
@@ -28,7 +28,7 @@ export const Address = z.object({
 export type Address = z.infer<typeof Address>;
 
 export const Checkpoint = z.object({
-  course: Course,
+  course: Plan,
   address: Address,
   progress: z.object({
     objects: z.array(ObjectOutcome),

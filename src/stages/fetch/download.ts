@@ -6,12 +6,12 @@ import type { NetworkUrl } from "../../formats/git-url.ts";
 import { messageOf, PermanentError, TransientError } from "../../model/errors.ts";
 import { tooLarge } from "../../sources/limits.ts";
 import { type Credentials, credentialsFor } from "./credentials.ts";
-import { limitName, type Run } from "./fetch-run.ts";
+import { type FetchRun, limitName } from "./fetch-run.ts";
 
 export const maxRedirects = 5;
 
 /** Gets a file over HTTP. Each address on the way gets its own credentials, and no other's. */
-export async function download(address: string, run: Run): Promise<Buffer> {
+export async function download(address: string, run: FetchRun): Promise<Buffer> {
   let url = URL.canParse(address) ? new URL(address) : undefined;
   for (let hops = 0; url && hops <= maxRedirects; hops++) {
     const answer = await get(url, credentialsFor(networkUrl(url), run.context), run);
@@ -25,7 +25,11 @@ export async function download(address: string, run: Run): Promise<Buffer> {
 }
 
 /** One request. Gives the body, or where it redirects to. */
-export async function get(url: URL, { authorization, ca }: Credentials, run: Run): Promise<Buffer | URL> {
+export async function get(
+  url: URL,
+  { authorization, ca }: Credentials,
+  run: FetchRun,
+): Promise<Buffer | URL> {
   const { context, limits } = run;
   await run.hold(url.host);
   const tls = { timeout: limits.silenceMs, ...(ca ? { ca: await readCa(ca) } : {}) };

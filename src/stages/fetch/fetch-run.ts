@@ -2,7 +2,7 @@ import type { Limits } from "../../sources/limits.ts";
 import type { StageContext } from "../stage.ts";
 
 /** One run of the fetch stage. */
-export class Run {
+export class FetchRun {
   readonly #holds = new Map<string, Promise<void>>();
 
   constructor(

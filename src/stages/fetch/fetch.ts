@@ -14,7 +14,7 @@ import { chartRevisionName, type Fetched, type Snapshots } from "../outputs.ts";
 import { done, type Services, type Stage, type StageContext } from "../stage.ts";
 import type { OpenChart } from "./charts/chart.ts";
 import { openChart, pinOf } from "./charts/open.ts";
-import { Run } from "./fetch-run.ts";
+import { FetchRun } from "./fetch-run.ts";
 import { Repositories } from "./git/repositories.ts";
 import { addInstalled } from "./installed.ts";
 import { Artifacts } from "./oci/artifacts.ts";
@@ -60,7 +60,13 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
   });
 
   return async (snapshots, context) => {
-    const access: Access = { services, repositories, artifacts, snapshots, run: new Run(context, limits) };
+    const access: Access = {
+      services,
+      repositories,
+      artifacts,
+      snapshots,
+      run: new FetchRun(context, limits),
+    };
     const wanted = wantedInstalls(context);
     // The cluster's lease lasts until this run ends, so it is not taken before a first clone.
     const near = wanted.every(({ source }) => source && sourceKind(source.kind).isNear(source, access));

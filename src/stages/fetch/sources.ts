@@ -12,7 +12,7 @@ import type { OpenChart } from "./charts/chart.ts";
 import { openChart } from "./charts/open.ts";
 import { newestChartInstead } from "./charts/registry.ts";
 import { download } from "./download.ts";
-import type { Run } from "./fetch-run.ts";
+import type { FetchRun } from "./fetch-run.ts";
 import { checkReach, type Referrer, type Repositories } from "./git/repositories.ts";
 import { openInline } from "./inline-source.ts";
 import type { Artifacts } from "./oci/artifacts.ts";
@@ -24,7 +24,7 @@ export interface Access {
   repositories: Repositories;
   artifacts: Artifacts;
   snapshots: Snapshots;
-  run: Run;
+  run: FetchRun;
 }
 
 export interface OpenSource {

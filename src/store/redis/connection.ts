@@ -28,7 +28,7 @@ export class RedisServer {
   }
 
   /** For requests: a command fails at once while Redis is away, and after a while if it is silent. */
-  connectImpatiently(): Promise<Redis> {
+  connectForRequests(): Promise<Redis> {
     return this.#connect({
       enableOfflineQueue: false,
       maxRetriesPerRequest: 0,
@@ -37,7 +37,7 @@ export class RedisServer {
   }
 
   /** For work: a command waits for Redis to come back. */
-  connectPatiently(): Promise<Redis> {
+  connectForWork(): Promise<Redis> {
     return this.#connect({ maxRetriesPerRequest: null });
   }
 

@@ -34,7 +34,7 @@ describe("over TLS", () => {
     const address = await tlsRedis();
     const server = new RedisServer(address, pino({ enabled: false }));
     onTestFinished(() => server.disconnect());
-    const redis = (await server.connectPatiently()).duplicate();
+    const redis = (await server.connectForWork()).duplicate();
     await eventually(() => expect(redis.stream).toBeDefined());
     redis.disconnect();
     const twice = () => ["first", "second"].map((text) => redis.stream.emit("error", new Error(text)));

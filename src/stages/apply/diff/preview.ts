@@ -1,7 +1,7 @@
 import { ApiError } from "../../../kube/errors.ts";
 import { type JsonMap, mapAt, parseJson, stringAt } from "../../../model/json.ts";
 import type { KubeObject } from "../../../model/object.ts";
-import type { Run } from "../apply-run.ts";
+import type { ApplyRun } from "../apply-run.ts";
 import { formerEntries } from "../ownership/former-tools.ts";
 import { currentInventory } from "../ownership/lane-inventory.ts";
 import { appliedBy, fieldsOf, managerEntries, project, subtract } from "../ownership/managed-fields.ts";
@@ -14,7 +14,7 @@ import { outgoing, ownedFields } from "../steps/outgoing.ts";
 import { diffObject } from "./diff.ts";
 
 /** Reports a plan as if it had been carried out. */
-export async function preview(run: Run, { course, changes }: Survey): Promise<void> {
+export async function preview(run: ApplyRun, { course, changes }: Survey): Promise<void> {
   const examined = new Map(changes.map((change) => [change.key, change]));
   for (const step of course.steps) {
     if (step.kind === "hook")
@@ -25,7 +25,7 @@ export async function preview(run: Run, { course, changes }: Survey): Promise<vo
   }
 }
 
-async function previewChange(run: Run, { key, action, next }: Examined): Promise<void> {
+async function previewChange(run: ApplyRun, { key, action, next }: Examined): Promise<void> {
   const object = run.object(key);
   const live = await run.live(object);
   const diff = next
@@ -36,7 +36,7 @@ async function previewChange(run: Run, { key, action, next }: Examined): Promise
   run.outcomes.setDiff(object, run.context.secrets.hide(diff));
 }
 
-async function previewPrune(run: Run, keys: readonly string[]): Promise<void> {
+async function previewPrune(run: ApplyRun, keys: readonly string[]): Promise<void> {
   const [found, inventory] = await Promise.all([
     standing(run, keys),
     currentInventory(run),
@@ -52,7 +52,7 @@ async function previewPrune(run: Run, keys: readonly string[]): Promise<void> {
   }
 }
 
-function ownedPart(run: Run, object: KubeObject, live: JsonMap): JsonMap {
+function ownedPart(run: ApplyRun, object: KubeObject, live: JsonMap): JsonMap {
   const identity = { "f:apiVersion": {}, "f:kind": {}, "f:metadata": { "f:name": {}, "f:namespace": {} } };
   const fields = fieldsOf([{ fieldsV1: identity }, { fieldsV1: ownedFields(run, object, live) }]);
   return mapAt(project(live, fields), []) ?? {};
@@ -60,7 +60,7 @@ function ownedPart(run: Run, object: KubeObject, live: JsonMap): JsonMap {
 
 /** A takeover takes two writes and a dry-run shows one, so what the former tool leaves behind is removed here. */
 async function withoutStaleFields(
-  run: Run,
+  run: ApplyRun,
   object: KubeObject,
   live: JsonMap,
   next: JsonMap,
@@ -74,7 +74,7 @@ async function withoutStaleFields(
 }
 
 /** A client-side apply is also on record for the server's defaults, which stay. Its annotation is not. */
-async function lastAppliedEntries(run: Run, object: KubeObject, live: JsonMap): Promise<JsonMap[]> {
+async function lastAppliedEntries(run: ApplyRun, object: KubeObject, live: JsonMap): Promise<JsonMap[]> {
   const text = stringAt(live, [
     "metadata",
     "annotations",

@@ -3,7 +3,7 @@ import type { ObjectRef } from "../../../kube/wire.ts";
 import { identityKey } from "../../../model/identity.ts";
 import { type JsonMap, stringAt } from "../../../model/json.ts";
 import type { KubeObject } from "../../../model/object.ts";
-import type { Run } from "../apply-run.ts";
+import type { ApplyRun } from "../apply-run.ts";
 import { isShared } from "../object-kinds.ts";
 import { refusal } from "../refusals.ts";
 import { isFromRelease } from "./helm-releases.ts";
@@ -11,7 +11,12 @@ import { appliedBy } from "./managed-fields.ts";
 import { describeOwner, ownerOf } from "./ownership.ts";
 
 /** Whether the live object bears this lane's signature, from this namespace or one that it has left. */
-export function isOurs(run: Run, ref: ObjectRef, live: JsonMap, inventory: Inventory | undefined): boolean {
+export function isOurs(
+  run: ApplyRun,
+  ref: ObjectRef,
+  live: JsonMap,
+  inventory: Inventory | undefined,
+): boolean {
   if (isShared(ref.identity)) return appliedBy(live, run.manager(ref)).length > 0;
   const owner = ownerOf(live);
   if (owner === run.owner) return true;
@@ -25,7 +30,7 @@ function isListed({ identity }: ObjectRef, { objects, strays }: Inventory): bool
 
 /** The refusal to write an object that is another lane's. */
 export function trespass(
-  run: Run,
+  run: ApplyRun,
   object: KubeObject,
   live: JsonMap | undefined,
   inventory: Inventory | undefined,

@@ -12,7 +12,7 @@ import type { ObjectRef } from "../../../kube/wire.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { type JsonMap, stringAt } from "../../../model/json.ts";
 import { laterSuspension } from "../../../model/suspension.ts";
-import type { Run } from "../apply-run.ts";
+import type { ApplyRun } from "../apply-run.ts";
 import type { Address } from "../checkpoint.ts";
 import { plannedAgainst, preconditionsOf } from "../steps/preconditions.ts";
 import { withRelease } from "./helm-releases.ts";
@@ -31,7 +31,7 @@ export function formerInventories(address: Address): { ref: ObjectRef; owner: st
 }
 
 /** The lane's inventory with all that it inherits from its former ones, and from Helm. */
-export async function currentInventory(run: Run): Promise<Inventory | undefined> {
+export async function currentInventory(run: ApplyRun): Promise<Inventory | undefined> {
   const { address } = run;
   const here = await run.live(inventoryRef(address, address.namespace));
   let inventory = here && decodeInventory(here);
@@ -45,7 +45,7 @@ export async function currentInventory(run: Run): Promise<Inventory | undefined>
 }
 
 /** The other namespaces that hold an inventory of this lane, because its namespace has changed. */
-export async function findFormerHomes(run: Run): Promise<string[]> {
+export async function findFormerHomes(run: ApplyRun): Promise<string[]> {
   const { address, memory, cluster, context, signal } = run;
   const { home } = memory;
   if (home && home.namespace !== address.namespace) {
@@ -66,13 +66,13 @@ export async function findFormerHomes(run: Run): Promise<string[]> {
 }
 
 /** Whether the app has just been given a target: it renders objects that it had here without one. */
-export function wasUnnamed({ address }: Run, live: Iterable<JsonMap>): boolean {
+export function wasUnnamed({ address }: ApplyRun, live: Iterable<JsonMap>): boolean {
   const unnamed = ownerName({ app: address.app }, address.namespace);
   return address.target !== undefined && [...live].some((object) => ownerOf(object) === unnamed);
 }
 
 /** For the kinds that render nothing: points the run at the inventory that there is, if there is one. */
-export async function locateInventory(run: Run): Promise<void> {
+export async function locateInventory(run: ApplyRun): Promise<void> {
   const { address, cluster, context, signal } = run;
   if (await run.live(inventoryRef(address, address.namespace))) return;
   if (isConfigured(run)) {
@@ -91,12 +91,15 @@ export async function locateInventory(run: Run): Promise<void> {
 }
 
 /** Without a config, the app is known only by its name and namespace. */
-export function isConfigured({ context: { spec } }: Run): boolean {
+export function isConfigured({ context: { spec } }: ApplyRun): boolean {
   return spec.source !== undefined || spec.installs.length > 0;
 }
 
 /** Writes the inventory if `change`, or a later suspension, makes it differ. */
-export async function updateInventory(run: Run, change: (inventory: Inventory) => Inventory): Promise<void> {
+export async function updateInventory(
+  run: ApplyRun,
+  change: (inventory: Inventory) => Inventory,
+): Promise<void> {
   const { address, cluster, context } = run;
   const ref = inventoryRef(address, address.namespace);
   await run.against(ref, async (live) => {
@@ -117,7 +120,7 @@ export async function updateInventory(run: Run, change: (inventory: Inventory) =
   });
 }
 
-export async function deleteInventory(run: Run, ref: ObjectRef): Promise<void> {
+export async function deleteInventory(run: ApplyRun, ref: ObjectRef): Promise<void> {
   await run.against(ref, async (live) => {
     if (!live) return;
     await run.beforeWriting([ref]);
@@ -127,7 +130,7 @@ export async function deleteInventory(run: Run, ref: ObjectRef): Promise<void> {
 }
 
 /** Holds no lane and needs none: whichever write comes second has read the first. */
-export async function copySuspension(run: Run): Promise<void> {
+export async function copySuspension(run: ApplyRun): Promise<void> {
   const { address, cluster, context } = run;
   const ref = inventoryRef(address, address.namespace);
   await run.against(ref, async (live) => {

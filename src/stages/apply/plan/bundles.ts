@@ -3,12 +3,12 @@ import { predecessorsOf } from "../../../inventory/bundles.ts";
 import type { Inventory } from "../../../inventory/format.ts";
 import { type BundleFacts, describeApi, type GroupVersionKind } from "../../../model/bundle.ts";
 import { PermanentError } from "../../../model/errors.ts";
-import type { Run } from "../apply-run.ts";
+import type { ApplyRun } from "../apply-run.ts";
 
 const certificate: GroupVersionKind = { group: "cert-manager.io", version: "v1", kind: "Certificate" };
 
 /** Stops a deploy, before any write, whose OLM bundles do not fit the cluster. A preview only warns. */
-export async function checkBundles(run: Run, inventory: Inventory, preview: boolean): Promise<void> {
+export async function checkBundles(run: ApplyRun, inventory: Inventory, preview: boolean): Promise<void> {
   const { cluster, context, input, objects, signal } = run;
   const bundles = input?.bundles ?? [];
   if (bundles.length === 0) return;

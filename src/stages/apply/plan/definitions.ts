@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../../model/object.ts";
-import type { Run } from "../apply-run.ts";
+import type { ApplyRun } from "../apply-run.ts";
 import { isCrd } from "../object-kinds.ts";
 import { keyOf } from "./plan.ts";
 
@@ -10,7 +10,7 @@ const unreadMs = 3000;
 
 /** The keys of the CRDs among `objects` that the cluster serves. */
 export async function establishedCrds(
-  { cluster, signal }: Run,
+  { cluster, signal }: ApplyRun,
   objects: readonly KubeObject[],
 ): Promise<Set<string>> {
   const served = objects
@@ -26,7 +26,7 @@ export async function establishedCrds(
 
 /** Whether each CRD that this deploy has created is established, by key. One that has to be read is left out. */
 export async function glanceAtNewCrds(
-  run: Run,
+  run: ApplyRun,
   objects: readonly KubeObject[],
 ): Promise<Map<string, boolean>> {
   const created = objects.filter(

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { ApiError, immutableFields, isConflict } from "../../../kube/errors.ts";
 import { type JsonMap, mapAt, stringAt } from "../../../model/json.ts";
 import type { KubeObject } from "../../../model/object.ts";
-import type { Run } from "../apply-run.ts";
+import type { ApplyRun } from "../apply-run.ts";
 import { holdsData, isCrd, isCustom, isStatefulSet } from "../object-kinds.ts";
 import { appliedBy, fieldsOf } from "../ownership/managed-fields.ts";
 import { sharersOf, takenOver } from "../ownership/ownership.ts";
@@ -11,7 +11,7 @@ import { outgoing } from "../steps/outgoing.ts";
 import { plannedAgainst } from "../steps/preconditions.ts";
 import { protectingMark } from "./leftovers.ts";
 
-export interface Trial {
+export interface DryRunResult {
   /** `reclaimed`: the values are right, but someone else has become the owner of some. */
   effect: "created" | "updated" | "replaced" | "reclaimed" | "unchanged";
   /** What the API server would store, if it could tell. */
@@ -19,7 +19,11 @@ export interface Trial {
 }
 
 /** Asks the API server what applying `object` would do. */
-export async function dryRun(run: Run, object: KubeObject, live: JsonMap | undefined): Promise<Trial> {
+export async function dryRun(
+  run: ApplyRun,
+  object: KubeObject,
+  live: JsonMap | undefined,
+): Promise<DryRunResult> {
   const { body } = await outgoing(run, object, live);
   try {
     const options = { ...run.writing(object), dryRun: true };
@@ -39,7 +43,7 @@ export async function dryRun(run: Run, object: KubeObject, live: JsonMap | undef
   }
 }
 
-function effectOf(live: JsonMap, next: JsonMap, manager: string): Trial["effect"] {
+function effectOf(live: JsonMap, next: JsonMap, manager: string): DryRunResult["effect"] {
   const values = (body: JsonMap): JsonMap => ({
     ...body,
     metadata: { ...mapAt(body, ["metadata"]), managedFields: null },
@@ -53,7 +57,7 @@ function isInvalid(error: unknown): error is ApiError {
   return error instanceof ApiError && error.status === 422 && !isConflict(error);
 }
 
-function checkSharers(run: Run, object: KubeObject, live: JsonMap, next: JsonMap): void {
+function checkSharers(run: ApplyRun, object: KubeObject, live: JsonMap, next: JsonMap): void {
   if (!isCrd(object.identity) || run.context.deploy.options.takeOwnership) return;
   const apps = sharersOf(live, run.address.app);
   if (apps.length === 0 || isDeepStrictEqual(live.spec, next.spec)) return;
@@ -65,7 +69,7 @@ function checkSharers(run: Run, object: KubeObject, live: JsonMap, next: JsonMap
 
 /** Throws unless `error`, about an immutable field, may be answered by deleting the object and making it anew. */
 export async function checkReplaceable(
-  run: Run,
+  run: ApplyRun,
   object: KubeObject,
   live: JsonMap,
   error: unknown,
@@ -93,7 +97,7 @@ function riskOfRecreating({ identity, policy }: KubeObject, live: JsonMap): stri
 }
 
 /** The API server validates a new object before it notices that the name is taken. */
-export async function checkValidAsNew(run: Run, object: KubeObject): Promise<void> {
+export async function checkValidAsNew(run: ApplyRun, object: KubeObject): Promise<void> {
   const { body } = await outgoing(run, object, undefined);
   try {
     await run.cluster.create(body, { ...run.writing(object), dryRun: true });

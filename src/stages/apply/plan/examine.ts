@@ -1,11 +1,11 @@
 import { type JsonMap, valueAt } from "../../../model/json.ts";
 import type { KubeObject } from "../../../model/object.ts";
-import type { Run } from "../apply-run.ts";
+import type { ApplyRun } from "../apply-run.ts";
 import { isJob, isShared } from "../object-kinds.ts";
 import { explained, throwTogether } from "../refusals.ts";
 import { fingerprintOf, outgoing } from "../steps/outgoing.ts";
 import { isTerminating } from "../steps/preconditions.ts";
-import { dryRun, type Trial } from "./dry-run.ts";
+import { type DryRunResult, dryRun } from "./dry-run.ts";
 import { compare } from "./fingerprint.ts";
 import { awaitsEarlierStep, isWebhookDown } from "./obstacles.ts";
 import { type Change, keyOf } from "./plan.ts";
@@ -23,10 +23,13 @@ export interface Examination {
   preview: boolean;
 }
 
-type Attempt = { object: KubeObject; trial: Trial } | { object: KubeObject; error: unknown };
+type Attempt = { object: KubeObject; trial: DryRunResult } | { object: KubeObject; error: unknown };
 
 /** Finds the objects to write, and notes the others as unchanged. Throws if the API server would refuse any. */
-export async function examine(run: Run, { live, newNamespaces, preview }: Examination): Promise<Examined[]> {
+export async function examine(
+  run: ApplyRun,
+  { live, newNamespaces, preview }: Examination,
+): Promise<Examined[]> {
   const suspects = run.objects.flatMap((object) => {
     const suspicion = suspicionOf(run, object, live.get(keyOf(object)));
     if (suspicion !== "same") return [{ object, suspicion }];
@@ -62,15 +65,19 @@ export async function examine(run: Run, { live, newNamespaces, preview }: Examin
   return changes;
 }
 
-function suspicionOf(run: Run, object: KubeObject, live: JsonMap | undefined): ReturnType<typeof compare> {
+function suspicionOf(
+  run: ApplyRun,
+  object: KubeObject,
+  live: JsonMap | undefined,
+): ReturnType<typeof compare> {
   if (!live) run.saw(object, undefined);
   if (!live || isTerminating(live)) return "unknown";
   if (object.policy.createOnly) return "same";
   return compare(run.memory.fingerprints[keyOf(object)], fingerprintOf(run, object, live));
 }
 
-function tryOut(run: Run, object: KubeObject, trusted: boolean): Promise<Trial> {
-  const request = async (live: JsonMap | undefined): Promise<Trial> => {
+function tryOut(run: ApplyRun, object: KubeObject, trusted: boolean): Promise<DryRunResult> {
+  const request = async (live: JsonMap | undefined): Promise<DryRunResult> => {
     if (isTerminating(live)) return { effect: "created" };
     if (!live && (await hasExpired(run, object))) return { effect: "unchanged" };
     if (live && trusted && !isShared(object.identity) && !(await outgoing(run, object, live)).partial) {
@@ -86,13 +93,16 @@ function tryOut(run: Run, object: KubeObject, trusted: boolean): Promise<Trial> 
 }
 
 /** A Job that was deleted after its time to live has not drifted, and correcting it would run it again. */
-async function hasExpired(run: Run, object: KubeObject): Promise<boolean> {
+async function hasExpired(run: ApplyRun, object: KubeObject): Promise<boolean> {
   const { kind } = run.context.deploy;
   if (!isJob(object.identity) || (kind !== "drift" && kind !== "correct")) return false;
   return valueAt(await run.bodies.stored(object), ["spec", "ttlSecondsAfterFinished"]) !== undefined;
 }
 
-function changeFor(run: Run, { object, trial }: { object: KubeObject; trial: Trial }): Examined[] {
+function changeFor(
+  run: ApplyRun,
+  { object, trial }: { object: KubeObject; trial: DryRunResult },
+): Examined[] {
   const { effect, next } = trial;
   const { kind } = run.context.deploy;
   // A fingerprint watches only the fields we own, so a deploy takes them back. It is no drift to report.

@@ -4,7 +4,7 @@ import { isForbidden } from "../../../kube/errors.ts";
 import type { ObjectRef } from "../../../kube/wire.ts";
 import { describeIdentity, type Identity, identityKey } from "../../../model/identity.ts";
 import { type JsonMap, stringAt } from "../../../model/json.ts";
-import type { Run } from "../apply-run.ts";
+import type { ApplyRun } from "../apply-run.ts";
 import { holdsData, isNamespace, isShared } from "../object-kinds.ts";
 import { isOurs } from "../ownership/claims.ts";
 import { keepMarkOf } from "../ownership/former-tools.ts";
@@ -19,7 +19,10 @@ export interface Standing {
 }
 
 /** An object whose kind is no longer served is gone, and has no reference. */
-export async function referencesTo({ cluster, signal }: Run, keys: readonly string[]): Promise<ObjectRef[]> {
+export async function referencesTo(
+  { cluster, signal }: ApplyRun,
+  keys: readonly string[],
+): Promise<ObjectRef[]> {
   const served = keys.map(parseIdentityKey).map(async (identity): Promise<ObjectRef[]> => {
     const resource = await cluster.preferredResource(identity.group, identity.kind, signal);
     return resource ? [{ identity, apiVersion: resource.apiVersion }] : [];
@@ -28,7 +31,7 @@ export async function referencesTo({ cluster, signal }: Run, keys: readonly stri
 }
 
 /** Those of the keys whose objects are in the cluster now. */
-export async function standing(run: Run, keys: readonly string[]): Promise<Standing[]> {
+export async function standing(run: ApplyRun, keys: readonly string[]): Promise<Standing[]> {
   const { cluster, signal } = run;
   const refs = await referencesTo(run, keys);
   const found = await cluster.readMany(refs, { metadataOnly: true, signal });
@@ -41,7 +44,7 @@ export async function standing(run: Run, keys: readonly string[]): Promise<Stand
 
 /** Why an object that has left the app stays in the cluster. `undefined` means that it is pruned. */
 export async function reasonToKeep(
-  run: Run,
+  run: ApplyRun,
   { key, ref, live }: Standing,
   inventory: Inventory | undefined,
 ): Promise<string | undefined> {
@@ -85,7 +88,7 @@ function pruneSetting(live: JsonMap): string | undefined {
 }
 
 /** An object of this app or another that is to stay, and that deleting this Namespace or CRD would delete. */
-async function dependantOf(run: Run, shared: Identity): Promise<Identity | undefined> {
+async function dependantOf(run: ApplyRun, shared: Identity): Promise<Identity | undefined> {
   const { address, cluster, context, signal } = run;
   const staying = [
     ...run.objects.map(({ identity }) => identity),
@@ -103,12 +106,12 @@ async function dependantOf(run: Run, shared: Identity): Promise<Identity | undef
 }
 
 /** Whether another target or copy of this app lists a shared object, and so applies it as the same manager. */
-export async function isListedBySibling(run: Run, key: string): Promise<boolean> {
+export async function isListedBySibling(run: ApplyRun, key: string): Promise<boolean> {
   const siblings = await otherInventories(run, { app: run.address.app });
   return siblings.some(({ inventory }) => key in inventory.objects);
 }
 
-async function othersObjects(run: Run): Promise<Identity[]> {
+async function othersObjects(run: ApplyRun): Promise<Identity[]> {
   return (await otherInventories(run, {})).flatMap(({ inventory, namespace }) => [
     ...Object.keys(inventory.objects).map(parseIdentityKey),
     inventoryIdentity(inventory, namespace),
@@ -116,7 +119,7 @@ async function othersObjects(run: Run): Promise<Identity[]> {
 }
 
 async function otherInventories(
-  { address, cluster, signal, owner }: Run,
+  { address, cluster, signal, owner }: ApplyRun,
   filter: { app?: string },
 ): Promise<StoredInventory[]> {
   const ours = [owner, ...formerInventories(address).map((former) => former.owner)];

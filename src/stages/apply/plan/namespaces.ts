@@ -4,7 +4,7 @@ import { isConflict, isForbidden } from "../../../kube/errors.ts";
 import { type ObjectRef, objectRef } from "../../../kube/wire.ts";
 import { TransientError } from "../../../model/errors.ts";
 import type { JsonMap } from "../../../model/json.ts";
-import type { Run } from "../apply-run.ts";
+import type { ApplyRun } from "../apply-run.ts";
 import { isNamespace } from "../object-kinds.ts";
 import { allAnswered, namespaceLeaving } from "../refusals.ts";
 import { isTerminating } from "../steps/preconditions.ts";
@@ -12,7 +12,10 @@ import { writeAll } from "../steps/write.ts";
 import { keyOf } from "./plan.ts";
 
 /** The app's own namespace, its installs' and those that it renders, as far as they do not exist. */
-export async function missingNamespaces(run: Run, live: ReadonlyMap<string, JsonMap>): Promise<string[]> {
+export async function missingNamespaces(
+  run: ApplyRun,
+  live: ReadonlyMap<string, JsonMap>,
+): Promise<string[]> {
   const { address, cluster, context, signal } = run;
   const rendered = run.objects.filter(({ identity }) => isNamespace(identity));
   const leaving = rendered.find((object) => isTerminating(live.get(keyOf(object))));
@@ -45,7 +48,7 @@ export async function missingNamespaces(run: Run, live: ReadonlyMap<string, Json
 
 /** Before all else, since nothing can be dry-run in a namespace that is not there. Adds them to `live`. */
 export async function createNamespaces(
-  run: Run,
+  run: ApplyRun,
   names: readonly string[],
   live: Map<string, JsonMap>,
 ): Promise<void> {

@@ -3,8 +3,8 @@ import { inventoryRef } from "../../../inventory/inventory.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import type { JsonMap } from "../../../model/json.ts";
 import { describeRefusal, laterSuspension } from "../../../model/suspension.ts";
-import type { Run } from "../apply-run.ts";
-import type { Course } from "../checkpoint.ts";
+import type { ApplyRun } from "../apply-run.ts";
+import type { Plan } from "../checkpoint.ts";
 import { isSecret } from "../object-kinds.ts";
 import { trespass } from "../ownership/claims.ts";
 import { describeTakeover } from "../ownership/helm-releases.ts";
@@ -40,12 +40,12 @@ export interface Scope {
 }
 
 export interface Survey {
-  course: Course;
+  course: Plan;
   changes: Examined[];
 }
 
 /** Reads the cluster and plans. Unless it is a preview, it creates the missing namespaces on the way. */
-export async function survey(run: Run, scope: Scope): Promise<Survey> {
+export async function survey(run: ApplyRun, scope: Scope): Promise<Survey> {
   const { cluster, fence, signal } = run;
   const fenced = fence.isBreached && !scope.preview;
   // What is read before the fence is up could still be changed by the interrupted deploy.
@@ -93,7 +93,7 @@ export async function survey(run: Run, scope: Scope): Promise<Survey> {
   return { course: { steps, onFailure: hooked ? failureHooks(run.hooks, terms) : [] }, changes: examined };
 }
 
-export async function surveyRemoval(run: Run): Promise<Course> {
+export async function surveyRemoval(run: ApplyRun): Promise<Plan> {
   const { address, context, fence, input } = run;
   if (fence.isBreached) await fence.stamp(run.cluster);
   await locateInventory(run);
@@ -115,7 +115,7 @@ export async function surveyRemoval(run: Run): Promise<Course> {
   return { steps: planRemoval({ hooks, leftovers, wait: run.waits }), onFailure: [] };
 }
 
-async function noticeMove(run: Run): Promise<void> {
+async function noticeMove(run: ApplyRun): Promise<void> {
   const { address, context } = run;
   address.leaving = await findFormerHomes(run);
   for (const namespace of address.leaving) {
@@ -125,7 +125,7 @@ async function noticeMove(run: Run): Promise<void> {
   }
 }
 
-async function openInventory(run: Run, { preview, heedsSuspension }: Scope): Promise<Inventory> {
+async function openInventory(run: ApplyRun, { preview, heedsSuspension }: Scope): Promise<Inventory> {
   const { address, context } = run;
   const remembered = await context.lane.suspension();
   // What the hooks did has gone with the inventory that they ran under, as when its namespace is deleted.
@@ -140,7 +140,7 @@ async function openInventory(run: Run, { preview, heedsSuspension }: Scope): Pro
   return inventory;
 }
 
-function checkNotEmpty({ objects, context }: Run, inventory: Inventory, { preview }: Scope): void {
+function checkNotEmpty({ objects, context }: ApplyRun, inventory: Inventory, { preview }: Scope): void {
   const count = Object.keys(inventory.objects).length;
   if (objects.length > 0 || count === 0 || context.deploy.options.allowEmpty) return;
   const message = `The render is empty, but ${context.spec.app} has ${count === 1 ? "1 object" : `${count} objects`} in the cluster. If that is meant, deploy with --allow-empty.`;
@@ -149,7 +149,7 @@ function checkNotEmpty({ objects, context }: Run, inventory: Inventory, { previe
 }
 
 /** Hooks follow a change of the source. Putting a hand edit right is none. */
-function hooksAreDue(run: Run, inventory: Inventory, changes: readonly Examined[]): boolean {
+function hooksAreDue(run: ApplyRun, inventory: Inventory, changes: readonly Examined[]): boolean {
   if (run.hooks.length === 0) return false;
   if (inventory.hooksRanFor !== hookedDigest([...run.objects, ...run.hooks])) return true;
   // That digest leaves out Secrets.
@@ -158,7 +158,7 @@ function hooksAreDue(run: Run, inventory: Inventory, changes: readonly Examined[
 }
 
 async function findLeftovers(
-  run: Run,
+  run: ApplyRun,
   inventory: Inventory,
   live: ReadonlyMap<string, JsonMap>,
 ): Promise<Pick<Findings, "leftovers" | "dropped">> {

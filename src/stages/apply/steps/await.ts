@@ -4,7 +4,7 @@ import { ready } from "../../../health/verdict.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { describeIdentity } from "../../../model/identity.ts";
 import type { KubeObject } from "../../../model/object.ts";
-import type { Run } from "../apply-run.ts";
+import type { ApplyRun } from "../apply-run.ts";
 import type { Unfinished } from "../checkpoint.ts";
 import { glanceAtNewCrds } from "../plan/definitions.ts";
 import { keyOf } from "../plan/plan.ts";
@@ -16,7 +16,10 @@ interface Unready {
   message: string;
 }
 
-export async function awaitReadiness(run: Run, keys: readonly string[]): Promise<Unfinished | undefined> {
+export async function awaitReadiness(
+  run: ApplyRun,
+  keys: readonly string[],
+): Promise<Unfinished | undefined> {
   const { cluster, context, signal, outcomes } = run;
   const rules = [...context.config.readiness, ...(context.spec.readiness ?? [])];
   const objects = keys.map((key) => run.object(key)).filter(({ identity }) => needsWaiting(identity, rules));

@@ -2,8 +2,8 @@ import { withBegunBundles, withFinishedBundles } from "../../../inventory/bundle
 import { inventoryRef } from "../../../inventory/inventory.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { type Done, done, type Wait, wait } from "../../stage.ts";
-import type { Run } from "../apply-run.ts";
-import type { Checkpoint, Course, Unfinished } from "../checkpoint.ts";
+import type { ApplyRun } from "../apply-run.ts";
+import type { Checkpoint, Plan, Unfinished } from "../checkpoint.ts";
 import { deleteInventory, formerInventories, updateInventory } from "../ownership/lane-inventory.ts";
 import { withFinishedInstalls, withObjects, withoutObjects, withStrays } from "../ownership/listing.ts";
 import { contentDigest } from "../plan/fingerprint.ts";
@@ -17,7 +17,7 @@ import { writeAll } from "./write.ts";
 const defaultTimeoutMs = 300_000;
 
 /** Takes the unfinished steps in order, until one has to wait. */
-export async function carryOut(run: Run, course: Course): Promise<Done<null> | Wait<Checkpoint>> {
+export async function carryOut(run: ApplyRun, course: Plan): Promise<Done<null> | Wait<Checkpoint>> {
   run.course = course;
   for (let [step] = course.steps; step; [step] = course.steps) {
     try {
@@ -34,7 +34,7 @@ export async function carryOut(run: Run, course: Course): Promise<Done<null> | W
   return done(null);
 }
 
-function take(run: Run, step: Step): Promise<Unfinished | undefined> {
+function take(run: ApplyRun, step: Step): Promise<Unfinished | undefined> {
   switch (step.kind) {
     case "list":
       return list(run);
@@ -55,7 +55,7 @@ function take(run: Run, step: Step): Promise<Unfinished | undefined> {
   }
 }
 
-async function postpone(run: Run, course: Course, unfinished: Unfinished): Promise<Wait<Checkpoint>> {
+async function postpone(run: ApplyRun, course: Plan, unfinished: Unfinished): Promise<Wait<Checkpoint>> {
   const { spec } = run.context;
   const now = run.context.now();
   const timeoutMs = spec.wait === false ? defaultTimeoutMs : spec.wait.timeoutMs;
@@ -75,7 +75,7 @@ function describeDuration(ms: number): string {
 }
 
 /** Replaces the remaining steps, pruning among them, with what a failure asks of the hooks. */
-function turnToFailure(run: Run, course: Course, error: PermanentError): void {
+function turnToFailure(run: ApplyRun, course: Plan, error: PermanentError): void {
   const [failed] = course.steps;
   const hasPolicy = (policy: "success" | "failure") => (hook: HookRun) =>
     run.hook(hook).policy.hook?.deleteOn.includes(policy) === true;
@@ -98,7 +98,7 @@ function turnToFailure(run: Run, course: Course, error: PermanentError): void {
 }
 
 /** Before the first write, so that a crash leaves nothing unlisted. */
-async function list(run: Run): Promise<undefined> {
+async function list(run: ApplyRun): Promise<undefined> {
   const { address, course, input } = run;
   const owesHooks = course?.steps.some(({ kind }) => kind === "hook");
   await updateInventory(run, (inventory) => ({
@@ -113,7 +113,7 @@ async function list(run: Run): Promise<undefined> {
   address.wasUnnamed = undefined;
 }
 
-async function settle(run: Run, dropped: readonly string[]): Promise<undefined> {
+async function settle(run: ApplyRun, dropped: readonly string[]): Promise<undefined> {
   const { context, fence, memory } = run;
   await updateInventory(run, (inventory) => {
     const listed = withStrays(withoutObjects(inventory, dropped), fence.strays, context.now());
@@ -131,7 +131,7 @@ async function settle(run: Run, dropped: readonly string[]): Promise<undefined> 
   memory.hooks = undefined;
 }
 
-async function unlist(run: Run): Promise<undefined> {
+async function unlist(run: ApplyRun): Promise<undefined> {
   await deleteInventory(run, inventoryRef(run.address, run.address.namespace));
   Object.assign(run.memory, { home: undefined, fingerprints: {}, secrets: undefined, hooks: undefined });
 }

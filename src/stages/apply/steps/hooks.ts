@@ -4,7 +4,7 @@ import { PermanentError } from "../../../model/errors.ts";
 import { describeIdentity } from "../../../model/identity.ts";
 import { type JsonMap, mapAt, numberAt, stringAt } from "../../../model/json.ts";
 import type { KubeObject } from "../../../model/object.ts";
-import type { Run } from "../apply-run.ts";
+import type { ApplyRun } from "../apply-run.ts";
 import type { Unfinished } from "../checkpoint.ts";
 import { isCustom, isJob, isShared, runsToAnEnd } from "../object-kinds.ts";
 import { trespass } from "../ownership/claims.ts";
@@ -23,12 +23,12 @@ const runAnnotation = "towline.dev/hook-run";
 const shortestTtlSeconds = 60;
 
 /** The hook's object under the name that it has in this deploy. */
-export function hookObject(run: Run, hook: HookRun): KubeObject {
+export function hookObject(run: ApplyRun, hook: HookRun): KubeObject {
   const object = run.hook(hook);
   return { ...object, identity: { ...object.identity, name: hook.name } };
 }
 
-export async function runHook(run: Run, hook: HookRun): Promise<Unfinished | undefined> {
+export async function runHook(run: ApplyRun, hook: HookRun): Promise<Unfinished | undefined> {
   const object = hookObject(run, hook);
   const waiting = (reason: string, why: string, patienceMs?: number): Unfinished => ({
     reason,
@@ -72,7 +72,7 @@ export async function runHook(run: Run, hook: HookRun): Promise<Unfinished | und
 }
 
 /** Refuses a malformed hook before anything is written. Any other refusal may be gone by its turn. */
-export async function checkHooks(run: Run, steps: readonly Step[]): Promise<void> {
+export async function checkHooks(run: ApplyRun, steps: readonly Step[]): Promise<void> {
   const objects = new Set(steps.flatMap((step) => (step.kind === "hook" ? [run.hook(step.hook)] : [])));
   const checks = [...objects]
     .filter(({ identity }) => !isCustom(identity))
@@ -88,13 +88,13 @@ export async function checkHooks(run: Run, steps: readonly Step[]): Promise<void
 }
 
 /** What unfinished deploys of the same objects have run. */
-export function finishedHooks({ memory, content }: Run): string[] {
+export function finishedHooks({ memory, content }: ApplyRun): string[] {
   return memory.hooks?.content === content ? memory.hooks.finished : [];
 }
 
 /** False while an earlier hook of the same name is in the way. */
 async function start(
-  run: Run,
+  run: ApplyRun,
   hook: HookRun,
   object: KubeObject,
   found: JsonMap | undefined,
@@ -123,7 +123,7 @@ function isRemade({ identity, policy }: KubeObject): boolean {
   return runsToAnEnd(identity) || policy.hook?.deleteOn.includes("before-creation") === true;
 }
 
-async function hookBody(run: Run, hook: HookRun): Promise<JsonMap> {
+async function hookBody(run: ApplyRun, hook: HookRun): Promise<JsonMap> {
   const object = run.hook(hook);
   const { body } = await outgoing(run, object, undefined);
   annotate(body, { [runAnnotation]: runMark(run, hook) });
@@ -135,15 +135,15 @@ async function hookBody(run: Run, hook: HookRun): Promise<JsonMap> {
   return body;
 }
 
-function runMark({ context }: Run, { event }: HookRun): string {
+function runMark({ context }: ApplyRun, { event }: HookRun): string {
   return `${context.deploy.id} ${event}`;
 }
 
-function isThisRun(run: Run, hook: HookRun, live: JsonMap | undefined): boolean {
+function isThisRun(run: ApplyRun, hook: HookRun, live: JsonMap | undefined): boolean {
   return stringAt(live, ["metadata", "annotations", runAnnotation]) === runMark(run, hook);
 }
 
-async function hookFailure(run: Run, hook: HookRun, what: string): Promise<PermanentError> {
+async function hookFailure(run: ApplyRun, hook: HookRun, what: string): Promise<PermanentError> {
   const object = hookObject(run, hook);
   run.outcomes.setHookState(object, hook.event, "failed");
   const [log] = await Promise.all([hookLog(object, run.cluster, run.signal), run.maskSecrets()]);
@@ -151,7 +151,7 @@ async function hookFailure(run: Run, hook: HookRun, what: string): Promise<Perma
   return new PermanentError(`The ${hook.event} hook ${describeObject(object)} ${what}${shown}`);
 }
 
-export async function discardHooks(run: Run, hooks: readonly HookRun[]): Promise<undefined> {
+export async function discardHooks(run: ApplyRun, hooks: readonly HookRun[]): Promise<undefined> {
   const deletable = hooks.filter((hook) => !isShared(run.hook(hook).identity));
   const objects = deletable.map((hook) => hookObject(run, hook));
   await Promise.all(objects.map((object) => run.reread(object)));

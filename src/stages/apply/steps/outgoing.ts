@@ -1,6 +1,6 @@
 import { isMap, type JsonMap, mapAt } from "../../../model/json.ts";
 import type { KubeObject } from "../../../model/object.ts";
-import type { Run } from "../apply-run.ts";
+import type { ApplyRun } from "../apply-run.ts";
 import { isSecret } from "../object-kinds.ts";
 import { handedOverPaths, ignoredPaths, leaveAlone } from "../ownership/ignored-fields.ts";
 import { appliedBy, fieldsOf } from "../ownership/managed-fields.ts";
@@ -15,7 +15,11 @@ export interface Outgoing {
 }
 
 /** What to apply for `object`, given what is live. */
-export async function outgoing(run: Run, object: KubeObject, live: JsonMap | undefined): Promise<Outgoing> {
+export async function outgoing(
+  run: ApplyRun,
+  object: KubeObject,
+  live: JsonMap | undefined,
+): Promise<Outgoing> {
   const { identity } = object;
   const [body] = await Promise.all([run.bodies.read(object), run.maskSecrets()]);
   if (isSecret(identity)) foldStringData(body);
@@ -28,7 +32,7 @@ export async function outgoing(run: Run, object: KubeObject, live: JsonMap | und
 }
 
 /** With those that Towline is about to take over. */
-export function ownedFields(run: Run, object: KubeObject, live: JsonMap): JsonMap {
+export function ownedFields(run: ApplyRun, object: KubeObject, live: JsonMap): JsonMap {
   const manager = run.manager(object);
   return fieldsOf(appliedBy(takenOver(object.identity, live, manager) ?? live, manager));
 }
@@ -41,7 +45,7 @@ export function annotate(body: JsonMap, added: JsonMap): void {
 }
 
 /** Covers all that `outgoing` depends on, without loading the body. */
-export function fingerprintOf(run: Run, object: KubeObject, live: JsonMap): Fingerprint {
+export function fingerprintOf(run: ApplyRun, object: KubeObject, live: JsonMap): Fingerprint {
   const desired = [object.digest, run.owner, ignoredPaths(run.context.spec.ignore, object.identity)];
   return fingerprint(desired, live, run.manager(object));
 }

@@ -1,7 +1,7 @@
 import type { Inventory } from "../../../inventory/format.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { describeIdentity } from "../../../model/identity.ts";
-import type { Run } from "../apply-run.ts";
+import type { ApplyRun } from "../apply-run.ts";
 import type { Unfinished } from "../checkpoint.ts";
 import { isShared } from "../object-kinds.ts";
 import { currentInventory } from "../ownership/lane-inventory.ts";
@@ -10,7 +10,7 @@ import { isListedBySibling, reasonToKeep, referencesTo, type Standing, standing 
 import { allAnswered } from "../refusals.ts";
 import { isTerminating, preconditionsOf } from "./preconditions.ts";
 
-export async function prune(run: Run, keys: string[], drain: boolean): Promise<Unfinished | undefined> {
+export async function prune(run: ApplyRun, keys: string[], drain: boolean): Promise<Unfinished | undefined> {
   const [found, inventory] = await Promise.all([standing(run, keys), currentInventory(run)]);
   // What has gone since the plan was made was pruned by a run that crashed, or went with another object.
   const present = new Set(found.map(({ key }) => key));
@@ -44,7 +44,7 @@ export async function prune(run: Run, keys: string[], drain: boolean): Promise<U
   };
 }
 
-async function remove(run: Run, leftover: Standing, inventory: Inventory | undefined): Promise<void> {
+async function remove(run: ApplyRun, leftover: Standing, inventory: Inventory | undefined): Promise<void> {
   const { ref, live } = leftover;
   const reason = await reasonToKeep(run, leftover, inventory);
   if (reason) {
@@ -59,7 +59,7 @@ async function remove(run: Run, leftover: Standing, inventory: Inventory | undef
 }
 
 /** Gives up the app's share and changes no field, so that the remaining apps may change or prune it. */
-async function stopSharing(run: Run, { key, ref, live }: Standing): Promise<void> {
+async function stopSharing(run: ApplyRun, { key, ref, live }: Standing): Promise<void> {
   const options = { ...run.writing(ref), metadataOnly: true };
   const ours = appliedBy(live, options.manager);
   if (ours.length === 0 || (await isListedBySibling(run, key))) return;

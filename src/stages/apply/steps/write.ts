@@ -3,7 +3,7 @@ import { messageOf, PermanentError } from "../../../model/errors.ts";
 import { describeIdentity } from "../../../model/identity.ts";
 import { type JsonMap, stringifyJson } from "../../../model/json.ts";
 import type { KubeObject } from "../../../model/object.ts";
-import type { Run } from "../apply-run.ts";
+import type { ApplyRun } from "../apply-run.ts";
 import type { Unfinished } from "../checkpoint.ts";
 import { diffObject } from "../diff/diff.ts";
 import { isCrd } from "../object-kinds.ts";
@@ -26,7 +26,7 @@ interface Held extends Pick<Unfinished, "reason" | "patienceMs" | "giveUp"> {
   change: Change;
 }
 
-export async function writeAll(run: Run, changes: readonly Change[]): Promise<Unfinished | undefined> {
+export async function writeAll(run: ApplyRun, changes: readonly Change[]): Promise<Unfinished | undefined> {
   const objects = changes.map(({ key }) => run.object(key));
   const [lives] = await Promise.all([
     Promise.all(objects.map((object) => run.live(object))),
@@ -60,7 +60,7 @@ export async function writeAll(run: Run, changes: readonly Change[]): Promise<Un
 }
 
 async function attemptAll(
-  run: Run,
+  run: ApplyRun,
   changes: readonly Change[],
   attempt: (object: KubeObject, change: Change) => Promise<Held | undefined>,
 ): Promise<Held[]> {
@@ -83,7 +83,7 @@ function lasting(object: KubeObject, error: unknown): Error {
 }
 
 async function write(
-  run: Run,
+  run: ApplyRun,
   object: KubeObject,
   change: Change,
   live: JsonMap | undefined,
@@ -119,7 +119,7 @@ async function write(
   return write(run, object, { ...change, action: "replaced" }, remains);
 }
 
-async function applyOver(run: Run, object: KubeObject, live: JsonMap | undefined): Promise<JsonMap> {
+async function applyOver(run: ApplyRun, object: KubeObject, live: JsonMap | undefined): Promise<JsonMap> {
   const options = run.writing(object);
   const { body } = await outgoing(run, object, live);
   const adopted = live && takenOver(object.identity, live, options.manager);
@@ -132,7 +132,7 @@ async function applyOver(run: Run, object: KubeObject, live: JsonMap | undefined
 }
 
 function record(
-  run: Run,
+  run: ApplyRun,
   object: KubeObject,
   change: Change,
   live: JsonMap | undefined,

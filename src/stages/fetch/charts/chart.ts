@@ -1,12 +1,12 @@
 import type { FileSet } from "../../../model/file-set.ts";
 import type { Services } from "../../stage.ts";
-import type { Run } from "../fetch-run.ts";
+import type { FetchRun } from "../fetch-run.ts";
 import type { Artifacts } from "../oci/artifacts.ts";
 
 export interface ChartAccess {
   services: Services;
   artifacts: Artifacts;
-  run: Run;
+  run: FetchRun;
 }
 
 /** A chart outside the source. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Cache } from "../../../store/cache.ts";
-import type { Run } from "../fetch-run.ts";
+import type { FetchRun } from "../fetch-run.ts";
 
 export interface Listing<T> {
   kind: string;
@@ -17,7 +17,7 @@ const ttlMs = 86_400_000;
 /** What a host lists. Deploys share one look at it, though never one that began before their request. */
 export async function listOnce<T>(
   cache: Cache,
-  { context }: Run,
+  { context }: FetchRun,
   { kind, key, schema, suffices, usable }: Listing<T>,
   list: () => Promise<T>,
 ): Promise<{ content: T; at: number }> {

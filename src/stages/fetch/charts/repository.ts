@@ -11,7 +11,7 @@ import type { Limits } from "../../../sources/limits.ts";
 import { putFiles } from "../../../store/packs.ts";
 import { credentialsFor } from "../credentials.ts";
 import { download, nameOf, networkUrl } from "../download.ts";
-import type { Run } from "../fetch-run.ts";
+import type { FetchRun } from "../fetch-run.ts";
 import { unpackedOnce } from "../unpacked.ts";
 import type { ChartAccess, OpenChart } from "./chart.ts";
 import { listOnce } from "./listing.ts";
@@ -68,7 +68,7 @@ function locate(address: string, base: URL): URL {
 }
 
 /** What was downloaded with one credential is not shown to another. */
-function viewOf(url: URL, { context }: Run): unknown {
+function viewOf(url: URL, { context }: FetchRun): unknown {
   return [url.href, credentialsFor(networkUrl(url), context).authorization];
 }
 

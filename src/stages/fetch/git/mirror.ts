@@ -5,7 +5,7 @@ import { formatGitUrl, type NetworkUrl } from "../../../formats/git-url.ts";
 import { sha256 } from "../../../model/digest.ts";
 import { messageOf, TransientError } from "../../../model/errors.ts";
 import type { Services } from "../../stage.ts";
-import type { Run } from "../fetch-run.ts";
+import type { FetchRun } from "../fetch-run.ts";
 import { fetchError } from "./failures.ts";
 import type { MirrorDirectory } from "./mirror-directory.ts";
 import type { GitObject } from "./object-reader.ts";
@@ -29,7 +29,7 @@ export class Mirror implements Repository {
     this.#objects = new ObjectStore(services.programs, directory.path);
   }
 
-  async resolve(ref: string, run: Run): Promise<string | undefined> {
+  async resolve(ref: string, run: FetchRun): Promise<string | undefined> {
     if (isCommitId(ref)) return (await this.read(`${ref}^{commit}`, 0, ref, run))?.id;
     const { context } = run;
     const { value } = await this.services.cache.remember(
@@ -49,7 +49,7 @@ export class Mirror implements Repository {
     return value.commit;
   }
 
-  async read(name: string, maxBytes: number, commit: string, run: Run): Promise<GitObject | undefined> {
+  async read(name: string, maxBytes: number, commit: string, run: FetchRun): Promise<GitObject | undefined> {
     const read = (): Promise<GitObject | undefined> => this.#objects.read(name, maxBytes);
     const fetchAndRead = async (): Promise<GitObject | undefined> => {
       // Some servers give out a commit only as part of a branch or a tag.
@@ -66,7 +66,7 @@ export class Mirror implements Repository {
     return (await read()) ?? this.#inTurn(restore);
   }
 
-  async #lookUp(ref: string, run: Run): Promise<string | undefined> {
+  async #lookUp(ref: string, run: FetchRun): Promise<string | undefined> {
     const [tip] = (await this.#fetch([ref], run)) ?? [];
     if (tip) return (await this.read(`${tip}^{commit}`, 0, tip, run))?.id;
     if (!/^[\da-f]{4,}$/i.test(ref)) return undefined;
@@ -76,7 +76,7 @@ export class Mirror implements Repository {
   }
 
   /** Gives the ids that the refs point at, or nothing if the server lacks one. */
-  async #fetch(refs: readonly string[], run: Run, mayRebuild = true): Promise<string[] | undefined> {
+  async #fetch(refs: readonly string[], run: FetchRun, mayRebuild = true): Promise<string[] | undefined> {
     const { directory, url } = this;
     const { programs } = this.services;
     const incoming = `refs/incoming/${randomUUID()}`;
@@ -97,7 +97,7 @@ export class Mirror implements Repository {
     return tips;
   }
 
-  async #discard({ context }: Run): Promise<void> {
+  async #discard({ context }: FetchRun): Promise<void> {
     context.log.info(`The mirror of ${formatGitUrl(this.url)} is damaged. Fetching it anew.`);
     await onDisk(this.directory.discard());
     this.#objects.reset();

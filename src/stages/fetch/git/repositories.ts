@@ -12,7 +12,7 @@ import { sha256 } from "../../../model/digest.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import type { DirectoryNode } from "../../../sources/source-tree.ts";
 import type { Services } from "../../stage.ts";
-import type { Run } from "../fetch-run.ts";
+import type { FetchRun } from "../fetch-run.ts";
 import { type CommitObjects, commitTree, parseCommit, parseTree, type TreeEntry } from "./commit-tree.ts";
 import { findGitDirectory, LocalRepository } from "./local-repository.ts";
 import { Mirror } from "./mirror.ts";
@@ -60,7 +60,7 @@ export class Repositories {
   }
 
   /** The commit that `ref` names. The deploys of one fleet all get the first answer. */
-  async resolve(url: GitUrl, ref: string, run: Run): Promise<Revision> {
+  async resolve(url: GitUrl, ref: string, run: FetchRun): Promise<Revision> {
     checkRef(ref);
     const name = formatGitUrl(url);
     const lookUp = async (): Promise<Revision> => {
@@ -78,7 +78,7 @@ export class Repositories {
     return (await this.services.cache.remember(entry, lookUp)).value;
   }
 
-  async checkout(url: GitUrl, commit: string, run: Run): Promise<Checkout> {
+  async checkout(url: GitUrl, commit: string, run: FetchRun): Promise<Checkout> {
     const repository = this.#repository(url);
     const read = async (id: string, maxBytes: number): Promise<Buffer | undefined> => {
       const object = await repository.read(id, maxBytes, commit, run);

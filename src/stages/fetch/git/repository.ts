@@ -1,13 +1,13 @@
 import type { Programs } from "../../../programs/programs.ts";
-import type { Run } from "../fetch-run.ts";
+import type { FetchRun } from "../fetch-run.ts";
 import { type GitObject, ObjectReader } from "./object-reader.ts";
 
 /** A git repository, wherever it is. */
 export interface Repository {
   /** The commit that a ref names now, or nothing if there is no such ref. */
-  resolve(ref: string, run: Run): Promise<string | undefined>;
+  resolve(ref: string, run: FetchRun): Promise<string | undefined>;
   /** An object of `commit`, fetched if need be. Nothing if the repository does not have it. */
-  read(name: string, maxBytes: number, commit: string, run: Run): Promise<GitObject | undefined>;
+  read(name: string, maxBytes: number, commit: string, run: FetchRun): Promise<GitObject | undefined>;
 }
 
 export function isCommitId(ref: string): boolean {

@@ -9,7 +9,7 @@ import { signalGroup } from "../../../programs/process-groups.ts";
 import type { Programs } from "../../../programs/programs.ts";
 import { type Credentials, credentialsFor } from "../credentials.ts";
 import { get, maxRedirects } from "../download.ts";
-import type { Run } from "../fetch-run.ts";
+import type { FetchRun } from "../fetch-run.ts";
 import { gitEnvironment, sshEnvironment } from "./environment.ts";
 import { classify, type Failure } from "./failures.ts";
 
@@ -39,7 +39,7 @@ const fetchOptions = [
 const patienceWhileReceiving = 10;
 
 /** Runs `git fetch`. Gives nothing if it succeeds. */
-export async function transfer(request: Transfer, run: Run): Promise<Failed | undefined> {
+export async function transfer(request: Transfer, run: FetchRun): Promise<Failed | undefined> {
   let { url } = request;
   let credentials = credentialsFor(url, run.context);
   for (let hops = 0; ; hops++) {
@@ -54,7 +54,7 @@ export async function transfer(request: Transfer, run: Run): Promise<Failed | un
 }
 
 /** Git does not tell where a redirect that it may not follow leads. */
-async function redirectOf(url: NetworkUrl, credentials: Credentials, run: Run): Promise<NetworkUrl> {
+async function redirectOf(url: NetworkUrl, credentials: Credentials, run: FetchRun): Promise<NetworkUrl> {
   const name = formatGitUrl(url);
   const probe = new URL(`${name.replace(/\/+$/, "")}/info/refs?service=git-upload-pack`);
   const answer = await get(probe, credentials, run);
@@ -67,7 +67,11 @@ async function redirectOf(url: NetworkUrl, credentials: Credentials, run: Run): 
   );
 }
 
-async function fetchWith(request: Transfer, credentials: Credentials, run: Run): Promise<Failed | undefined> {
+async function fetchWith(
+  request: Transfer,
+  credentials: Credentials,
+  run: FetchRun,
+): Promise<Failed | undefined> {
   const environment = { ...gitEnvironment(request.url, credentials), PATH: request.programs.path };
   if (!credentials.sshKey && !credentials.knownHosts) return runFetch(request, environment, run);
   const directory = await mkdtemp(join(tmpdir(), "towline-ssh-"));
@@ -85,7 +89,7 @@ async function fetchWith(request: Transfer, credentials: Credentials, run: Run):
 async function runFetch(
   { programs, gitDirectory, url, refspecs }: Transfer,
   env: NodeJS.ProcessEnv,
-  { context: { signal }, limits }: Run,
+  { context: { signal }, limits }: FetchRun,
 ): Promise<Failed | undefined> {
   const git = await programs.locate("git");
   signal.throwIfAborted();

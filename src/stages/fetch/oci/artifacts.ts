@@ -7,7 +7,7 @@ import { Registries, type RepositoryClient } from "../../../registry/client.ts";
 import { hasManifest, Manifest } from "../../../registry/manifests.ts";
 import { limitName } from "../../../registry/reply.ts";
 import type { Services } from "../../stage.ts";
-import type { Run } from "../fetch-run.ts";
+import type { FetchRun } from "../fetch-run.ts";
 import { downloadTtlMs, unpackedOnce } from "../unpacked.ts";
 
 /** An artifact, image or single layer that this worker's credential may read. */
@@ -36,7 +36,7 @@ export class Artifacts {
   ) {}
 
   /** A client that takes the registry's lease when it first sends something. */
-  async client(repository: Repository, { context }: Run): Promise<RepositoryClient> {
+  async client(repository: Repository, { context }: FetchRun): Promise<RepositoryClient> {
     const client = await this.registries.open(repository, context);
     const request: RepositoryClient["request"] = async (target, message) => {
       await context.hold(limitName(repository.host), client.concurrency);
@@ -46,7 +46,7 @@ export class Artifacts {
   }
 
   /** A digest beats a tag, and neither means `latest`. For a known digest the registry is not contacted. */
-  async open(reference: Omit<ImageReference, "name">, run: Run): Promise<Artifact> {
+  async open(reference: Omit<ImageReference, "name">, run: FetchRun): Promise<Artifact> {
     const client = await this.client(reference.repository, run);
     const { digest, resolvedAt } = reference.digest
       ? { digest: reference.digest, resolvedAt: run.context.now() }
@@ -65,7 +65,7 @@ export class Artifacts {
   }
 
   /** Each request looks the tag up anew, and once for all its targets. */
-  async #resolve(client: RepositoryClient, tag: string, run: Run): Promise<z.infer<typeof Resolution>> {
+  async #resolve(client: RepositoryClient, tag: string, run: FetchRun): Promise<z.infer<typeof Resolution>> {
     const { deploy, now } = run.context;
     const ask = async (): Promise<z.infer<typeof Resolution>> => ({
       resolvedAt: Math.max(now(), deploy.requestedAt),

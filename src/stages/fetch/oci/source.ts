@@ -3,7 +3,7 @@ import { type ImageReference, isDigest } from "../../../model/image-reference.ts
 import { atRef, formatOciUrl, parseOciUrl } from "../../../model/oci-url.ts";
 import { packedTree } from "../../../sources/packed-tree.ts";
 import type { DirectoryNode } from "../../../sources/source-tree.ts";
-import type { Run } from "../fetch-run.ts";
+import type { FetchRun } from "../fetch-run.ts";
 import type { Artifacts } from "./artifacts.ts";
 
 export interface OciRoot {
@@ -17,7 +17,7 @@ export interface OciRoot {
 export async function openOci(
   url: string,
   pinned: string | undefined,
-  { artifacts, run }: { artifacts: Artifacts; run: Run },
+  { artifacts, run }: { artifacts: Artifacts; run: FetchRun },
 ): Promise<OciRoot> {
   if (pinned !== undefined && !isDigest(pinned))
     throw new PermanentError(`The revision ${pinned} is not a digest, so it is not one of ${url}.`);
