@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { Role } from "../config/schema/server.ts";
 import { Deploy, LaneStatus, LogLine, ObjectDiff, PoolStatus } from "../model/deploy.ts";
 import type { JsonMap } from "../model/json.ts";
+import { Role } from "./role.ts";
 
 // The bodies of the HTTP API's answers. The server documents them, and the client parses them.
 

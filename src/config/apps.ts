@@ -1,5 +1,5 @@
+import { readsSource } from "../model/spec/helm.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
-import { readsSource } from "./helm.ts";
 import { buildInstalls, type Layer } from "./installs.ts";
 import type { Place } from "./place.ts";
 import type { AppSetting, TargetSetting } from "./schema/app.ts";

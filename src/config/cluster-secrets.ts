@@ -1,5 +1,5 @@
+import { describeUnknown } from "../formats/unknown-name.ts";
 import type { Place } from "./place.ts";
-import { describeUnknown } from "./schema/fields.ts";
 import type { Settings } from "./schema/settings.ts";
 
 /** Checks that each kubeconfig Secret lies on a cluster that can be reached without it. */

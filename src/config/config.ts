@@ -1,7 +1,8 @@
+import type { Role } from "../api/role.ts";
 import type { StageName } from "../model/deploy.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import type { FinalState, NotificationKind } from "./schema/notifications.ts";
-import type { ListenAddress, Role } from "./schema/server.ts";
+import type { ListenAddress } from "./schema/server.ts";
 import type { SenderName } from "./schema/triggers.ts";
 import type { Secret } from "./secret.ts";
 

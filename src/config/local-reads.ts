@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { AppSpec } from "../model/spec/spec.ts";
+import type { ValuesFrom } from "../model/spec/values-from.ts";
 import type { Config } from "./config.ts";
-import type { ValuesFrom } from "./values.ts";
 
 export type LocalValues = Extract<ValuesFrom, { kind: "env" | "file" }>;
 

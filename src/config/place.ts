@@ -1,8 +1,8 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { z } from "zod";
+import { explain, wording } from "../formats/schema-issues.ts";
 import type { JsonPath } from "../model/json.ts";
-import { explain, wording } from "./issues.ts";
 
 export interface ConfigFile {
   /** As messages name it. */

@@ -1,23 +1,8 @@
-import { z } from "zod";
-import { mergeValues, Values } from "../model/values.ts";
+import { Owner, type TemplateRecipe, type YttRecipe } from "../model/spec/template.ts";
+import { mergeValues } from "../model/values.ts";
 import type { Place } from "./place.ts";
 import type { TemplateOptions, YttOptions } from "./schema/template.ts";
-import { buildValues, valueFields } from "./values.ts";
-
-export const Owner = z.object({ apiVersion: z.string(), kind: z.string(), name: z.string() });
-export type Owner = z.infer<typeof Owner>;
-
-export const TemplateRecipe = z.object({
-  kind: z.literal("template"),
-  paths: z.array(z.string()),
-  ...valueFields,
-  context: Values,
-  owner: Owner.optional(),
-});
-export type TemplateRecipe = z.infer<typeof TemplateRecipe>;
-
-export const YttRecipe = TemplateRecipe.extend({ kind: z.literal("ytt"), timeoutMs: z.number() });
-export type YttRecipe = z.infer<typeof YttRecipe>;
+import { buildValues } from "./values.ts";
 
 const defaultTimeoutMs = 30_000;
 

@@ -1,5 +1,6 @@
-import type { Cluster, Collection, ListOptions } from "../kube/cluster.ts";
+import type { Cluster } from "../kube/cluster.ts";
 import { ApiError } from "../kube/errors.ts";
+import type { Collection, ListOptions } from "../kube/options.ts";
 import { refOf } from "../kube/wire.ts";
 import type { Identity } from "../model/identity.ts";
 import { type JsonMap, mapAt, mapsAt, stringAt } from "../model/json.ts";

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { isHelm } from "../config/helm.ts";
 import { sha256 } from "../model/digest.ts";
 import { PermanentError } from "../model/errors.ts";
 import type { Identity } from "../model/identity.ts";
 import { ImageOverride } from "../model/images.ts";
 import { type JsonMap, stringAt } from "../model/json.ts";
 import { parseOciUrl } from "../model/oci-url.ts";
+import { isHelm } from "../model/spec/helm.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import { Suspension } from "../model/suspension.ts";
 

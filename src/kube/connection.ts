@@ -6,8 +6,8 @@ import type { Dispatcher } from "undici";
 import { ClaimLostError, TransientError } from "../model/errors.ts";
 import { isMap, type JsonMap, parseJson } from "../model/json.ts";
 import { abortable, whileWatching } from "./abortable.ts";
-import type { Access } from "./auth/access.ts";
-import { type Credential, Credentials, impersonationHeaders } from "./auth/credentials.ts";
+import type { Access, Credential } from "./auth/access.ts";
+import { Credentials, impersonationHeaders } from "./auth/credentials.ts";
 import { codeOf, errorForReply, errorForSilence } from "./errors.ts";
 import { isLoopback } from "./proxy.ts";
 

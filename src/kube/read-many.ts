@@ -1,7 +1,7 @@
 import { identityKey } from "../model/identity.ts";
 import { type JsonMap, stringAt } from "../model/json.ts";
-import type { Cluster, ReadOptions } from "./cluster.ts";
 import { isForbidden, isKindNotServed } from "./errors.ts";
+import type { Collection, ListOptions, ReadOptions } from "./options.ts";
 import type { ObjectRef } from "./wire.ts";
 
 /** Fewer objects than this are read as fast one by one. */
@@ -9,11 +9,23 @@ const fewestListed = 5;
 /** How many objects a list may bring for each one wanted, before single reads are the cheaper way. */
 const listedPerWanted = { metadata: 10, whole: 3 };
 
+/** The part of `Cluster` that `readMany` builds on. */
+interface Reader {
+  namespace: string;
+  get(ref: ObjectRef, options: ReadOptions): Promise<JsonMap | undefined>;
+  listPage(collection: Collection, options: ListOptions): Promise<Page>;
+}
+
+interface Page {
+  items: JsonMap[];
+  next: string | undefined;
+}
+
 type Batch = [ObjectRef, ...ObjectRef[]];
 
 /** The live objects by `identityKey`. What is absent, or of a kind that is not served, has no entry. */
 export async function readMany(
-  cluster: Cluster,
+  cluster: Reader,
   refs: readonly ObjectRef[],
   options: ReadOptions,
 ): Promise<Map<string, JsonMap>> {
@@ -28,7 +40,7 @@ export async function readMany(
   return new Map(found.flat());
 }
 
-async function readBatch(cluster: Cluster, batch: Batch, options: ReadOptions): Promise<[string, JsonMap][]> {
+async function readBatch(cluster: Reader, batch: Batch, options: ReadOptions): Promise<[string, JsonMap][]> {
   const page = isWorthListing(batch) ? await firstPage(cluster, batch, options) : undefined;
   const listed = new Map(page?.items.map((item) => [stringAt(item, ["metadata", "name"]), item]));
   const complete = page !== undefined && page.next === undefined;
@@ -45,11 +57,7 @@ function isWorthListing(batch: Batch): boolean {
 }
 
 /** Only one page, so that the cost follows the app and not its neighbours. */
-async function firstPage(
-  cluster: Cluster,
-  batch: Batch,
-  options: ReadOptions,
-): Promise<{ items: JsonMap[]; next: string | undefined } | undefined> {
+async function firstPage(cluster: Reader, batch: Batch, options: ReadOptions): Promise<Page | undefined> {
   const [{ apiVersion, identity }] = batch;
   const collection = { apiVersion, kind: identity.kind, namespace: identity.namespace || cluster.namespace };
   const limit = batch.length * listedPerWanted[options.metadataOnly ? "metadata" : "whole"];

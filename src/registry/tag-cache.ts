@@ -1,12 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
+import type { Config } from "../config/config.ts";
+import type { DeployOptions } from "../model/deploy.ts";
 import { Busy, TransientError } from "../model/errors.ts";
 import { parseImageReference, type Repository } from "../model/image-reference.ts";
 import { BlobId } from "../model/object.ts";
+import type { AppSpec } from "../model/spec/spec.ts";
 import { highestTag, type TagPolicy } from "../model/tags/policy.ts";
-import type { Services, StageContext } from "../stages/stage.ts";
+import type { Blobs } from "../store/blobs.ts";
 import type { Cache, Entry } from "../store/cache.ts";
-import type { Registries, RepositoryClient } from "./client.ts";
+import type { Access, Registries, RepositoryClient } from "./client.ts";
 import { digestOfTag } from "./manifests.ts";
 import { limitName } from "./reply.ts";
 import { listTags } from "./tags.ts";
@@ -38,6 +41,15 @@ export async function invalidateTags(cache: Cache, image: string): Promise<void>
   await cache.delete(epochEntry(parseImageReference(image)?.repository.id ?? image));
 }
 
+/** The part of a stage's context that the tag cache uses. */
+interface TagCacheContext extends Access {
+  config: Pick<Config, "registries" | "tagCache">;
+  spec: Pick<AppSpec, "poll">;
+  deploy: { requestedAt: number; options: Pick<DeployOptions, "updateImages">; updateRepositories: string[] };
+  now(): number;
+  hold(name: string, limit: number): Promise<void>;
+}
+
 /** One run's questions to registries, answered from the cache that all workers share. */
 export class TagCache {
   readonly #answers = new Map<string, Promise<TagChoice>>();
@@ -45,9 +57,9 @@ export class TagCache {
   readonly #turns = new Map<string, Promise<void>>();
 
   constructor(
-    private readonly stores: Pick<Services, "blobs" | "cache">,
+    private readonly stores: { blobs: Blobs; cache: Cache },
     private readonly registries: Registries,
-    private readonly context: StageContext,
+    private readonly context: TagCacheContext,
   ) {}
 
   choose(repository: Repository, policy: TagPolicy): Promise<TagChoice> {
@@ -139,7 +151,7 @@ export class TagCache {
 }
 
 /** When an answer must have been asked for, however long the cache would keep it. */
-function oldestAnswer({ deploy, spec }: StageContext): number {
+function oldestAnswer({ deploy, spec }: TagCacheContext): number {
   if (deploy.options.updateImages) return deploy.requestedAt;
   const pollMs = deploy.updateRepositories.includes("*") ? spec.poll?.imagesMs : undefined;
   // Other lanes' recent answers serve a poll, but never that of its own last turn.

@@ -1,8 +1,8 @@
-import { readsSource } from "../config/helm.ts";
 import type { FileSet } from "../model/file-set.ts";
+import type { Snapshots } from "../model/snapshots.ts";
+import { readsSource } from "../model/spec/helm.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import type { Uploads } from "../model/uploads.ts";
-import type { Snapshots } from "../stages/outputs.ts";
 import type { Blobs } from "../store/blobs.ts";
 import { putFiles } from "../store/packs.ts";
 import { gather } from "./closures/closures.ts";

@@ -7,15 +7,8 @@ import { Values } from "../model/values.ts";
 
 // What one stage hands to the next. These are stored formats: a new key is optional or has a default.
 
-/** The producer's packed copy of each local directory that the spec names, by that directory. */
-export const Snapshots = z.record(z.string(), BlobId);
-export type Snapshots = z.infer<typeof Snapshots>;
-
 /** Values read from Secrets, the environment and files. Every later stage masks them, in a rollback too. */
 const Secrets = z.array(z.string()).optional();
-
-/** Where an install's file set has a chart from outside the source. */
-export const remoteChartDirectory = ".towline-chart";
 
 /** A release that Helm installed, and that an install takes over. */
 export const HelmRelease = z.object({

@@ -1,9 +1,9 @@
 import type { Config } from "../config/config.ts";
-import { readsSource } from "../config/helm.ts";
-import { isTriggeredBy } from "../config/triggers.ts";
 import { parseRepository } from "../model/image-reference.ts";
 import { parseOciUrl } from "../model/oci-url.ts";
+import { readsSource } from "../model/spec/helm.ts";
 import type { AppSpec, Source } from "../model/spec/spec.ts";
+import { isTriggeredBy } from "../model/spec/triggers.ts";
 import { laneName } from "../pipeline/lanes/record.ts";
 import type { GitPush, ImagePush } from "./events.ts";
 import { repositoryKey } from "./repository-key.ts";

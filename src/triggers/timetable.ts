@@ -1,7 +1,7 @@
 import type { Config } from "../config/config.ts";
-import { isTriggeredBy } from "../config/triggers.ts";
 import { sha256 } from "../model/digest.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
+import { isTriggeredBy } from "../model/spec/triggers.ts";
 import { laneName } from "../pipeline/lanes/record.ts";
 import { dependenciesFirst, sourcesOf } from "./followers.ts";
 import { repositoryKey } from "./repository-key.ts";

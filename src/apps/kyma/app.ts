@@ -1,10 +1,10 @@
 import { dirname, relative, resolve, sep } from "node:path";
-import { chartHere, type HelmRecipe } from "../../config/helm.ts";
 import { parseRemoteBase } from "../../formats/kustomize/remote.ts";
 import { sha256 } from "../../model/digest.ts";
 import { UsageError } from "../../model/errors.ts";
 import { splitApiVersion } from "../../model/identity.ts";
 import { type JsonMap, stringifyJson } from "../../model/json.ts";
+import { chartHere, type HelmRecipe } from "../../model/spec/helm.ts";
 import type { AppSpec, InstallSpec, KymaRemote, Source } from "../../model/spec/spec.ts";
 import type { InstallSettings } from "./config.ts";
 import { type KymaInstall, type KymaManifest, kymaPrefix } from "./manifest.ts";

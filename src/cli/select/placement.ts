@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { describeUnknown } from "../../config/schema/fields.ts";
+import { describeUnknown } from "../../formats/unknown-name.ts";
 import { UsageError } from "../../model/errors.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { KubeconfigFlags, PlaceFlags } from "../flags/flags.ts";

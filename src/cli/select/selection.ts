@@ -1,5 +1,5 @@
 import type { DeployRequest } from "../../api/client.ts";
-import { describeUnknown } from "../../config/schema/fields.ts";
+import { describeUnknown } from "../../formats/unknown-name.ts";
 import { NotFoundError } from "../../model/errors.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { AppFlags, PlaceFlags } from "../flags/flags.ts";

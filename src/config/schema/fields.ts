@@ -1,6 +1,7 @@
 import { closest, distance } from "fastest-levenshtein";
 import parseDuration from "parse-duration";
 import { z } from "zod";
+import { describeUnknown } from "../../formats/unknown-name.ts";
 
 /** A map with fixed keys. Its message for unknown keys has one line for each. */
 export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
@@ -11,16 +12,6 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<
         ? issue.keys.map((key) => describeUnknown("key", key, known)).join("\n")
         : undefined,
   });
-}
-
-export function describeUnknown(what: string, name: string, known: readonly string[]): string {
-  const unknown = `unknown ${what} ${JSON.stringify(name)}.`;
-  if (known.length === 0) return `${unknown} The config has none.`;
-  const nearest = closest(name.toLowerCase(), known);
-  const isTypo = distance(name.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, name.length / 3);
-  if (isTypo) return `${unknown} Did you mean "${nearest}"?`;
-  const all = known.length > 1 && known.length <= 20 ? `, of: ${known.join(", ")}` : "";
-  return `${unknown} The nearest is "${nearest}"${all}.`;
 }
 
 export const Text = z.string().min(1, "must not be empty.");

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Role } from "../../api/role.ts";
 import { SecretSetting, section, Text } from "./fields.ts";
 
 const addressRule = 'must be a host and a port, such as 127.0.0.1:8080 or "[::]:8080".';
@@ -15,10 +16,6 @@ export const ListenAddress = z
   })
   .refine(({ port }) => port <= 65_535, "must have a port of at most 65535.");
 export type ListenAddress = z.infer<typeof ListenAddress>;
-
-/** Each may do all that the one before it may. */
-export const Role = z.enum(["viewer", "deployer", "admin"]);
-export type Role = z.infer<typeof Role>;
 
 export const Patterns = z.array(Text).min(1, "must list at least one pattern, or be left out to mean all.");
 

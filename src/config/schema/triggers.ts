@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Cause } from "../../model/spec/triggers.ts";
 import { Duration, SecretSetting, section } from "./fields.ts";
 
 /** Each has a route under `/webhooks/`. */
@@ -31,10 +32,6 @@ export const WebhooksSetting = section({
   harbor: Webhook,
   dockerhub: Webhook,
 } satisfies Record<SenderName, unknown>);
-
-/** What may deploy a lane unasked: a change to its source, or a new tag of one of its images. */
-export const Cause = z.enum(["push", "image"]);
-export type Cause = z.infer<typeof Cause>;
 
 const Interval = z.union(
   [Duration.refine((ms) => ms >= 1000, "must be at least 1s."), z.literal(false)],

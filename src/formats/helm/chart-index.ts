@@ -1,6 +1,6 @@
-import { describeUnknown } from "../../config/schema/fields.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { mapAt, mapsAt, stringAt } from "../../model/json.ts";
+import { describeUnknown } from "../unknown-name.ts";
 import { readYaml } from "../yaml/yaml.ts";
 import { textAt } from "./chart.ts";
 

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { explain, wording } from "../../config/issues.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { isMap, type Json, type JsonMap, type JsonPath } from "../../model/json.ts";
 import { describeOrigin } from "../../model/object.ts";
 import type { SourceDocument } from "../manifests/manifest.ts";
+import { explain, wording } from "../schema-issues.ts";
 
 export type Place = SourceDocument["origin"];
 

@@ -69,3 +69,11 @@ function parseUrl(text: string, defaultScheme: string): URL | undefined {
   const url = text.includes("://") ? text : `${defaultScheme}://${text}`;
   return URL.canParse(url) ? new URL(url) : undefined;
 }
+
+export interface Credential {
+  authorization?: string | undefined;
+  cert?: string | undefined;
+  key?: string | undefined;
+  /** By this machine's clock. */
+  expiresAt?: number | undefined;
+}

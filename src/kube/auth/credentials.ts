@@ -1,16 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { messageOf, PermanentError } from "../../model/errors.ts";
-import type { Access } from "./access.ts";
+import type { Access, Credential } from "./access.ts";
 import { runExecPlugin } from "./exec-plugin.ts";
 import type { UserEntry } from "./kubeconfig-file.ts";
-
-export interface Credential {
-  authorization?: string | undefined;
-  cert?: string | undefined;
-  key?: string | undefined;
-  /** By this machine's clock. */
-  expiresAt?: number | undefined;
-}
 
 export type CredentialSource = (signal: AbortSignal) => Promise<Credential>;
 

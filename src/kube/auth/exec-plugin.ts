@@ -1,8 +1,7 @@
 import { execFile } from "node:child_process";
 import { z } from "zod";
 import { PermanentError, TransientError } from "../../model/errors.ts";
-import type { Access } from "./access.ts";
-import type { Credential } from "./credentials.ts";
+import type { Access, Credential } from "./access.ts";
 import type { ExecEntry } from "./kubeconfig-file.ts";
 
 /** Long enough to sign in through a browser. */

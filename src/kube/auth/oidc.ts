@@ -5,7 +5,7 @@ import { z } from "zod";
 import { messageOf, PermanentError, TransientError } from "../../model/errors.ts";
 import { createDispatcher } from "../dispatcher.ts";
 import { proxyFromEnvironment } from "../proxy.ts";
-import type { Credential } from "./credentials.ts";
+import type { Credential } from "./access.ts";
 
 type Settings = Record<string, string | undefined>;
 

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { HelmRecipe } from "../../config/helm.ts";
-import { TemplateRecipe, YttRecipe } from "../../config/template.ts";
-import { TriggersSpec } from "../../config/triggers.ts";
 import { FixedImage } from "../images.ts";
+import { HelmRecipe } from "./helm.ts";
+import { TemplateRecipe, YttRecipe } from "./template.ts";
+import { TriggersSpec } from "./triggers.ts";
 
 /** `path` is `/`-separated and relative to the source's root; `.` is the root. */
 export const Source = z.discriminatedUnion("kind", [

@@ -1,9 +1,9 @@
 import type { Config } from "../../config/config.ts";
-import { isTriggeredBy } from "../../config/triggers.ts";
 import type { Trigger } from "../../model/deploy.ts";
 import { MissingBlobError } from "../../model/errors.ts";
 import type { BlobId } from "../../model/object.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
+import { isTriggeredBy } from "../../model/spec/triggers.ts";
 import type { Backend } from "../backend.ts";
 import type { Entry } from "../lanes/lanes.ts";
 import { newDeployId } from "../lanes/record.ts";

@@ -1,8 +1,8 @@
 import { messageOf, PermanentError } from "../../model/errors.ts";
 import type { BlobId } from "../../model/object.ts";
+import { Snapshots } from "../../model/snapshots.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { Uploads } from "../../model/uploads.ts";
-import { Snapshots } from "../../stages/outputs.ts";
 import type { Blobs } from "../../store/blobs.ts";
 import type { Entry } from "../lanes/lanes.ts";
 import type { DeployRecord } from "../lanes/record.ts";

@@ -1,6 +1,6 @@
 import { createHash, timingSafeEqual } from "node:crypto";
+import { Role } from "../../api/role.ts";
 import type { TokenConfig } from "../../config/config.ts";
-import { Role } from "../../config/schema/server.ts";
 import { readableSecrets } from "../../config/secret.ts";
 import { UsageError } from "../../model/errors.ts";
 import { matchesAny } from "../../model/pattern.ts";

@@ -1,5 +1,5 @@
 import type { DeployRequest } from "../../api/client.ts";
-import type { Role } from "../../config/schema/server.ts";
+import type { Role } from "../../api/role.ts";
 import type { Deploy, DeployKind } from "../../model/deploy.ts";
 import { matchesAny } from "../../model/pattern.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";

@@ -1,9 +1,9 @@
 import { posix } from "node:path";
 import { readChartName } from "../../formats/helm/chart.ts";
+import { unpackChart } from "../../formats/helm/chart-archive.ts";
 import { type Ignores, readHelmignore } from "../../formats/helm/helmignore.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { FileSet } from "../../model/file-set.ts";
-import { unpackChart } from "../../stages/fetch/charts/repository.ts";
 import { tooLarge } from "../limits.ts";
 import { packedTree } from "../packed-tree.ts";
 import { type Found, join, SourceTree } from "../source-tree.ts";

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { chartHere } from "../../config/helm.ts";
 import { kustomizationNames } from "../../formats/kustomize/kustomization.ts";
+import { chartHere } from "../../model/spec/helm.ts";
 import type { InstallKind, Recipe, RecipeOf } from "../../model/spec/spec.ts";
 import { join } from "../source-tree.ts";
 import { bundle } from "./bundle.ts";

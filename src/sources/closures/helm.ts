@@ -1,8 +1,8 @@
-import { type HelmRecipe, isRemoteChart } from "../../config/helm.ts";
 import { type Dependency, readDependencies } from "../../formats/helm/chart.ts";
 import { versionTest } from "../../formats/helm/chart-versions.ts";
 import { PermanentError, TransientError } from "../../model/errors.ts";
-import { remoteChartDirectory } from "../../stages/outputs.ts";
+import { type HelmRecipe, isRemoteChart } from "../../model/spec/helm.ts";
+import { remoteChartDirectory } from "../remote-chart.ts";
 import { join } from "../source-tree.ts";
 import { type ChartPlace, packagedChart, packChartFiles, subchartNames } from "./chart.ts";
 import { type Closure, mustFind, type Walk } from "./pack.ts";

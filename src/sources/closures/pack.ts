@@ -1,8 +1,8 @@
 import type { RemoteBase } from "../../formats/kustomize/remote.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { Recipe } from "../../model/spec/spec.ts";
-import type { ChartAddress, OpenChart } from "../../stages/fetch/charts/chart.ts";
 import { type Limits, tooLarge } from "../limits.ts";
+import type { ChartAddress, OpenChart } from "../remote-chart.ts";
 import type { FileNode, Found, SourceTree } from "../source-tree.ts";
 
 /** How a closure reaches beyond its source. */

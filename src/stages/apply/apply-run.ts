@@ -1,5 +1,6 @@
-import type { Cluster, WriteOptions } from "../../kube/cluster.ts";
+import type { Cluster } from "../../kube/cluster.ts";
 import { isConflict } from "../../kube/errors.ts";
+import type { WriteOptions } from "../../kube/options.ts";
 import type { ObjectRef } from "../../kube/wire.ts";
 import { Busy } from "../../model/errors.ts";
 import { describeIdentity, identityKey } from "../../model/identity.ts";

@@ -1,7 +1,7 @@
-import { isHelm } from "../../config/helm.ts";
 import { findInventory } from "../../inventory/inventory.ts";
 import { findRelease } from "../../kube/helm-release.ts";
 import { PermanentError } from "../../model/errors.ts";
+import { isHelm } from "../../model/spec/helm.ts";
 import { keyPaths } from "../../model/values.ts";
 import type { Fetched, FetchedInstall, HelmRelease } from "../outputs.ts";
 import type { StageContext } from "../stage.ts";

@@ -1,8 +1,8 @@
-import type { Owner } from "../../config/template.ts";
 import { objectRef } from "../../kube/wire.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { describeIdentity } from "../../model/identity.ts";
 import { type JsonMap, mapAt } from "../../model/json.ts";
+import type { Owner } from "../../model/spec/template.ts";
 import type { StageContext } from "../stage.ts";
 
 /** The live object that an install names as its owner, from `namespace` unless its kind has none. */

@@ -1,20 +1,19 @@
 import { formatGitUrl, type GitUrl, parseGitUrl } from "../../formats/git-url.ts";
 import { sha256 } from "../../model/digest.ts";
 import { PermanentError } from "../../model/errors.ts";
+import type { Snapshots } from "../../model/snapshots.ts";
 import type { Source } from "../../model/spec/spec.ts";
 import type { Remotes } from "../../sources/closures/pack.ts";
 import { packedTree } from "../../sources/packed-tree.ts";
+import type { OpenChart } from "../../sources/remote-chart.ts";
 import { type DirectoryNode, SourceTree } from "../../sources/source-tree.ts";
 import { getFiles } from "../../store/packs.ts";
-import type { Snapshots } from "../outputs.ts";
 import type { Services } from "../stage.ts";
-import type { OpenChart } from "./charts/chart.ts";
 import { openChart } from "./charts/open.ts";
 import { newestChartInstead } from "./charts/registry.ts";
 import { download } from "./download.ts";
 import type { FetchRun } from "./fetch-run.ts";
 import { checkReach, type Referrer, type Repositories } from "./git/repositories.ts";
-import { openInline } from "./inline-source.ts";
 import type { Artifacts } from "./oci/artifacts.ts";
 import { openOci } from "./oci/source.ts";
 
@@ -105,6 +104,17 @@ export function sourceKind<K extends Source["kind"]>(kind: K): SourceKind<Source
 export function emptySource({ digest, resolvedAt, name }: OpenChart, access: Access): OpenSource {
   const remotes = remotesOf(undefined, access);
   return { root: packedTree(new Map()), revision: digest, resolvedAt, description: name, remotes };
+}
+
+/** Files that the spec itself holds. */
+function openInline(files: Record<string, string>, now: number): Omit<OpenSource, "remotes"> {
+  const entries = Object.entries(files);
+  return {
+    root: packedTree(new Map(entries.map(([name, text]) => [name, Buffer.from(text)]))),
+    revision: `sha256:${sha256(JSON.stringify(entries))}`,
+    resolvedAt: now,
+    description: `${Object.keys(files).join(", ")} from the request`,
+  };
 }
 
 async function openGit(url: GitUrl, ref: string | undefined, access: Access): Promise<OpenSource> {

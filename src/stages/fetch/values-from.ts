@@ -1,11 +1,11 @@
 import { isUtf8 } from "node:buffer";
 import { readFile, stat } from "node:fs/promises";
 import { configuredEntry, type LocalValues } from "../../config/local-reads.ts";
-import type { ValuesFrom } from "../../config/values.ts";
 import { readYaml } from "../../formats/yaml/yaml.ts";
 import { objectRef } from "../../kube/wire.ts";
 import { messageOf, PermanentError } from "../../model/errors.ts";
 import { isMap, type Json, type JsonMap, mapAt, stringAt } from "../../model/json.ts";
+import type { ValuesFrom } from "../../model/spec/values-from.ts";
 import { mergeValues, scalarsIn } from "../../model/values.ts";
 import type { StageContext } from "../stage.ts";
 

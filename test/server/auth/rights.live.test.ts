@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { chartHere } from "../../../src/config/helm.ts";
 import { StageName } from "../../../src/model/deploy.ts";
+import { chartHere } from "../../../src/model/spec/helm.ts";
 import { gitRepository, tempDirectory } from "../../support/index.ts";
 import { roleTokens, testToken } from "../../support/server.ts";
 import { manifest, shopServer } from "../rig.ts";

@@ -1,4 +1,3 @@
-import type { FileSet } from "../../../model/file-set.ts";
 import type { Services } from "../../stage.ts";
 import type { FetchRun } from "../fetch-run.ts";
 import type { Artifacts } from "../oci/artifacts.ts";
@@ -7,24 +6,4 @@ export interface ChartAccess {
   services: Services;
   artifacts: Artifacts;
   run: FetchRun;
-}
-
-/** A chart outside the source. */
-export interface ChartAddress {
-  /** A name in `repo`, or an `oci://` reference. */
-  chart: string;
-  repo?: string | undefined;
-  /** A version or a range. */
-  version?: string | undefined;
-}
-
-export interface OpenChart {
-  /** Absent for one that was named by its digest alone. */
-  version: string | undefined;
-  digest: string;
-  resolvedAt: number;
-  /** Without credentials or version. */
-  name: string;
-  /** Downloads it, unless some worker has. `Chart.yaml` is at the root. */
-  files(): Promise<FileSet>;
 }

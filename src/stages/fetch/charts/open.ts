@@ -1,5 +1,6 @@
 import { PermanentError } from "../../../model/errors.ts";
-import type { ChartAccess, ChartAddress, OpenChart } from "./chart.ts";
+import type { ChartAddress, OpenChart } from "../../../sources/remote-chart.ts";
+import type { ChartAccess } from "./chart.ts";
 import { openInRegistry } from "./registry.ts";
 import { openInRepository } from "./repository.ts";
 

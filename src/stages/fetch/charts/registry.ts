@@ -3,7 +3,8 @@ import { chooseVersion, isExactVersion } from "../../../formats/helm/chart-versi
 import { PermanentError } from "../../../model/errors.ts";
 import { formatOciUrl, parseOciUrl } from "../../../model/oci-url.ts";
 import { listTags } from "../../../registry/tags.ts";
-import type { ChartAccess, OpenChart } from "./chart.ts";
+import type { OpenChart } from "../../../sources/remote-chart.ts";
+import type { ChartAccess } from "./chart.ts";
 import { listOnce } from "./listing.ts";
 
 interface Wanted {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { readArchive, withinLoneDirectory } from "../../../formats/archive/archive.ts";
+import { unpackChart } from "../../../formats/helm/chart-archive.ts";
 import { type IndexEntry, readIndex } from "../../../formats/helm/chart-index.ts";
 import { chooseVersion, isExactVersion } from "../../../formats/helm/chart-versions.ts";
 import { sha256 } from "../../../model/digest.ts";
@@ -7,13 +7,13 @@ import { PermanentError } from "../../../model/errors.ts";
 import type { FileSet } from "../../../model/file-set.ts";
 import { BlobId } from "../../../model/object.ts";
 import { verifyDigest } from "../../../registry/blobs.ts";
-import type { Limits } from "../../../sources/limits.ts";
+import type { OpenChart } from "../../../sources/remote-chart.ts";
 import { putFiles } from "../../../store/packs.ts";
 import { credentialsFor } from "../credentials.ts";
 import { download, nameOf, networkUrl } from "../download.ts";
 import type { FetchRun } from "../fetch-run.ts";
 import { unpackedOnce } from "../unpacked.ts";
-import type { ChartAccess, OpenChart } from "./chart.ts";
+import type { ChartAccess } from "./chart.ts";
 import { listOnce } from "./listing.ts";
 import { openInRegistry } from "./registry.ts";
 
@@ -50,12 +50,6 @@ export async function openInRepository(
   const revision =
     digest ?? `sha256:${sha256(await services.blobs.get(await putFiles(services.blobs, await files())))}`;
   return { name, version: chosen, digest: revision, resolvedAt: run.context.now(), files };
-}
-
-export async function unpackChart(bytes: Buffer, name: string, limits: Limits): Promise<FileSet> {
-  const files = withinLoneDirectory(await readArchive(bytes, name, limits));
-  if (files?.has("Chart.yaml")) return files;
-  throw new PermanentError(`${name} is not a packaged chart. Make it with "helm package".`);
 }
 
 /** As in Helm, a relative address keeps the repository's query, and one on its host its password. */

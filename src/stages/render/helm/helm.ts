@@ -1,14 +1,14 @@
 import { posix } from "node:path";
 import { z } from "zod";
-import { isRemoteChart } from "../../../config/helm.ts";
 import { definedKinds, readManifests, type SourceDocument } from "../../../formats/manifests/manifest.ts";
 import { holdsSopsCiphertext, sopsRefusal } from "../../../formats/manifests/sops.ts";
 import { yamlDocuments } from "../../../formats/yaml/yaml.ts";
 import type { FileSet } from "../../../model/file-set.ts";
 import { stringAt, stringifyJson } from "../../../model/json.ts";
 import { ServedKind } from "../../../model/object.ts";
+import { isRemoteChart } from "../../../model/spec/helm.ts";
+import { remoteChartDirectory } from "../../../sources/remote-chart.ts";
 import { getFiles } from "../../../store/packs.ts";
-import { remoteChartDirectory } from "../../outputs.ts";
 import { sourcePath } from "../paths.ts";
 import type { Renderer, RenderRequest } from "../renderer.ts";
 import { isCrdFile, readCapabilities } from "./capabilities.ts";

@@ -1,4 +1,3 @@
-import type { HelmRecipe } from "../../../config/helm.ts";
 import { readValuesFile } from "../../../formats/helm/chart.ts";
 import { formatSetPath, parseSet } from "../../../formats/helm/set.ts";
 import {
@@ -9,6 +8,7 @@ import {
   stringifyJson,
   valueAt,
 } from "../../../model/json.ts";
+import type { HelmRecipe } from "../../../model/spec/helm.ts";
 import { mergeValues } from "../../../model/values.ts";
 
 export interface HelmValues {
