@@ -4,8 +4,8 @@ import { PermanentError } from "../model/errors.ts";
 import type { Identity } from "../model/identity.ts";
 import { ImageOverride } from "../model/images.ts";
 import { type JsonMap, stringAt } from "../model/json.ts";
-import { parseOciUrl } from "../model/oci-url.ts";
 import { isHelm } from "../model/spec/helm.ts";
+import { sourceFacts } from "../model/spec/source.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import { Suspension } from "../model/suspension.ts";
 
@@ -70,10 +70,8 @@ export function sourceDigest(spec: AppSpec): string | undefined {
       ? sha256(recipe.chart.replace(/(?::[^/@]*)?(?:@.*)?$/, "")).slice(0, 16)
       : undefined;
   }
-  if (source.kind === "inline") return undefined;
-  if (source.kind === "oci") return sha256(parseOciUrl(source.url)?.repository.id ?? source.url).slice(0, 16);
-  const place = "dir" in source ? source.dir : source.url.replace(/\/\/[^/]*@/, "//");
-  return sha256(place).slice(0, 16);
+  const { identity } = sourceFacts(source);
+  return identity === undefined ? undefined : sha256(identity).slice(0, 16);
 }
 
 /** A name as part of an object's name or as a label's value. Distinct names stay distinct. */

@@ -1,6 +1,7 @@
 import type { FileSet } from "../model/file-set.ts";
 import type { Snapshots } from "../model/snapshots.ts";
 import { readsSource } from "../model/spec/helm.ts";
+import { sourceFacts } from "../model/spec/source.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import type { Uploads } from "../model/uploads.ts";
 import type { Blobs } from "../store/blobs.ts";
@@ -41,9 +42,11 @@ export async function storeUploads(uploads: Uploads, blobs: Blobs): Promise<Snap
 async function packDirectories(spec: AppSpec): Promise<Map<string, FileSet>> {
   const trees = new Map<string, SourceTree>();
   for (const { source = spec.source, recipe } of spec.installs) {
-    if (source?.kind !== "dir" || !readsSource(recipe)) continue;
-    const tree = trees.get(source.dir) ?? new SourceTree(diskTree(source.dir));
-    trees.set(source.dir, tree);
+    if (!source || !readsSource(recipe)) continue;
+    const { localDirectory } = sourceFacts(source);
+    if (localDirectory === undefined) continue;
+    const tree = trees.get(localDirectory) ?? new SourceTree(diskTree(localDirectory));
+    trees.set(localDirectory, tree);
     await gather(recipe, { tree, path: source.path, pack: new Pack(defaultLimits), remotes: undefined });
   }
   return new Map([...trees].map(([directory, tree]) => [directory, packUsed(tree)]));

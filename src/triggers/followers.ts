@@ -1,8 +1,9 @@
 import type { Config } from "../config/config.ts";
 import { parseRepository } from "../model/image-reference.ts";
-import { parseOciUrl } from "../model/oci-url.ts";
 import { readsSource } from "../model/spec/helm.ts";
-import type { AppSpec, Source } from "../model/spec/spec.ts";
+import type { Source } from "../model/spec/source.ts";
+import { sourceFacts } from "../model/spec/source.ts";
+import type { AppSpec } from "../model/spec/spec.ts";
 import { isTriggeredBy } from "../model/spec/triggers.ts";
 import { laneName } from "../pipeline/lanes/record.ts";
 import type { GitPush, ImagePush } from "./events.ts";
@@ -57,11 +58,10 @@ export class Followers {
   }
 
   #addSource(spec: AppSpec, source: Source): void {
-    if (source.kind === "git")
-      add(this.#byGit, repositoryKey(source.url), { spec, ref: source.ref ?? "HEAD" });
-    const artifact = source.kind === "oci" ? parseOciUrl(source.url) : undefined;
-    if (artifact && !artifact.digest)
-      add(this.#byArtifact, artifact.repository.id, { spec, ref: artifact.tag ?? "latest" });
+    const { followed } = sourceFacts(source);
+    if (followed?.in === "git") add(this.#byGit, repositoryKey(followed.url), { spec, ref: followed.ref });
+    if (followed?.in === "registry")
+      add(this.#byArtifact, followed.repositoryId, { spec, ref: followed.tag });
   }
 }
 

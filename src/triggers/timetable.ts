@@ -1,5 +1,6 @@
 import type { Config } from "../config/config.ts";
 import { sha256 } from "../model/digest.ts";
+import { sourceFacts } from "../model/spec/source.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import { isTriggeredBy } from "../model/spec/triggers.ts";
 import { laneName } from "../pipeline/lanes/record.ts";
@@ -48,6 +49,8 @@ export function lastDue({ everyMs, offsetMs }: Schedule, now: number): number {
 }
 
 function firstRepository(spec: AppSpec): string | undefined {
-  const source = sourcesOf(spec).find((one) => one.kind === "git");
-  return source && repositoryKey(source.url);
+  const followed = sourcesOf(spec)
+    .map((source) => sourceFacts(source).followed)
+    .find((one) => one?.in === "git");
+  return followed && repositoryKey(followed.url);
 }

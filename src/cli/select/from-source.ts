@@ -2,8 +2,9 @@ import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { parseConfig } from "../../config/load.ts";
 import { AppName } from "../../config/schema/names.ts";
+import type { ConfiguredSourceKind } from "../../config/schema/source.ts";
 import { SourceSetting } from "../../config/schema/source.ts";
-import { isGitUrl } from "../../config/sources.ts";
+import { sourceKindOfUrl } from "../../config/sources.ts";
 import { UsageError } from "../../model/errors.ts";
 import { isOciUrl } from "../../model/oci-url.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
@@ -39,10 +40,10 @@ function specsOf(name: string, app: object): AppSpec[] {
 }
 
 /** A local repository is read as it lies on disk, unless it is bare or a ref is asked for. */
-function kindOf(from: string, ref: string | undefined): "git" | "dir" | "oci" {
+function kindOf(from: string, ref: string | undefined): ConfiguredSourceKind {
   if (!existsSync(from)) {
-    if (isOciUrl(from)) return "oci";
-    if (isGitUrl(from)) return "git";
+    const kind = sourceKindOfUrl(from);
+    if (kind) return kind;
     throw new UsageError(
       `--from ${from}: there is no such directory. A git URL needs its scheme, such as https://.`,
     );

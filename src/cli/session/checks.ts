@@ -1,5 +1,6 @@
 import { Clusters } from "../../kube/clusters.ts";
 import { messageOf, TransientError } from "../../model/errors.ts";
+import { sourceFacts } from "../../model/spec/source.ts";
 import { howToGet } from "../../programs/catalogue.ts";
 import type { KubeconfigFlags } from "../flags/flags.ts";
 import { count } from "../output/text.ts";
@@ -67,11 +68,13 @@ function checkPrograms({ config, programs, embedded }: Session): Promise<Check[]
     const message = `not installed. ${howToGet(name)}`;
     return file ? ok(name, file) : { name, state: needed && embedded ? "failed" : "warning", message };
   };
-  const usesGit = [...specs, ...installs].some(({ source }) => source?.kind === "git");
+  const forSources = [...specs, ...installs].flatMap(
+    ({ source }) => (source && sourceFacts(source).program) ?? [],
+  );
   const usesKustomize = installs.some(({ recipe }) => recipe?.kind === "kustomize");
   return Promise.all([
     ...(embedded ? [check("redis-server", true)] : []),
-    check("git", usesGit),
+    ...[...new Set(["git", ...forSources])].map((name) => check(name, forSources.includes(name))),
     check("kustomize", usesKustomize, "kubectl"),
   ]);
 }

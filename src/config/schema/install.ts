@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { InstallKind } from "../../model/spec/spec.ts";
 import { BundleSetting } from "./bundle.ts";
 import { section, Text } from "./fields.ts";
 import { HelmSetting } from "./helm.ts";
@@ -19,7 +20,7 @@ const kinds = {
   bundle: BundleSetting,
   template: TemplateOptions,
   ytt: YttOptions,
-};
+} satisfies Record<InstallKind, z.ZodType>;
 export type InstallOptions = { [K in keyof typeof kinds]: z.infer<(typeof kinds)[K]> };
 
 export const InstallOverride = section({

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import type { z } from "zod";
 import { parseOciUrl } from "../../model/oci-url.ts";
+import type { SourceKind } from "../../model/spec/source.ts";
 import { section, Text } from "./fields.ts";
 
 export const RelativePath = Text.refine(
@@ -9,6 +10,9 @@ export const RelativePath = Text.refine(
 );
 
 const NotAnOption = Text.regex(/^(?!-)/, 'must not begin with "-".');
+
+/** The kinds that a config can name. Each is a key of `source`, whose value is the location. */
+export type ConfiguredSourceKind = Exclude<SourceKind, "inline">;
 
 /** Every key is optional, because a target may override just one. */
 export const SourceSetting = section({
@@ -24,5 +28,5 @@ export const SourceSetting = section({
   path: RelativePath.refine((path) => !/^\.\.(?:\/|$)/.test(posix.normalize(path)), "leaves the source.")
     .optional()
     .describe("The directory in the source that installs' paths start from."),
-});
+} satisfies Record<ConfiguredSourceKind | "ref" | "path", z.ZodType>);
 export type SourceSetting = z.infer<typeof SourceSetting>;

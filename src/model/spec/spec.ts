@@ -1,20 +1,9 @@
 import { z } from "zod";
 import { FixedImage } from "../images.ts";
 import { HelmRecipe } from "./helm.ts";
+import { Source } from "./source.ts";
 import { TemplateRecipe, YttRecipe } from "./template.ts";
 import { TriggersSpec } from "./triggers.ts";
-
-/** `path` is `/`-separated and relative to the source's root; `.` is the root. */
-export const Source = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("git"), url: z.string(), ref: z.string().optional(), path: z.string() }),
-  /** `dir` is absolute, on the producer's machine. An `uploaded` one came over HTTP, and is trusted as a remote source is. */
-  z.object({ kind: z.literal("dir"), dir: z.string(), path: z.string(), uploaded: z.boolean().optional() }),
-  /** `url` is `oci://host/repository`, with a tag or with the digest of a manifest or of one layer. */
-  z.object({ kind: z.literal("oci"), url: z.string(), path: z.string() }),
-  /** The files' text by name. No config has one: it holds a Kyma Manifest's `resource`. */
-  z.object({ kind: z.literal("inline"), files: z.record(z.string(), z.string()), path: z.string() }),
-]);
-export type Source = z.infer<typeof Source>;
 
 /** What a Kyma Manifest has besides its installs. */
 export const ModulePart = z.enum(["crds", "resource"]);

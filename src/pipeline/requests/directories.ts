@@ -1,14 +1,17 @@
 import { messageOf, PermanentError } from "../../model/errors.ts";
 import type { BlobId } from "../../model/object.ts";
 import { Snapshots } from "../../model/snapshots.ts";
+import { sourceFacts } from "../../model/spec/source.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { Uploads } from "../../model/uploads.ts";
 import type { Blobs } from "../../store/blobs.ts";
 import type { Entry } from "../lanes/lanes.ts";
 import type { DeployRecord } from "../lanes/record.ts";
 
-export function readsDirectory({ source, installs }: AppSpec): boolean {
-  return installs.some((install) => (install.source ?? source)?.kind === "dir");
+export function readsDirectory(spec: AppSpec): boolean {
+  return spec.installs.some(
+    ({ source = spec.source }) => source && sourceFacts(source).localDirectory !== undefined,
+  );
 }
 
 /** Gives the entry a copy of its spec's directories, since workers share no disk with the producer. */

@@ -4,7 +4,9 @@ import type { Config } from "../../config/config.ts";
 import { withoutUserInfo } from "../../formats/git-url.ts";
 import { isFinal } from "../../model/deploy.ts";
 import type { LaneSummary } from "../../model/lane-summary.ts";
-import type { AppSpec, Source } from "../../model/spec/spec.ts";
+import type { Source } from "../../model/spec/source.ts";
+import { sourceFacts } from "../../model/spec/source.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
 import type { Backend } from "../backend.ts";
 import { DeployRecord, laneName } from "../lanes/record.ts";
 
@@ -135,8 +137,6 @@ function clipped(message: string): string {
 }
 
 function describeSource(source: Source): LaneSummary["source"] {
-  const { kind, path } = source;
-  if (kind === "inline") return undefined;
-  if (kind === "dir") return { url: source.dir, path };
-  return { url: withoutUserInfo(source.url), ref: kind === "git" ? source.ref : undefined, path };
+  const { location, ref } = sourceFacts(source);
+  return location === undefined ? undefined : { url: withoutUserInfo(location), ref, path: source.path };
 }

@@ -2,6 +2,7 @@ import type { DeployRequest } from "../../api/client.ts";
 import type { Role } from "../../api/role.ts";
 import type { Deploy, DeployKind } from "../../model/deploy.ts";
 import { matchesAny } from "../../model/pattern.ts";
+import { sourceFacts } from "../../model/spec/source.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import { HttpError } from "../errors.ts";
 import { hasRole, type Principal } from "./principal.ts";
@@ -72,7 +73,7 @@ export function requireRef(
   spec: AppSpec | undefined,
   field: string,
 ): void {
-  const own = spec?.source && "ref" in spec.source ? spec.source.ref : undefined;
+  const own = spec?.source && sourceFacts(spec.source).ref;
   if (ref === own || matchesAny(spec?.allowRefs ?? [], ref)) return;
   requireRole(
     principal,

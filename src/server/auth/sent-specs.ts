@@ -6,11 +6,52 @@ import { AppName, Namespace, PlaceName } from "../../config/schema/names.ts";
 import { parseGitUrl } from "../../formats/git-url.ts";
 import { messageOf } from "../../model/errors.ts";
 import { matchesAny } from "../../model/pattern.ts";
-import type { AppSpec, Source } from "../../model/spec/spec.ts";
+import type { Source, SourceKind, SourceOf } from "../../model/spec/source.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
 import { UploadPath } from "../../model/uploads.ts";
 import { kinds } from "../../pipeline/kinds.ts";
 import { HttpError } from "../errors.ts";
 import type { Principal } from "./principal.ts";
+
+/** What a source must pass when it comes in a request, and not from the server's config. */
+interface SentSourceRules<S> {
+  /** Refuses one that would read the server's or a worker's own machine. */
+  check(source: S, request: DeployRequest, field: string): void;
+  /** Marks one that fetch would otherwise trust as local. */
+  mark(source: S): S;
+}
+
+const sentSources: { [K in SourceKind]: SentSourceRules<SourceOf<K>> } = {
+  git: {
+    check({ url }, _request, field) {
+      if (protocolOf(url, field) !== "file") return;
+      refuse(field, "a request cannot name a repository on a worker's disk. Give an https:// or SSH URL.");
+    },
+    mark: (source) => source,
+  },
+  dir: {
+    check({ dir }, { directories = {} }, field) {
+      if (Object.hasOwn(directories, dir)) return;
+      refuse(field, "a request cannot name a directory of the server. Send its files, or name a repository.");
+    },
+    mark: (source) => ({ ...source, uploaded: true }),
+  },
+  oci: {
+    // An OCI reference can name only a registry, never a file.
+    check() {},
+    mark: (source) => source,
+  },
+  inline: {
+    check({ files }, _request, field) {
+      for (const name of Object.keys(files)) checkName(UploadPath, name, `${field}.files`);
+    },
+    mark: (source) => source,
+  },
+};
+
+function rulesFor<K extends SourceKind>(kind: K): SentSourceRules<SourceOf<K>> {
+  return sentSources[kind];
+}
 
 /** Refuses specs that would have the server or a worker read its own machine, or that no config could give. */
 export function checkSentSpecs(request: DeployRequest, principal: Principal, config: Config): void {
@@ -42,7 +83,7 @@ export function checkSentSpecs(request: DeployRequest, principal: Principal, con
 /** Tells fetch that the specs' directories came from elsewhere, so that their files reach nothing on a worker. */
 export function markUploads(specs: AppSpec[] | undefined): AppSpec[] | undefined {
   const mark = <T extends { source?: Source | undefined }>(holder: T): T =>
-    holder.source?.kind === "dir" ? { ...holder, source: { ...holder.source, uploaded: true } } : holder;
+    holder.source ? { ...holder, source: rulesFor(holder.source.kind).mark(holder.source) } : holder;
   return specs?.map((spec) => mark({ ...spec, installs: spec.installs.map(mark) }));
 }
 
@@ -83,16 +124,8 @@ function checkCluster(
     refuse(field, `the server's config has no cluster ${JSON.stringify(cluster)}.`);
 }
 
-function checkSource(source: Source | undefined, { directories = {} }: DeployRequest, field: string): void {
-  if (source?.kind === "dir" && !Object.hasOwn(directories, source.dir)) {
-    refuse(field, "a request cannot name a directory of the server. Send its files, or name a repository.");
-  }
-  if (source?.kind === "inline") {
-    for (const name of Object.keys(source.files)) checkName(UploadPath, name, `${field}.files`);
-  }
-  if (source?.kind === "git" && protocolOf(source.url, field) === "file") {
-    refuse(field, "a request cannot name a repository on a worker's disk. Give an https:// or SSH URL.");
-  }
+function checkSource(source: Source | undefined, request: DeployRequest, field: string): void {
+  if (source) rulesFor(source.kind).check(source, request, field);
 }
 
 function protocolOf(url: string, field: string): string {

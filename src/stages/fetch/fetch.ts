@@ -5,7 +5,8 @@ import { stringifyJson } from "../../model/json.ts";
 import type { BlobId } from "../../model/object.ts";
 import type { Snapshots } from "../../model/snapshots.ts";
 import { isHelm, isRemoteChart, readsSource } from "../../model/spec/helm.ts";
-import type { InstallSpec, Source } from "../../model/spec/spec.ts";
+import type { Source } from "../../model/spec/source.ts";
+import type { InstallSpec } from "../../model/spec/spec.ts";
 import { type Gathered, gather } from "../../sources/closures/closures.ts";
 import { Pack } from "../../sources/closures/pack.ts";
 import { defaultLimits, type Limits } from "../../sources/limits.ts";
@@ -19,9 +20,8 @@ import { FetchRun } from "./fetch-run.ts";
 import { Repositories } from "./git/repositories.ts";
 import { addInstalled } from "./installed.ts";
 import { Artifacts } from "./oci/artifacts.ts";
-import { urlAtRef } from "./oci/source.ts";
 import { readOwner, secretsOf } from "./owner.ts";
-import { type Access, emptySource, type OpenSource, sourceKind } from "./sources.ts";
+import { type Access, emptySource, type OpenSource, openerFor } from "./sources.ts";
 import { ValuesReader } from "./values-from.ts";
 
 interface Wanted {
@@ -70,7 +70,7 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
     };
     const wanted = wantedInstalls(context);
     // The cluster's lease lasts until this run ends, so it is not taken before a first clone.
-    const near = wanted.every(({ source }) => source && sourceKind(source.kind).isNear(source, access));
+    const near = wanted.every(({ source }) => source && openerFor(source.kind).isNear(source, access));
     const early = near ? await askCluster(context, services) : undefined;
     const installs = await packInstalls(wanted, access, packs);
     const { namespace, facts } = early ?? (await askCluster(context, services));
@@ -122,9 +122,9 @@ function wantedInstalls({ spec, deploy }: StageContext): Wanted[] {
   const { ref } = deploy.options;
   let own = spec.source;
   if (ref !== undefined) {
-    if (own?.kind === "git") own = { ...own, ref };
-    else if (own?.kind === "oci") own = { ...own, url: urlAtRef(own.url, ref) };
-    else throw new PermanentError(`--ref needs a git or OCI source, and that of ${spec.app} is neither.`);
+    own &&= openerFor(own.kind).atRef(own, ref);
+    if (!own)
+      throw new PermanentError(`--ref needs a git or OCI source, and that of ${spec.app} is neither.`);
   }
   const revisions = new Map(Object.entries(deploy.revisions));
   return spec.installs.map((install) => {
@@ -155,7 +155,7 @@ async function packInstalls(wanted: Wanted[], access: Access, packs: PackCache):
     const key = JSON.stringify([{ ...source, path: undefined }, pinned]);
     let opened = sources.get(key);
     if (!opened) {
-      opened = await sourceKind(source.kind).open(source, pinned, access);
+      opened = await openerFor(source.kind).open(source, pinned, access);
       sources.set(key, opened);
       access.run.context.log.info(`Fetched ${opened.description}`);
     }

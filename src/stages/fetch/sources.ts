@@ -2,7 +2,7 @@ import { formatGitUrl, type GitUrl, parseGitUrl } from "../../formats/git-url.ts
 import { sha256 } from "../../model/digest.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { Snapshots } from "../../model/snapshots.ts";
-import type { Source } from "../../model/spec/spec.ts";
+import type { SourceKind, SourceOf } from "../../model/spec/source.ts";
 import type { Remotes } from "../../sources/closures/pack.ts";
 import { packedTree } from "../../sources/packed-tree.ts";
 import type { OpenChart } from "../../sources/remote-chart.ts";
@@ -15,7 +15,7 @@ import { download } from "./download.ts";
 import type { FetchRun } from "./fetch-run.ts";
 import { checkReach, type Referrer, type Repositories } from "./git/repositories.ts";
 import type { Artifacts } from "./oci/artifacts.ts";
-import { openOci } from "./oci/source.ts";
+import { openOci, urlAtRef } from "./oci/source.ts";
 
 /** What opening a source may use. */
 export interface Access {
@@ -38,22 +38,24 @@ export interface OpenSource {
   remotes: Remotes;
 }
 
-type SourceOf<K extends Source["kind"]> = Extract<Source, { kind: K }>;
-
-interface SourceKind<S> {
+interface SourceOpener<S> {
   /** Whether opening it is sure to be quick. */
   isNear(source: S, access: Access): boolean;
+  /** The source as `--ref` changes it. Nothing if its kind has no refs. */
+  atRef(source: S, ref: string): S | undefined;
   /** `pinned` is the revision of an earlier deploy, to be used in place of the newest. */
   open(source: S, pinned: string | undefined, access: Access): Promise<OpenSource>;
 }
 
-const git: SourceKind<SourceOf<"git">> = {
+const git: SourceOpener<SourceOf<"git">> = {
   isNear: ({ url }, { repositories }) => repositories.isNear(parseGitUrl(url)),
+  atRef: (source, ref) => ({ ...source, ref }),
   open: ({ url, ref }, pinned, access) => openGit(parseGitUrl(url), pinned ?? ref, access),
 };
 
-const dir: SourceKind<SourceOf<"dir">> = {
+const dir: SourceOpener<SourceOf<"dir">> = {
   isNear: () => true,
+  atRef: () => undefined,
   async open({ dir, uploaded }, pinned, access): Promise<OpenSource> {
     const { blobs } = access.services;
     const { context } = access.run;
@@ -76,8 +78,9 @@ const dir: SourceKind<SourceOf<"dir">> = {
   },
 };
 
-const oci: SourceKind<SourceOf<"oci">> = {
+const oci: SourceOpener<SourceOf<"oci">> = {
   isNear: () => false,
+  atRef: (source, ref) => ({ ...source, url: urlAtRef(source.url, ref) }),
   open: async ({ url }, pinned, access) => ({
     ...(await openOci(url, pinned, access).catch(async (error: unknown) =>
       openOci(await newestChartInstead(url, error, access), pinned, access),
@@ -86,18 +89,19 @@ const oci: SourceKind<SourceOf<"oci">> = {
   }),
 };
 
-const inline: SourceKind<SourceOf<"inline">> = {
+const inline: SourceOpener<SourceOf<"inline">> = {
   isNear: () => true,
+  atRef: () => undefined,
   open: async ({ files }, _pinned, access) => ({
     ...openInline(files, access.run.context.now()),
     remotes: remotesOf("the request", access),
   }),
 };
 
-const kinds: { [K in Source["kind"]]: SourceKind<SourceOf<K>> } = { git, dir, oci, inline };
+const openers: { [K in SourceKind]: SourceOpener<SourceOf<K>> } = { git, dir, oci, inline };
 
-export function sourceKind<K extends Source["kind"]>(kind: K): SourceKind<SourceOf<K>> {
-  return kinds[kind];
+export function openerFor<K extends SourceKind>(kind: K): SourceOpener<SourceOf<K>> {
+  return openers[kind];
 }
 
 /** For an install that reads nothing but a remote chart. */

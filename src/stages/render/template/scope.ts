@@ -1,5 +1,6 @@
 import type { TemplateScope } from "../../../formats/template/template.ts";
-import type { Source } from "../../../model/spec/spec.ts";
+import type { Source } from "../../../model/spec/source.ts";
+import { sourceFacts } from "../../../model/spec/source.ts";
 import { mergeValues } from "../../../model/values.ts";
 import type { RenderRequest } from "../renderer.ts";
 
@@ -28,7 +29,6 @@ export function scopeOf({
 }
 
 function urlOf(source: Source): string {
-  if (source.kind === "inline") return "";
   // A token may be written into the address.
-  return source.kind === "dir" ? source.dir : source.url.replace(/^(https?:\/\/)[^/]*@/i, "$1");
+  return (sourceFacts(source).location ?? "").replace(/^(https?:\/\/)[^/]*@/i, "$1");
 }

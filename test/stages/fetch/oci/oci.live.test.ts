@@ -2,7 +2,7 @@ import { execa } from "execa";
 import { describe, expect, onTestFinished, test } from "vitest";
 import which from "which";
 import { sha256 } from "../../../../src/model/digest.ts";
-import type { Source } from "../../../../src/model/spec/spec.ts";
+import type { Source } from "../../../../src/model/spec/source.ts";
 import { tar, tgz } from "../../../formats/archive/tar.ts";
 import { pushBlob, pushLayers, pushManifest } from "../../../registry/push.ts";
 import { account, serve, startDistribution } from "../../../registry/servers.ts";
