@@ -17,7 +17,7 @@ declare module "vitest" {
 export default async function setup(project: TestProject) {
   preferPinnedPrograms();
   const files = project.vitest.state.getPaths();
-  if (files.length === 0 || files.some((file) => file.includes("/test/e2e/"))) {
+  if (files.length === 0 || files.some((file) => /\/test\/(e2e|release)\//.test(file))) {
     await execa(process.execPath, [join(packageDirectory(), "scripts/build.mjs")]);
   }
 
