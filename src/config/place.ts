@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { z } from "zod";
-import { explain, wording } from "../formats/schema-issues.ts";
+import { flattenIssues, issueMessage } from "../formats/schema-issues.ts";
 import type { JsonPath } from "../model/json.ts";
 
 export interface ConfigFile {
@@ -43,8 +43,8 @@ export class Place {
   }
 
   parse<Schema extends z.ZodType>(schema: Schema, value: unknown): z.infer<Schema> | undefined {
-    const result = schema.safeParse(value, { error: wording });
-    for (const { path, message, key } of explain(result.error?.issues ?? [])) {
+    const result = schema.safeParse(value, { error: issueMessage });
+    for (const { path, message, key } of flattenIssues(result.error?.issues ?? [])) {
       this.at(...path).report(message, key);
     }
     return result.data;

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { JsonPath } from "../model/json.ts";
 
-export interface Finding {
+export interface SchemaIssue {
   path: JsonPath;
   message: string;
   /** The unknown key, for a finding about one. */
@@ -16,7 +16,7 @@ const typeNames: Record<string, string> = {
 };
 
 /** Words the issues that a schema has no message for. It never repeats a value, which may be a secret. */
-export function wording(issue: z.core.$ZodRawIssue): string | undefined {
+export function issueMessage(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === "invalid_value") return `must be one of: ${issue.values.join(", ")}.`;
   if (issue.code !== "invalid_type") return undefined;
   const expected = typeNames[issue.expected] ?? `a ${issue.expected}`;
@@ -31,16 +31,16 @@ export function wording(issue: z.core.$ZodRawIssue): string | undefined {
 }
 
 /** Flattens zod's issues: one finding for each unknown key, and a union's from the branch that was meant. */
-export function explain(issues: readonly z.core.$ZodIssue[], base: JsonPath = []): Finding[] {
-  return issues.flatMap((issue): Finding[] => {
+export function flattenIssues(issues: readonly z.core.$ZodIssue[], base: JsonPath = []): SchemaIssue[] {
+  return issues.flatMap((issue): SchemaIssue[] => {
     const path = [...base, ...issue.path.map((step) => (typeof step === "number" ? step : String(step)))];
-    if (issue.code === "invalid_key") return explain(issue.issues, path);
+    if (issue.code === "invalid_key") return flattenIssues(issue.issues, path);
     if (issue.code === "unrecognized_keys") {
       const messages = issue.message.split("\n");
       return issue.keys.map((key, index) => ({ path, key, message: messages[index] ?? issue.message }));
     }
     const meant = issue.code === "invalid_union" && issue.errors.find((branch) => !isOtherType(branch));
-    return meant ? explain(meant, path) : [{ path, message: issue.message }];
+    return meant ? flattenIssues(meant, path) : [{ path, message: issue.message }];
   });
 }
 

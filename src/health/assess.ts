@@ -3,10 +3,10 @@ import { refOf } from "../kube/wire.ts";
 import type { Identity } from "../model/identity.ts";
 import { type JsonMap, mapsAt, stringAt } from "../model/json.ts";
 import { byConditions, byRule } from "./custom.ts";
-import { condition, failed, pending, ready, type Verdict, withReason } from "./verdict.ts";
+import { condition, failed, type HealthVerdict, pending, ready, withReason } from "./verdict.ts";
 import { daemonSet, deployment, job, pod, replicaSet, statefulSet } from "./workloads.ts";
 
-type Check = (body: JsonMap, hook: boolean) => Verdict;
+type Check = (body: JsonMap, hook: boolean) => HealthVerdict;
 type GroupKind = Pick<Identity, "group" | "kind">;
 
 /** The built-in kinds that can be unready, by group and kind. */
@@ -52,8 +52,8 @@ export function needsWaiting(identity: GroupKind, rules: readonly ReadinessRule[
   return checkFor(identity, rules) !== undefined;
 }
 
-/** What a live object says of itself. As a `hook`, a Pod must have succeeded. */
-export function assess(body: JsonMap, rules: readonly ReadinessRule[], { hook = false } = {}): Verdict {
+/** Judges a live object by its own status. As a `hook`, a Pod must have succeeded. */
+export function assess(body: JsonMap, rules: readonly ReadinessRule[], { hook = false } = {}): HealthVerdict {
   const { identity } = refOf(body);
   const verdict = checkFor(identity, rules)?.(body, hook) ?? ready;
   // A Job's time to live deletes it once it has ended, which changes nothing about how it ended.
@@ -61,13 +61,13 @@ export function assess(body: JsonMap, rules: readonly ReadinessRule[], { hook = 
   return stringAt(body, ["metadata", "deletionTimestamp"]) ? pending("it is being deleted") : verdict;
 }
 
-function claim(body: JsonMap): Verdict {
+function claim(body: JsonMap): HealthVerdict {
   const phase = stringAt(body, ["status", "phase"]);
   if (phase === "Lost") return failed("its volume is lost");
   return phase === "Bound" ? ready : pending("it is not bound to a volume");
 }
 
-function service(body: JsonMap): Verdict {
+function service(body: JsonMap): HealthVerdict {
   if (stringAt(body, ["spec", "type"]) !== "LoadBalancer") return ready;
   const addresses = mapsAt(body, ["status", "loadBalancer", "ingress"]).length;
   return addresses > 0 || stringAt(body, ["spec", "externalIPs", 0])
@@ -77,13 +77,13 @@ function service(body: JsonMap): Verdict {
 
 export const notEstablished = pending("it is not established");
 
-function definition(body: JsonMap): Verdict {
+function definition(body: JsonMap): HealthVerdict {
   const clash = condition(body, "NamesAccepted", "False");
   if (clash) return failed(withReason("its names are taken", clash));
   return condition(body, "Established", "True") ? ready : notEstablished;
 }
 
-function apiService(body: JsonMap): Verdict {
+function apiService(body: JsonMap): HealthVerdict {
   const available = condition(body, "Available");
   return available?.status === "True" ? ready : pending(withReason("it is not available", available));
 }

@@ -3,16 +3,16 @@ import { type Json, type JsonMap, numberAt, valueAt } from "../model/json.ts";
 import {
   condition,
   failed,
+  type HealthVerdict,
   lagsBehind,
   pending,
   ready,
   unobserved,
-  type Verdict,
   withReason,
 } from "./verdict.ts";
 
 /** By the conventional conditions. A resource that has none is ready: many kinds never get a status. */
-export function byConditions(body: JsonMap): Verdict {
+export function byConditions(body: JsonMap): HealthVerdict {
   const stalled = condition(body, "Stalled", "True");
   const reconciling = condition(body, "Reconciling", "True");
   const readiness = condition(body, "Ready");
@@ -23,7 +23,7 @@ export function byConditions(body: JsonMap): Verdict {
   return readiness && readiness.status !== "True" ? pending(withReason("it is not ready", readiness)) : ready;
 }
 
-export function byRule(body: JsonMap, rule: ReadinessRule): Verdict {
+export function byRule(body: JsonMap, rule: ReadinessRule): HealthVerdict {
   if (lagsBehind(body, numberAt(body, ["status", "observedGeneration"]))) return unobserved;
   const found = follow(body, rule.path);
   const value = found === undefined || typeof found === "object" ? undefined : String(found);

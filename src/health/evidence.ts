@@ -7,23 +7,23 @@ import { type JsonMap, mapAt, mapsAt, stringAt } from "../model/json.ts";
 import { kindKey } from "./assess.ts";
 import { isUnobserved } from "./workloads.ts";
 
-export interface Look {
+export interface HealthContext {
   cluster: Cluster;
   signal?: AbortSignal | undefined;
 }
 
-type PodFinder = (body: JsonMap, look: Look) => Promise<JsonMap[]>;
+type PodFinder = (body: JsonMap, context: HealthContext) => Promise<JsonMap[]>;
 
-/** A look costs the same for a DaemonSet on a thousand nodes. */
+/** A cap, so that a readiness check stays cheap for a DaemonSet on a thousand nodes. */
 const mostRead = 100;
 
 const podFinders: Partial<Record<string, PodFinder>> = {
   "apps/Deployment": rolledOut(deploymentPods),
-  "apps/StatefulSet": rolledOut((body, look) =>
-    ownedPods(body, look, { "controller-revision-hash": stringAt(body, ["status", "updateRevision"]) }),
+  "apps/StatefulSet": rolledOut((body, context) =>
+    ownedPods(body, context, { "controller-revision-hash": stringAt(body, ["status", "updateRevision"]) }),
   ),
-  "apps/DaemonSet": rolledOut((body, look) =>
-    ownedPods(body, look, {
+  "apps/DaemonSet": rolledOut((body, context) =>
+    ownedPods(body, context, {
       "pod-template-generation": annotation(body, "deprecated.daemonset.template.generation"),
     }),
   ),
@@ -34,22 +34,22 @@ const podFinders: Partial<Record<string, PodFinder>> = {
 };
 
 /** The pods of an object's current revision. Those of an earlier one may be what this deploy mends. */
-export async function currentPods(body: JsonMap, look: Look): Promise<JsonMap[]> {
-  const pods = (await podFinders[kindKey(refOf(body).identity)]?.(body, look)) ?? [];
+export async function currentPods(body: JsonMap, context: HealthContext): Promise<JsonMap[]> {
+  const pods = (await podFinders[kindKey(refOf(body).identity)]?.(body, context)) ?? [];
   return pods.filter((pod) => !stringAt(pod, ["metadata", "deletionTimestamp"]));
 }
 
 /** Oldest first. */
 export async function eventsOf(
   { kind, namespace, name }: Identity,
-  look: Look,
+  context: HealthContext,
   uid?: string,
 ): Promise<JsonMap[]> {
   const about = uid ? `involvedObject.uid=${uid}` : `involvedObject.kind=${kind},involvedObject.name=${name}`;
   // The events of a cluster-scoped object are kept in the default namespace.
   const events = await listIfAllowed(
     { apiVersion: "v1", kind: "Event", namespace: namespace || "default" },
-    look,
+    context,
     {
       fieldSelector: about,
     },
@@ -61,32 +61,34 @@ export async function eventsOf(
 
 /** Until the controller has seen the change, the revision that it names is the old one. */
 function rolledOut(find: PodFinder): PodFinder {
-  return async (body, look) => (isUnobserved(body) ? [] : find(body, look));
+  return async (body, context) => (isUnobserved(body) ? [] : find(body, context));
 }
 
-async function deploymentPods(body: JsonMap, look: Look): Promise<JsonMap[]> {
+async function deploymentPods(body: JsonMap, context: HealthContext): Promise<JsonMap[]> {
   const revision = (object: JsonMap): string | undefined =>
     annotation(object, "deployment.kubernetes.io/revision");
   const sets = await listIfAllowed(
     { apiVersion: "apps/v1", kind: "ReplicaSet", namespace: refOf(body).identity.namespace },
-    look,
+    context,
     { labelSelector: selectorOf(body), metadataOnly: true },
   );
   const current = sets.find((set) => owns(body, set) && revision(set) === revision(body));
   if (!current) return [];
   const hash = stringAt(current, ["metadata", "labels", "pod-template-hash"]);
-  return (await selectedPods(body, look, { "pod-template-hash": hash })).filter((pod) => owns(current, pod));
+  return (await selectedPods(body, context, { "pod-template-hash": hash })).filter((pod) =>
+    owns(current, pod),
+  );
 }
 
 type Labels = Record<string, string | undefined>;
 
-async function ownedPods(body: JsonMap, look: Look, labels: Labels = {}): Promise<JsonMap[]> {
-  return (await selectedPods(body, look, labels)).filter((pod) => owns(body, pod));
+async function ownedPods(body: JsonMap, context: HealthContext, labels: Labels = {}): Promise<JsonMap[]> {
+  return (await selectedPods(body, context, labels)).filter((pod) => owns(body, pod));
 }
 
-function selectedPods(body: JsonMap, look: Look, labels: Labels): Promise<JsonMap[]> {
+function selectedPods(body: JsonMap, context: HealthContext, labels: Labels): Promise<JsonMap[]> {
   const { namespace } = refOf(body).identity;
-  return listIfAllowed({ apiVersion: "v1", kind: "Pod", namespace }, look, {
+  return listIfAllowed({ apiVersion: "v1", kind: "Pod", namespace }, context, {
     labelSelector: selectorOf(body, labels),
   });
 }
@@ -112,7 +114,7 @@ function annotation(body: JsonMap, key: string): string | undefined {
 /** Evidence only explains a verdict, so credentials that may not read it do not fail the deploy. */
 async function listIfAllowed(
   collection: Collection,
-  { cluster, signal }: Look,
+  { cluster, signal }: HealthContext,
   options: ListOptions,
 ): Promise<JsonMap[]> {
   try {

@@ -3,19 +3,24 @@ import { objectRef, refOf } from "../kube/wire.ts";
 import type { Identity } from "../model/identity.ts";
 import { type JsonMap, stringAt } from "../model/json.ts";
 import { kindKey } from "./assess.ts";
-import { currentPods, eventsOf, type Look } from "./evidence.ts";
+import { currentPods, eventsOf, type HealthContext } from "./evidence.ts";
 import { worstTrouble } from "./pod-trouble.ts";
-import { failed, pending, ready, reasonOf, type Verdict } from "./verdict.ts";
+import { failed, type HealthVerdict, pending, ready, reasonOf } from "./verdict.ts";
 
 const shownEvents = 3;
 const jobFailures = ["BackoffLimitExceeded", "DeadlineExceeded", "PodFailurePolicy", "FailedIndexes"];
 
 /** Adds what an unready object's pods and events say, which may show that it has failed for good. */
-export async function explain(body: JsonMap, verdict: Verdict, look: Look, since = 0): Promise<Verdict> {
-  const trouble = worstTrouble(await currentPods(body, look));
+export async function explain(
+  body: JsonMap,
+  verdict: HealthVerdict,
+  context: HealthContext,
+  since = 0,
+): Promise<HealthVerdict> {
+  const trouble = worstTrouble(await currentPods(body, context));
   const witness = trouble?.pod ?? body;
   const { identity } = refOf(witness);
-  const events = await eventsOf(identity, look, stringAt(witness, ["metadata", "uid"]));
+  const events = await eventsOf(identity, context, stringAt(witness, ["metadata", "uid"]));
   const warnings = [...new Set(events.filter(({ type }) => type === "Warning").map(reasonOf))].slice(
     -shownEvents,
   );
@@ -34,10 +39,10 @@ export async function explain(body: JsonMap, verdict: Verdict, look: Look, since
 }
 
 /** An object that was written and is gone. */
-export async function explainAbsence(identity: Identity, look: Look): Promise<Verdict> {
+export async function explainAbsence(identity: Identity, context: HealthContext): Promise<HealthVerdict> {
   if (kindKey(identity) !== "batch/Job") return failed("it was deleted before it became ready");
   // A short time to live can remove a Job between two looks. Its events outlive it.
-  const events = await eventsOf(identity, look);
+  const events = await eventsOf(identity, context);
   const uid = (event: JsonMap | undefined): string | undefined => stringAt(event, ["involvedObject", "uid"]);
   const lastRun = events.filter((event) => uid(event) === uid(events.at(-1)));
   const failure = lastRun.find((event) => jobFailures.includes(stringAt(event, ["reason"]) ?? ""));
@@ -46,8 +51,8 @@ export async function explainAbsence(identity: Identity, look: Look): Promise<Ve
   return pending("it is gone, and no event says how it ended. Give it a longer ttlSecondsAfterFinished");
 }
 
-/** Such a claim binds only once a pod uses it, and then that pod's workload does the waiting. */
-export async function awaitsConsumer(claim: JsonMap, { cluster, signal }: Look): Promise<boolean> {
+/** A `WaitForFirstConsumer` claim binds only once a pod uses it, so the deploy waits for that pod instead. */
+export async function awaitsConsumer(claim: JsonMap, { cluster, signal }: HealthContext): Promise<boolean> {
   const className = stringAt(claim, ["spec", "storageClassName"]);
   if (!className || stringAt(claim, ["metadata", "deletionTimestamp"])) return false;
   try {

@@ -17,7 +17,7 @@ export interface PodTrouble {
 const toleratedRestarts = 4;
 const startingUp = ["", "ContainerCreating", "PodInitializing"];
 
-/** What is wrong with the worst of these pods. Of equals, the newest speaks. */
+/** What is wrong with the worst of these pods. Among equally bad pods, the newest is chosen. */
 export function worstTrouble(pods: readonly JsonMap[]): PodTrouble | undefined {
   const created = ({ pod }: PodTrouble): number =>
     Date.parse(stringAt(pod, ["metadata", "creationTimestamp"]) ?? "");
@@ -61,7 +61,7 @@ function containerTrouble(pod: JsonMap, status: JsonMap): PodTrouble | undefined
     exit && withReason(`exit code ${exitCode}`, exit),
     restarts > 0 && `${restarts} ${restarts === 1 ? "restart" : "restarts"}`,
   ];
-  // One that is running again may yet become ready.
+  // A container that is running again may yet become ready.
   const persistent = restarts > toleratedRestarts && (looping || ended !== undefined);
   return {
     pod,

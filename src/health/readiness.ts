@@ -2,15 +2,15 @@ import type { ReadinessRule } from "../config/config.ts";
 import type { ObjectRef } from "../kube/wire.ts";
 import { identityKey } from "../model/identity.ts";
 import { assess, kindKey, needsWaiting, ruleFor } from "./assess.ts";
-import type { Look } from "./evidence.ts";
+import type { HealthContext } from "./evidence.ts";
 import { awaitsConsumer, explain, explainAbsence } from "./explain.ts";
-import { ready, type Verdict } from "./verdict.ts";
+import { type HealthVerdict, ready } from "./verdict.ts";
 
 export { assess, needsWaiting } from "./assess.ts";
 export { hookLog } from "./hook-log.ts";
-export type { Verdict } from "./verdict.ts";
+export type { HealthVerdict } from "./verdict.ts";
 
-export interface ReadinessOptions extends Look {
+export interface ReadinessOptions extends HealthContext {
   rules: readonly ReadinessRule[];
   /** The objects are hooks, so a Pod must have succeeded. */
   hook?: boolean;
@@ -21,17 +21,17 @@ export interface ReadinessOptions extends Look {
 /** Pods and events are read for this many unready objects a look; the others get their turn as these finish. */
 const mostExplained = 20;
 
-/** One look at the cluster, with no waiting. Every object gets a verdict, under its `identityKey`. */
+/** Checks the objects once, without waiting. Every object gets a verdict, under its `identityKey`. */
 export async function checkReadiness(
   objects: readonly ObjectRef[],
   options: ReadinessOptions,
-): Promise<Map<string, Verdict>> {
+): Promise<Map<string, HealthVerdict>> {
   const { cluster, signal, rules, hook, since } = options;
   const awaited = objects.filter(({ identity }) => needsWaiting(identity, rules));
   const live = await cluster.readMany(awaited, { signal });
   let explained = 0;
 
-  async function verdictOn({ identity }: ObjectRef): Promise<Verdict> {
+  async function verdictOn({ identity }: ObjectRef): Promise<HealthVerdict> {
     if (!needsWaiting(identity, rules)) return ready;
     const body = live.get(identityKey(identity));
     if (!body) return explainAbsence(identity, options);

@@ -1,19 +1,19 @@
 import { type JsonMap, mapsAt, numberAt, stringAt } from "../model/json.ts";
 
-export interface Verdict {
+export interface HealthVerdict {
   /** `failed` is for good: waiting longer would not help. */
   state: "ready" | "pending" | "failed";
   /** Why, without the object's name. */
   message?: string;
 }
 
-export const ready: Verdict = { state: "ready" };
+export const ready: HealthVerdict = { state: "ready" };
 
-export function pending(message: string): Verdict {
+export function pending(message: string): HealthVerdict {
   return { state: "pending", message };
 }
 
-export function failed(message: string): Verdict {
+export function failed(message: string): HealthVerdict {
   return { state: "failed", message };
 }
 

@@ -2,16 +2,16 @@ import { type JsonMap, mapsAt, numberAt, stringAt, valueAt } from "../model/json
 import {
   condition,
   failed,
+  type HealthVerdict,
   lagsBehind,
   pending,
   ready,
   reasonOf,
   unobserved,
-  type Verdict,
   withReason,
 } from "./verdict.ts";
 
-export function deployment(body: JsonMap): Verdict {
+export function deployment(body: JsonMap): HealthVerdict {
   if (isUnobserved(body)) return unobserved;
   if (valueAt(body, ["spec", "paused"]) === true) return { state: "ready", message: "its rollout is paused" };
   const updated = count(body, "updatedReplicas");
@@ -36,7 +36,7 @@ function missedDeadline(body: JsonMap): boolean {
     .every((entry) => missedAt === undefined || (stringAt(entry, ["time"]) ?? "") < missedAt);
 }
 
-export function statefulSet(body: JsonMap): Verdict {
+export function statefulSet(body: JsonMap): HealthVerdict {
   if (isUnobserved(body)) return unobserved;
   const partition = numberAt(body, ["spec", "updateStrategy", "rollingUpdate", "partition"]) ?? 0;
   const toUpdate = updatesOnDelete(body) ? 0 : wanted(body) - partition;
@@ -49,7 +49,7 @@ export function statefulSet(body: JsonMap): Verdict {
   );
 }
 
-export function daemonSet(body: JsonMap): Verdict {
+export function daemonSet(body: JsonMap): HealthVerdict {
   if (isUnobserved(body)) return unobserved;
   const nodes = count(body, "desiredNumberScheduled");
   return verdictOn(
@@ -58,13 +58,13 @@ export function daemonSet(body: JsonMap): Verdict {
   );
 }
 
-export function replicaSet(body: JsonMap): Verdict {
+export function replicaSet(body: JsonMap): HealthVerdict {
   if (isUnobserved(body)) return unobserved;
   const progress = shortOf(count(body, "availableReplicas"), wanted(body), "available");
   return verdictOn(progress && withReason(progress, condition(body, "ReplicaFailure", "True")));
 }
 
-export function job(body: JsonMap, hook: boolean): Verdict {
+export function job(body: JsonMap, hook: boolean): HealthVerdict {
   // `FailureTarget` comes first; `Failed` follows once the pods have stopped.
   const failure = condition(body, "Failed", "True") ?? condition(body, "FailureTarget", "True");
   if (failure) return failed(reasonOf(failure) || "it failed");
@@ -73,7 +73,7 @@ export function job(body: JsonMap, hook: boolean): Verdict {
   return { state: hook ? "pending" : "ready", message: "it is suspended" };
 }
 
-export function pod(body: JsonMap, hook: boolean): Verdict {
+export function pod(body: JsonMap, hook: boolean): HealthVerdict {
   const phase = stringAt(body, ["status", "phase"]);
   if (phase === "Succeeded") return ready;
   if (phase === "Failed") return failed("it failed");
@@ -107,6 +107,6 @@ function leftOver(pods: number): string | undefined {
   return pods > 0 ? `${pods} old ${pods === 1 ? "pod is" : "pods are"} still running` : undefined;
 }
 
-function verdictOn(progress: string | undefined): Verdict {
+function verdictOn(progress: string | undefined): HealthVerdict {
   return progress === undefined ? ready : pending(progress);
 }

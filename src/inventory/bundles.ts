@@ -32,7 +32,7 @@ export function predecessorsOf(
   });
 }
 
-/** So that the release that mends a failed upgrade can follow it. */
+/** Records that an upgrade has begun, so that if it fails, a bundle that replaces the failed one is accepted. */
 export function withBegunBundles(inventory: Inventory, bundles: readonly BundleFacts[] = []): Inventory {
   return changeFacts(inventory, bundles, (facts, bundle) => {
     const isUpgrade = bundle && facts["bundle.name"] && facts["bundle.name"] !== bundle.name;

@@ -50,13 +50,13 @@ export const Inventory = z.looseObject({
 export type Inventory = z.infer<typeof Inventory>;
 
 /** A lane as its cluster knows it. */
-export type LaneName = Pick<Inventory, "app" | "target">;
+export type InventoryLane = Pick<Inventory, "app" | "target">;
 
-export function laneName({ app, target, implicitTarget }: AppSpec): LaneName {
+export function inventoryLane({ app, target, implicitTarget }: AppSpec): InventoryLane {
   return implicitTarget ? { app } : { app, target };
 }
 
-export function emptyInventory({ app, target }: LaneName): Inventory {
+export function emptyInventory({ app, target }: InventoryLane): Inventory {
   return { format, app, target, objects: {}, strays: {}, formerOwners: [], installs: {}, overrides: [] };
 }
 
@@ -81,7 +81,7 @@ export function slug(name: string): string {
   return `${words.join("-").slice(0, 50)}-${sha256(name).slice(0, 10)}`;
 }
 
-export function inventoryIdentity({ app, target }: LaneName, namespace: string): Identity {
+export function inventoryIdentity({ app, target }: InventoryLane, namespace: string): Identity {
   const parts = target === undefined ? [app] : [app, target];
   return { group: "", kind: "ConfigMap", namespace, name: ["towline", ...parts.map(slug)].join(".") };
 }

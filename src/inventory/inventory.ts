@@ -6,10 +6,10 @@ import type { AppSpec } from "../model/spec/spec.ts";
 import {
   decodeInventory,
   type Inventory,
+  type InventoryLane,
   inventoryIdentity,
   inventoryLabel,
-  type LaneName,
-  laneName,
+  inventoryLane,
   slug,
   sourceDigest,
 } from "./format.ts";
@@ -19,7 +19,7 @@ export interface StoredInventory {
   namespace: string;
 }
 
-export function inventoryRef(lane: LaneName, namespace: string): ObjectRef {
+export function inventoryRef(lane: InventoryLane, namespace: string): ObjectRef {
   return { apiVersion: "v1", identity: inventoryIdentity(lane, namespace) };
 }
 
@@ -30,13 +30,13 @@ export async function findInventory(
   namespace: string,
   signal?: AbortSignal,
 ): Promise<Inventory | undefined> {
-  const here = await readInventory(cluster, laneName(spec), namespace, signal);
+  const here = await readInventory(cluster, inventoryLane(spec), namespace, signal);
   return (here ?? (await searchInventories(cluster, spec, signal))[0])?.inventory;
 }
 
 async function readInventory(
   cluster: Cluster,
-  lane: LaneName,
+  lane: InventoryLane,
   namespace: string,
   signal?: AbortSignal,
 ): Promise<StoredInventory | undefined> {
@@ -57,7 +57,7 @@ export async function searchInventories(
   if (spec.implicitTarget) return [];
   try {
     // Every first deploy asks, so the cost must not grow with the cluster.
-    const fieldSelector = `metadata.name=${inventoryIdentity(laneName(spec), "").name}`;
+    const fieldSelector = `metadata.name=${inventoryIdentity(inventoryLane(spec), "").name}`;
     const options = { labelSelector: inventoryLabel, fieldSelector, cached: true, signal };
     const found = await cluster.list({ apiVersion: "v1", kind: "ConfigMap" }, options);
     return found.map(storedInventory).filter(({ inventory }) => inventory.source === sourceDigest(spec));

@@ -2,7 +2,7 @@ import type { ClusterFacts } from "../model/cluster-facts.ts";
 import { TransientError } from "../model/errors.ts";
 import { describeIdentity, splitApiVersion } from "../model/identity.ts";
 import { type JsonMap, mapsAt, stringAt } from "../model/json.ts";
-import type { Access } from "./auth/access.ts";
+import type { ClusterAccess } from "./auth/access.ts";
 import {
   type ApiRequest,
   type CallOptions,
@@ -48,7 +48,7 @@ export class Cluster {
 
   constructor(
     readonly name: string,
-    access: Access,
+    access: ClusterAccess,
     options?: ConnectionOptions,
   ) {
     this.namespace = access.namespace;

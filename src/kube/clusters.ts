@@ -4,8 +4,8 @@ import type { ClusterConfig, Config } from "../config/config.ts";
 import { UsageError } from "../model/errors.ts";
 import type { SecretMask } from "../model/secret-mask.ts";
 import type { KymaRemote } from "../model/spec/spec.ts";
-import type { Access } from "./auth/access.ts";
-import { loadAccess, processSurroundings, type Surroundings } from "./auth/kubeconfig.ts";
+import type { ClusterAccess } from "./auth/access.ts";
+import { type KubeconfigEnvironment, loadAccess, processEnvironment } from "./auth/kubeconfig.ts";
 import {
   accessFromSecret,
   credentialsIn,
@@ -16,15 +16,15 @@ import {
 import { ReadFiles } from "./auth/read-files.ts";
 import { Cluster } from "./cluster.ts";
 
-interface Opened {
+interface OpenedCluster {
   entry: ClusterConfig;
   files: ReadFiles;
-  access: Access;
+  access: ClusterAccess;
   cluster: Cluster;
 }
 
-/** What a cluster whose kubeconfig is in a Secret needs from the work that opens it. */
-export interface Opening {
+/** Options for opening a cluster whose kubeconfig is in a Secret. */
+export interface OpenOptions {
   /** Open this cluster, whose Secret the named one holds. */
   remote?: KymaRemote | undefined;
   signal?: AbortSignal;
@@ -38,46 +38,46 @@ type ReadSecret = (host: Cluster) => Promise<StoredKubeconfig>;
 
 /** A process's clients, one for each cluster. */
 export class Clusters {
-  readonly #surroundings: Surroundings;
-  readonly #opened = new Map<string, Opened>();
+  readonly #environment: KubeconfigEnvironment;
+  readonly #opened = new Map<string, OpenedCluster>();
   /** Bounded, since Kyma's clusters come and go. A client that drops out loses its idle connections in time. */
-  readonly #fromSecrets = new LRUCache<string, Pick<Opened, "access" | "cluster">>({ max: 1000 });
+  readonly #fromSecrets = new LRUCache<string, Pick<OpenedCluster, "access" | "cluster">>({ max: 1000 });
 
-  constructor(surroundings: Surroundings = processSurroundings()) {
-    this.#surroundings = surroundings;
+  constructor(environment: KubeconfigEnvironment = processEnvironment()) {
+    this.#environment = environment;
   }
 
   /**
    * The client is kept until its entry in the config, or the file or Secret that it came from, changes.
    * The only request that this sends is for that Secret.
    */
-  async open(name: string, config: Pick<Config, "clusters">, opening: Opening = {}): Promise<Cluster> {
+  async open(name: string, config: Pick<Config, "clusters">, options: OpenOptions = {}): Promise<Cluster> {
     const entry = config.clusters.get(name);
     if (!entry)
       throw new UsageError(`This process's config has no cluster "${name}". Add it under "clusters".`);
-    const { remote, signal } = opening;
+    const { remote, signal } = options;
     const { secret, context } = entry;
     const hostNamed = (host: string): Promise<Cluster> =>
-      this.open(host, config, { ...opening, remote: undefined });
+      this.open(host, config, { ...options, remote: undefined });
     if (remote) {
       const read: ReadSecret = (host) => readKymaSecret(host, remote, signal);
       const place = { name: `${name}/${remote.namespace}/${remote.kymaName}`, host: await hostNamed(name) };
-      return this.#fromSecret(place, read, opening);
+      return this.#fromSecret(place, read, options);
     }
     if (!secret) return this.#fromFiles(name, entry);
     const read: ReadSecret = (host) => readNamedSecret(host, secret, signal);
-    return this.#fromSecret({ name, context, host: await hostNamed(secret.cluster) }, read, opening);
+    return this.#fromSecret({ name, context, host: await hostNamed(secret.cluster) }, read, options);
   }
 
   async #fromSecret(
     { name, context, host }: { name: string; context?: string | undefined; host: Cluster },
     read: ReadSecret,
-    opening: Opening,
+    options: OpenOptions,
   ): Promise<Cluster> {
-    const lease = await opening.lease?.(host);
+    const lease = await options.lease?.(host);
     const stored = await read(host).finally(() => lease?.release());
-    const access = await accessFromSecret(stored, context, this.#surroundings.env);
-    for (const credential of credentialsIn(access)) opening.secrets?.add(credential);
+    const access = await accessFromSecret(stored, context, this.#environment.env);
+    for (const credential of credentialsIn(access)) options.secrets?.add(credential);
     const known = this.#fromSecrets.get(name);
     if (known && isDeepStrictEqual(known.access, access)) return known.cluster;
     const cluster = new Cluster(name, access);
@@ -91,7 +91,7 @@ export class Clusters {
       return known.cluster;
 
     const files = new ReadFiles();
-    const access = await loadAccess(entry, this.#surroundings, files);
+    const access = await loadAccess(entry, this.#environment, files);
     // Another caller may have opened it meanwhile, and an edit may concern another context.
     const latest = this.#opened.get(name);
     // A replaced client stays open for the stages that hold it. Its idle connections time out.

@@ -6,8 +6,8 @@ import type { Dispatcher } from "undici";
 import { ClaimLostError, TransientError } from "../model/errors.ts";
 import { isMap, type JsonMap, parseJson } from "../model/json.ts";
 import { abortable, whileWatching } from "./abortable.ts";
-import type { Access, Credential } from "./auth/access.ts";
-import { Credentials, impersonationHeaders } from "./auth/credentials.ts";
+import type { ClusterAccess, ClusterCredential } from "./auth/access.ts";
+import { ClusterCredentials, impersonationHeaders } from "./auth/credentials.ts";
 import { codeOf, errorForReply, errorForSilence } from "./errors.ts";
 import { isLoopback } from "./proxy.ts";
 
@@ -55,23 +55,23 @@ const droppedConnection = /^(UND_ERR_SOCKET|ECONNRESET|EPIPE)$/;
 
 /** Authenticated requests to one API server. A reply that is no success is thrown as an error. */
 export class Connection {
-  readonly #access: Access;
+  readonly #access: ClusterAccess;
   readonly #server: URL;
   readonly #options: ConnectionOptions;
-  readonly #credentials: Credentials;
+  readonly #credentials: ClusterCredentials;
   readonly #limit = pLimit(parallelRequests);
   readonly #closing = new AbortController();
   #pool: { cert: string | undefined; dispatcher: Promise<Dispatcher> } | undefined;
 
   constructor(
     readonly cluster: string,
-    access: Access,
+    access: ClusterAccess,
     options: ConnectionOptions = {},
   ) {
     this.#access = access;
     this.#server = new URL(access.server);
     this.#options = options;
-    this.#credentials = new Credentials(cluster, access, this.#closing.signal);
+    this.#credentials = new ClusterCredentials(cluster, access, this.#closing.signal);
   }
 
   send(request: ApiRequest): Promise<Reply> {
@@ -121,7 +121,7 @@ export class Connection {
     }
   }
 
-  async #exchange(request: ApiRequest, credential: Credential): Promise<Reply> {
+  async #exchange(request: ApiRequest, credential: ClusterCredential): Promise<Reply> {
     request.signal?.throwIfAborted();
     const usualMs = request.method === "GET" ? readTimeoutMs : writeTimeoutMs;
     const timeoutMs = this.#options.timeoutMs ?? request.timeoutMs ?? usualMs;
@@ -147,7 +147,7 @@ export class Connection {
     }
   }
 
-  async #transmit(request: ApiRequest, credential: Credential, signal: AbortSignal): Promise<Reply> {
+  async #transmit(request: ApiRequest, credential: ClusterCredential, signal: AbortSignal): Promise<Reply> {
     const { cluster, user } = this.#access;
     const local = isLoopback(this.#server);
     const dispatcher = await this.#dispatcherFor(credential);
@@ -175,7 +175,7 @@ export class Connection {
   }
 
   /** A new client certificate needs new connections. The old ones finish their requests and time out. */
-  #dispatcherFor({ cert, key }: Credential): Promise<Dispatcher> {
+  #dispatcherFor({ cert, key }: ClusterCredential): Promise<Dispatcher> {
     if (!this.#pool || this.#pool.cert !== cert) {
       const { ca, proxy, cluster } = this.#access;
       const { "tls-server-name": serverName, "insecure-skip-tls-verify": insecure } = cluster;

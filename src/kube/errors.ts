@@ -2,18 +2,18 @@ import { z } from "zod";
 import { messageOf, PermanentError, TransientError } from "../model/errors.ts";
 import { cutShort } from "../model/secret-mask.ts";
 
-const Cause = z.object({
+const StatusCause = z.object({
   reason: z.string().default(""),
   message: z.string().default(""),
   field: z.string().default(""),
 });
-export type Cause = z.infer<typeof Cause>;
+export type StatusCause = z.infer<typeof StatusCause>;
 
 const Details = z.object({
   name: z.string().optional(),
   group: z.string().optional(),
   kind: z.string().optional(),
-  causes: z.array(Cause).optional(),
+  causes: z.array(StatusCause).optional(),
 });
 
 const Status = z.object({
@@ -24,8 +24,8 @@ const Status = z.object({
 });
 type Refusal = Omit<z.infer<typeof Status>, "kind">;
 
-/** Who was asked for what. */
-export interface Asked {
+/** The cluster and the object of a request, for its error message. */
+export interface RequestSubject {
   cluster: string;
   /** What the request was about, such as `Deployment shop/web`. */
   subject: string;
@@ -38,11 +38,11 @@ export class ApiError extends PermanentError {
   /** Such as `Invalid`, `Conflict` or `AlreadyExists`. */
   readonly reason: string;
   readonly details: Refusal["details"];
-  readonly causes: Cause[];
+  readonly causes: StatusCause[];
   /** The server's own words, without the subject and the cluster. */
   readonly serverMessage: string;
 
-  constructor({ cluster, subject }: Asked, status: number, { message, reason, details }: Refusal) {
+  constructor({ cluster, subject }: RequestSubject, status: number, { message, reason, details }: Refusal) {
     super(`${subject}: ${message} (cluster ${cluster})`);
     this.status = status;
     this.reason = reason;
@@ -97,7 +97,7 @@ const immutableWording =
 export function immutableFields(error: unknown): string[] {
   if (!hasStatus(error, 422) || isConflict(error)) return [];
   // The server quotes the refused value first, and that may hold any words.
-  const explanation = ({ reason, message }: Cause): string =>
+  const explanation = ({ reason, message }: StatusCause): string =>
     reason === "FieldValueInvalid" ? message.slice(message.lastIndexOf(": ") + 1) : message;
   const immutable = error.causes.every((cause) => immutableWording.test(explanation(cause)));
   return immutable ? [...new Set(error.causes.map(({ field }) => field))] : [];
@@ -107,7 +107,7 @@ export function isImmutableField(error: unknown): boolean {
   return immutableFields(error).length > 0;
 }
 
-export function kindNotServed(asked: Asked, apiVersion: string, kind: string): ApiError {
+export function kindNotServed(asked: RequestSubject, apiVersion: string, kind: string): ApiError {
   const message = `${kind} is not served in ${apiVersion}. Check the apiVersion, or install its CustomResourceDefinition`;
   return new ApiError(asked, 404, { message, reason: "KindNotServed", details: {} });
 }
@@ -116,7 +116,12 @@ export function kindNotServed(asked: Asked, apiVersion: string, kind: string): A
 const badObject =
   /failed to create typed (patch|live) object|failed to convert (new|merged) object|request is too large|message larger than max/;
 
-export function errorForReply(asked: Asked, status: number, text: string, retryAfterMs?: number): Error {
+export function errorForReply(
+  asked: RequestSubject,
+  status: number,
+  text: string,
+  retryAfterMs?: number,
+): Error {
   const refusal = readRefusal(status, text);
   const passing = status === 408 || status === 410 || status === 429 || (status >= 500 && status !== 501);
   if (passing && !badObject.test(refusal.message)) {

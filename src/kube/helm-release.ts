@@ -14,7 +14,7 @@ export interface ReleaseName {
 }
 
 /** What is left of a Helm release. */
-export interface Released {
+export interface ReleaseRemains {
   /** The identity keys of the objects that it still holds. */
   objects: string[];
   /** The values that its last revision was given. */
@@ -31,12 +31,12 @@ export function releaseOf(live: JsonMap | undefined): string | undefined {
   return name && `${namespace}/${name}`;
 }
 
-/** Nothing if it made no object, or if its records have outlived all but the objects that are kept. */
+/** Nothing if the release made no object, or if only its records and its kept objects are left. */
 export async function findRelease(
   cluster: Cluster,
   release: ReleaseName,
   signal: AbortSignal,
-): Promise<Released | undefined> {
+): Promise<ReleaseRemains | undefined> {
   const records = (await currentRecords(cluster, release, signal)).map(readRecord);
   const refs = new Map<string, ObjectRef>();
   for (const body of records.flatMap(({ bodies }) => bodies)) {

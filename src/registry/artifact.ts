@@ -1,11 +1,11 @@
 import { isArchive, readTree, withinLoneDirectory } from "../formats/archive/archive.ts";
-import { type ArchiveLimits, ArchiveTree, Budget } from "../formats/archive/tree.ts";
+import { type ArchiveLimits, ArchiveTree, ArchiveUsage } from "../formats/archive/tree.ts";
 import { PermanentError, TransientError } from "../model/errors.ts";
 import type { FileSet } from "../model/file-set.ts";
 import type { ImageReference } from "../model/image-reference.ts";
 import { getBlob, hasBlob, nameOf } from "./blobs.ts";
 import type { RepositoryClient } from "./client.ts";
-import { type Descriptor, digestOfTag, getManifest, type Manifest } from "./manifests.ts";
+import { type Descriptor, digestOfTag, getManifest, type OciManifest } from "./manifests.ts";
 
 const titleKey = "org.opencontainers.image.title";
 /** `oras push` sets it on a directory, whose archive then holds the title as its first step. */
@@ -40,9 +40,9 @@ export async function resolveTag(client: RepositoryClient, tag: string): Promise
   );
 }
 
-/** What a digest names. A single layer is described as a manifest of only itself. */
-export async function describe(client: RepositoryClient, digest: string): Promise<Manifest> {
-  const layer: Manifest = { layers: [{ mediaType: "", digest }] };
+/** The manifest that a digest names. A single layer is described as a manifest of only itself. */
+export async function describe(client: RepositoryClient, digest: string): Promise<OciManifest> {
+  const layer: OciManifest = { layers: [{ mediaType: "", digest }] };
   const manifest = await getManifest(client, digest).catch(async (error: unknown) => {
     // CNCF Distribution answers 500, not 404, when a layer is asked for as a manifest.
     if (error instanceof TransientError && !error.pause && (await isLayer(client, digest))) return layer;
@@ -53,7 +53,7 @@ export async function describe(client: RepositoryClient, digest: string): Promis
   throw missing(client, digest);
 }
 
-/** It also serves manifests as blobs, and a passing fault must not turn one into a layer. */
+/** A registry may serve manifests as blobs too, and a passing fault must not turn one into a layer. */
 async function isLayer(client: RepositoryClient, digest: string): Promise<boolean> {
   const message = { headers: { range: "bytes=0-4095" }, maxBytes: 4096 };
   const reply = await client.request(`blobs/${digest}`, message).catch(() => undefined);
@@ -61,7 +61,7 @@ async function isLayer(client: RepositoryClient, digest: string): Promise<boolea
   return !/^\s*\{.*"(?:schemaVersion|layers|manifests)"/s.test(reply.body.toString());
 }
 
-export function isChart({ config }: Manifest): boolean {
+export function isChart({ config }: OciManifest): boolean {
   return config?.mediaType === chartConfig;
 }
 
@@ -73,7 +73,7 @@ export function missing(client: RepositoryClient, digest: string): PermanentErro
 export async function unpackArtifact(
   client: RepositoryClient,
   digest: string,
-  manifest: Manifest,
+  manifest: OciManifest,
   limits: ArchiveLimits,
 ): Promise<FileSet> {
   const name = nameOf(client, digest);
@@ -83,8 +83,8 @@ export async function unpackArtifact(
   if (layers.length === 0) throw new PermanentError(`${name} holds no files. Push it again.`);
   if (layers.length > mostLayers)
     throw new PermanentError(`${name} has more than the limit of ${mostLayers} layers.`);
-  const budget = new Budget(limits);
-  if (layers.reduce((sum, { size = 0 }) => sum + size, 0) > limits.bytes) throw budget.tooLarge(name);
+  const usage = new ArchiveUsage(limits);
+  if (layers.reduce((sum, { size = 0 }) => sum + size, 0) > limits.bytes) throw usage.tooLarge(name);
 
   const tree = new ArchiveTree(name);
   let downloadable = limits.bytes;
@@ -92,10 +92,10 @@ export async function unpackArtifact(
     const bytes = await getBlob(client, layer.digest, downloadable);
     if (!bytes) throw missing(client, layer.digest);
     downloadable -= bytes.length;
-    tree.cover(await readLayer(layer, bytes, nameOf(client, layer.digest), layers.length === 1, budget));
+    tree.cover(await readLayer(layer, bytes, nameOf(client, layer.digest), layers.length === 1, usage));
   }
   const image = imageConfigs.includes(manifest.config?.mediaType ?? "");
-  const files = tree.files(new Budget(limits), { image });
+  const files = tree.files(new ArchiveUsage(limits), { image });
   const inner = isChart(manifest) || layers[0]?.digest === digest ? withinLoneDirectory(files) : undefined;
   return inner?.has("Chart.yaml") ? inner : files;
 }
@@ -105,7 +105,7 @@ async function readLayer(
   bytes: Buffer,
   name: string,
   alone: boolean,
-  budget: Budget,
+  usage: ArchiveUsage,
 ): Promise<ArchiveTree> {
   const title = annotations?.[titleKey];
   // oras calls every file a tar, so the media type says nothing about a layer with a title.
@@ -113,10 +113,10 @@ async function readLayer(
     title === undefined
       ? /\btar\b/.test(mediaType) || isArchive(bytes)
       : annotations?.[unpackKey] === "true" || (alone && isArchive(bytes));
-  if (packed) return readTree(bytes, name, budget);
+  if (packed) return readTree(bytes, name, usage);
   if (title === undefined && !alone)
     throw new PermanentError(`${name} is not an archive and has no ${titleKey} annotation to name it.`);
-  budget.spend(name, bytes.length);
+  usage.count(name, bytes.length);
   const tree = new ArchiveTree(name);
   tree.add(title ?? untitled, bytes);
   return tree;

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { PermanentError } from "../model/errors.ts";
-import { type Credential, refreshTokenUser } from "./credentials.ts";
-import { describeReply, type Reply, readJson, refusal } from "./reply.ts";
+import { type RegistryCredential, refreshTokenUser } from "./credentials.ts";
+import { describeReply, type RegistryReply, readJson, registryError } from "./reply.ts";
 import type { Message } from "./transport.ts";
 
 /** What a registry accepts as its `Authorization` header, and for how long. */
@@ -11,12 +11,12 @@ export interface Grant {
   lifeMs: number;
 }
 
-/** Who asks for what, and the way to the token service. */
-export interface Applicant {
+/** The repository and the credential to authenticate for, and how to reach the token service. */
+export interface AuthRequest {
   host: string;
   path: string;
-  credential: Credential | undefined;
-  send(url: URL, message: Message): Promise<Reply>;
+  credential: RegistryCredential | undefined;
+  send(url: URL, message: Message): Promise<RegistryReply>;
 }
 
 const TokenReply = z.object({
@@ -45,15 +45,15 @@ export function parseChallenges(header: string): Map<string, Map<string, string>
 }
 
 /** Answers the challenge of a 401. */
-export async function authenticate(unauthorized: Reply, applicant: Applicant): Promise<Grant> {
+export async function authenticate(unauthorized: RegistryReply, auth: AuthRequest): Promise<Grant> {
   const challenges = parseChallenges(unauthorized.headers["www-authenticate"] ?? "");
   const bearer = challenges.get("bearer");
-  if (bearer) return fetchToken(bearer, applicant);
-  if (!challenges.has("basic") || !applicant.credential) throw denial(unauthorized, applicant);
-  return { scheme: "Basic", secret: basic(applicant.credential), lifeMs: 3_600_000 };
+  if (bearer) return fetchToken(bearer, auth);
+  if (!challenges.has("basic") || !auth.credential) throw accessDenied(unauthorized, auth);
+  return { scheme: "Basic", secret: basic(auth.credential), lifeMs: 3_600_000 };
 }
 
-export function denial(reply: Reply, { host, path, credential }: Applicant): PermanentError {
+export function accessDenied(reply: RegistryReply, { host, path, credential }: AuthRequest): PermanentError {
   const denied = `${host} denied access to ${path} with ${describeReply(reply)}`;
   return new PermanentError(
     credential
@@ -62,8 +62,8 @@ export function denial(reply: Reply, { host, path, credential }: Applicant): Per
   );
 }
 
-async function fetchToken(challenge: ReadonlyMap<string, string>, applicant: Applicant): Promise<Grant> {
-  const { host, path, credential, send } = applicant;
+async function fetchToken(challenge: ReadonlyMap<string, string>, auth: AuthRequest): Promise<Grant> {
+  const { host, path, credential, send } = auth;
   const realm = challenge.get("realm") ?? "";
   if (!URL.canParse(realm))
     throw new PermanentError(`${host} asks for a token, but names no place to get one.`);
@@ -88,14 +88,14 @@ async function fetchToken(challenge: ReadonlyMap<string, string>, applicant: App
   }
 
   const reply = await send(url, message);
-  if ([400, 401, 403].includes(reply.status)) throw denial(reply, applicant);
-  if (reply.status !== 200) throw refusal(host, reply);
+  if ([400, 401, 403].includes(reply.status)) throw accessDenied(reply, auth);
+  if (reply.status !== 200) throw registryError(host, reply);
   const issued = readJson(reply.body, TokenReply);
   const secret = issued?.token || issued?.access_token;
   if (!issued || !secret) throw new PermanentError(`the token service of ${host} gave no token.`);
   return { scheme: "Bearer", secret, lifeMs: Math.ceil(issued.expires_in * 900) };
 }
 
-export function basic({ username, secret }: Credential): string {
+export function basic({ username, secret }: RegistryCredential): string {
   return Buffer.from(`${username}:${secret}`).toString("base64");
 }

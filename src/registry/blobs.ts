@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { PermanentError } from "../model/errors.ts";
 import type { RepositoryClient } from "./client.ts";
-import { refusal } from "./reply.ts";
+import { registryError } from "./reply.ts";
 
 /** A blob whose content matches its digest, or nothing if the repository has none. */
 export async function getBlob(
@@ -11,14 +11,14 @@ export async function getBlob(
 ): Promise<Buffer | undefined> {
   const reply = await client.request(`blobs/${digest}`, { maxBytes, what: nameOf(client, digest) });
   if (reply.status === 404) return undefined;
-  if (reply.status !== 200) throw refusal(client.repository.host, reply);
+  if (reply.status !== 200) throw registryError(client.repository.host, reply);
   verifyDigest(reply.body, digest, nameOf(client, digest));
   return reply.body;
 }
 
 export async function hasBlob(client: RepositoryClient, digest: string): Promise<boolean> {
   const reply = await client.request(`blobs/${digest}`, { method: "HEAD", maxBytes: 0 });
-  if (reply.status !== 200 && reply.status !== 404) throw refusal(client.repository.host, reply);
+  if (reply.status !== 200 && reply.status !== 404) throw registryError(client.repository.host, reply);
   return reply.status === 200;
 }
 

@@ -3,13 +3,13 @@ import type { RegistryConfig } from "../config/config.ts";
 import { sha256 } from "../model/digest.ts";
 import { dockerHub, normalizeHost, type Repository } from "../model/image-reference.ts";
 import type { SecretMask } from "../model/secret-mask.ts";
-import { type Applicant, authenticate, basic, denial, type Grant } from "./authentication.ts";
-import { Credentials } from "./credentials.ts";
-import type { Reply } from "./reply.ts";
+import { type AuthRequest, accessDenied, authenticate, basic, type Grant } from "./authentication.ts";
+import { RegistryCredentials } from "./credentials.ts";
+import type { RegistryReply } from "./reply.ts";
 import { type Message, type Route, Transport } from "./transport.ts";
 
-/** What one piece of work brings to a registry. A stage's context has all of it. */
-export interface Access {
+/** What a caller must give to open a repository. A stage's context has all of it. */
+export interface RegistryContext {
   config: { registries: ReadonlyMap<string, RegistryConfig> };
   /** Receives every password and token before it is used. */
   secrets: SecretMask;
@@ -29,7 +29,7 @@ export interface RepositoryClient {
    * An authenticated request. `target` is relative to `/v2/NAME/`, or a URL that the registry gave.
    * Throws when access is denied or the host is out of reach; any other status is the caller's to judge.
    */
-  request(target: string | URL, message: Omit<Message, "authorization" | "body">): Promise<Reply>;
+  request(target: string | URL, message: Omit<Message, "authorization" | "body">): Promise<RegistryReply>;
 }
 
 const defaultConcurrency = 8;
@@ -37,31 +37,34 @@ const defaultConcurrency = 8;
 /** A process's way to OCI registries. It keeps connections and tokens from one piece of work to the next. */
 export class Registries {
   readonly #grants = new LRUCache<string, Grant>({ max: 1000 });
-  readonly #credentials: Credentials;
+  readonly #credentials: RegistryCredentials;
   readonly #transport: Transport;
 
   constructor({ env = process.env, timeoutMs = 20_000 } = {}) {
-    this.#credentials = new Credentials(env);
+    this.#credentials = new RegistryCredentials(env);
     this.#transport = new Transport(env, timeoutMs);
   }
 
   /** Finds the credential, and does not yet contact the registry. */
-  async open(repository: Repository, { config, secrets, signal }: Access): Promise<RepositoryClient> {
+  async open(
+    repository: Repository,
+    { config, secrets, signal }: RegistryContext,
+  ): Promise<RepositoryClient> {
     const { host, path } = repository;
     const [, configured] = [...config.registries].find(([key]) => normalizeHost(key) === host) ?? [];
     const credential = await this.#credentials.find(host, configured);
     for (const secret of credential ? [credential.secret, basic(credential)] : []) secrets.add(secret);
 
     const route: Route = { host, insecure: configured?.insecure ?? false, ca: configured?.ca, signal };
-    const send: Applicant["send"] = (url, message) => this.#transport.send(url, message, route);
-    const applicant: Applicant = { host, path, credential, send };
+    const send: AuthRequest["send"] = (url, message) => this.#transport.send(url, message, route);
+    const auth: AuthRequest = { host, path, credential, send };
     const endpoint = host === dockerHub ? "registry-1.docker.io" : host;
     const base = new URL(`${route.insecure ? "http" : "https"}://${endpoint}/v2/${path}/`);
     const grantKey = sha256(JSON.stringify([base, credential?.username, credential?.secret]));
 
     const request: RepositoryClient["request"] = async (target, message) => {
       const url = new URL(target, base);
-      const sendWith = (grant: Grant | undefined): Promise<Reply> => {
+      const sendWith = (grant: Grant | undefined): Promise<RegistryReply> => {
         if (!grant || url.origin !== base.origin) return send(url, message);
         secrets.add(grant.secret);
         return send(url, { ...message, authorization: `${grant.scheme} ${grant.secret}` });
@@ -69,13 +72,13 @@ export class Registries {
       let reply = await sendWith(this.#grants.get(grantKey));
       // Only the registry itself may say where its credentials go, not a host that it redirects to.
       if (reply.status === 401 && reply.url.origin === base.origin) {
-        const grant = await authenticate(reply, applicant);
+        const grant = await authenticate(reply, auth);
         this.#grants.set(grantKey, grant, { ttl: grant.lifeMs });
         reply = await sendWith(grant);
       }
       if (reply.status !== 401 && reply.status !== 403) return reply;
       this.#grants.delete(grantKey);
-      throw denial(reply, applicant);
+      throw accessDenied(reply, auth);
     };
 
     const viewpoint = sha256(JSON.stringify([repository.id, credential?.identity]));

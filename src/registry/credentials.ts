@@ -10,7 +10,7 @@ import { dockerHub, normalizeHost } from "../model/image-reference.ts";
 import { cutShort } from "../model/secret-mask.ts";
 import { readJson } from "./reply.ts";
 
-export interface Credential {
+export interface RegistryCredential {
   /** `<token>`, as in Docker, when the secret is an OAuth refresh token. */
   username: string;
   secret: string;
@@ -40,19 +40,21 @@ const HelperReply = z.object({ Username: z.string(), Secret: z.string() });
 const helperTimeoutMs = 30_000;
 
 /** Finds a registry's credential: in Towline's config, else where Docker would. */
-export class Credentials {
+export class RegistryCredentials {
   /** A helper may call its cloud and take a second. What it gives lasts far longer than this. */
-  readonly #fromHelpers = new LRUCache<string, { found?: Credential }, () => Promise<Credential | undefined>>(
-    {
-      max: 100,
-      ttl: 60_000,
-      fetchMethod: async (_key, _stale, { context: ask }) => ({ found: await ask() }),
-    },
-  );
+  readonly #fromHelpers = new LRUCache<
+    string,
+    { found?: RegistryCredential },
+    () => Promise<RegistryCredential | undefined>
+  >({
+    max: 100,
+    ttl: 60_000,
+    fetchMethod: async (_key, _stale, { context: ask }) => ({ found: await ask() }),
+  });
 
   constructor(private readonly env: NodeJS.ProcessEnv) {}
 
-  async find(host: string, configured: RegistryConfig | undefined): Promise<Credential | undefined> {
+  async find(host: string, configured: RegistryConfig | undefined): Promise<RegistryCredential | undefined> {
     if (configured?.password) {
       return stored(
         configured.username ?? "",
@@ -64,7 +66,7 @@ export class Credentials {
     const docker = await readDockerConfig(file);
     const helper = entryFor(host, docker.credHelpers) ?? docker.credsStore;
     if (helper) {
-      const context = (): Promise<Credential | undefined> => askHelper(helper, host, this.env);
+      const context = (): Promise<RegistryCredential | undefined> => askHelper(helper, host, this.env);
       const { found } = await this.#fromHelpers.forceFetch(`${helper} ${host}`, { context });
       if (found) return found;
     }
@@ -78,7 +80,7 @@ export class Credentials {
   }
 }
 
-function stored(username: string, secret: string, origin: string): Credential {
+function stored(username: string, secret: string, origin: string): RegistryCredential {
   return { username, secret, origin, identity: [username, secret] };
 }
 
@@ -103,7 +105,7 @@ async function askHelper(
   helper: string,
   host: string,
   env: NodeJS.ProcessEnv,
-): Promise<Credential | undefined> {
+): Promise<RegistryCredential | undefined> {
   const program = `docker-credential-${helper}`;
   const input = host === dockerHub ? "https://index.docker.io/v1/" : host;
   const options = {

@@ -4,7 +4,7 @@ import { PermanentError } from "../model/errors.ts";
 import { isDigest } from "../model/image-reference.ts";
 import { nameOf, verifyDigest } from "./blobs.ts";
 import type { RepositoryClient } from "./client.ts";
-import { readJson, refusal } from "./reply.ts";
+import { readJson, registryError } from "./reply.ts";
 
 /** Unless indexes are accepted, a registry answers with one platform's manifest instead. */
 const accept = [
@@ -25,8 +25,8 @@ const Descriptor = z.object({
 });
 export type Descriptor = z.infer<typeof Descriptor>;
 
-export const Manifest = z.object({ config: Descriptor.optional(), layers: z.array(Descriptor) });
-export type Manifest = z.infer<typeof Manifest>;
+export const OciManifest = z.object({ config: Descriptor.optional(), layers: z.array(Descriptor) });
+export type OciManifest = z.infer<typeof OciManifest>;
 
 const Platform = z.object({ os: z.string(), architecture: z.string() }).partial();
 const Index = z.object({ manifests: z.array(Descriptor.extend({ platform: Platform.nullish() })) });
@@ -40,7 +40,7 @@ export async function digestOfTag(client: RepositoryClient, tag: string): Promis
   if (head.status === 200 && isDigest(announced)) return announced;
   const reply = head.status === 200 ? await client.request(target, { headers: { accept }, maxBytes }) : head;
   if (reply.status === 404) return undefined;
-  if (reply.status !== 200) throw refusal(client.repository.host, reply);
+  if (reply.status !== 200) throw registryError(client.repository.host, reply);
   return `sha256:${sha256(reply.body)}`;
 }
 
@@ -53,13 +53,13 @@ export async function getManifest(
   client: RepositoryClient,
   digest: string,
   depth = 0,
-): Promise<Manifest | undefined> {
+): Promise<OciManifest | undefined> {
   const name = nameOf(client, digest);
   const reply = await client.request(`manifests/${digest}`, { headers: { accept }, maxBytes, what: name });
   if (reply.status === 404) return undefined;
-  if (reply.status !== 200) throw refusal(client.repository.host, reply);
+  if (reply.status !== 200) throw registryError(client.repository.host, reply);
   verifyDigest(reply.body, digest, name);
-  const content = readJson(reply.body, z.union([Manifest, Index]));
+  const content = readJson(reply.body, z.union([OciManifest, Index]));
   if (!content) throw new PermanentError(`${name} is not an OCI or Docker (version 2) manifest.`);
   if ("layers" in content) return content;
   const chosen = choosePlatform(content);

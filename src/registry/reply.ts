@@ -3,7 +3,7 @@ import { PermanentError, TransientError } from "../model/errors.ts";
 import { cutShort } from "../model/secret-mask.ts";
 
 /** A registry's whole answer, after any redirects. */
-export interface Reply {
+export interface RegistryReply {
   status: number;
   /** Where it came from. */
   url: URL;
@@ -15,7 +15,7 @@ export interface Reply {
 const ErrorBody = z.object({ errors: z.array(z.object({ message: z.string() })) });
 
 /** The name under which workers share a host's limit and its pause. */
-export function limitName(host: string): string {
+export function registryLimitName(host: string): string {
   return `registry/${host}`;
 }
 
@@ -29,20 +29,23 @@ export function readJson<T>(bytes: Uint8Array, schema: z.ZodType<T>): T | undefi
 }
 
 /** The status and the registry's own words for it: `404 (manifest unknown)`. */
-export function describeReply({ status, body }: Reply): string {
+export function describeReply({ status, body }: RegistryReply): string {
   const message = readJson(body, ErrorBody)?.errors[0]?.message;
   return message ? `${status} (${cutShort(message.replace(/\p{Cc}+/gu, " "), 200)})` : String(status);
 }
 
 /** The error for a reply that its caller has no use for. */
-export function refusal(host: string, reply: Reply): Error {
+export function registryError(host: string, reply: RegistryReply): Error {
   const { status, headers } = reply;
   const message = `${host} answered ${describeReply(reply)}.`;
   if (status !== 408 && status !== 429 && (status < 500 || status === 501))
     return new PermanentError(message);
   const retryAfterMs = parseRetryAfter(headers["retry-after"], headers.date);
   const asksForPause = status === 429 || retryAfterMs !== undefined;
-  return new TransientError(message, { pause: asksForPause ? limitName(host) : undefined, retryAfterMs });
+  return new TransientError(message, {
+    pause: asksForPause ? registryLimitName(host) : undefined,
+    retryAfterMs,
+  });
 }
 
 /** A date is measured against the server's own clock, which may differ from ours. */

@@ -9,9 +9,9 @@ import type { AppSpec } from "../model/spec/spec.ts";
 import { highestTag, type TagPolicy } from "../model/tags/policy.ts";
 import type { Blobs } from "../store/blobs.ts";
 import type { Cache, Entry } from "../store/cache.ts";
-import type { Access, Registries, RepositoryClient } from "./client.ts";
+import type { Registries, RegistryContext, RepositoryClient } from "./client.ts";
 import { digestOfTag } from "./manifests.ts";
-import { limitName } from "./reply.ts";
+import { registryLimitName } from "./reply.ts";
 import { listTags } from "./tags.ts";
 
 const dayMs = 86_400_000;
@@ -42,7 +42,7 @@ export async function invalidateTags(cache: Cache, image: string): Promise<void>
 }
 
 /** The part of a stage's context that the tag cache uses. */
-interface TagCacheContext extends Access {
+interface TagCacheContext extends RegistryContext {
   config: Pick<Config, "registries" | "tagCache">;
   spec: Pick<AppSpec, "poll">;
   deploy: { requestedAt: number; options: Pick<DeployOptions, "updateImages">; updateRepositories: string[] };
@@ -137,7 +137,9 @@ export class TagCache {
 
   /** A run takes one lease on a host, so it asks one thing at a time. Once the host falters, it asks no more. */
   #inTurn<T>({ repository: { host }, concurrency }: RepositoryClient, ask: () => Promise<T>): Promise<T> {
-    const answer = (this.#turns.get(host) ?? this.context.hold(limitName(host), concurrency)).then(ask);
+    const answer = (this.#turns.get(host) ?? this.context.hold(registryLimitName(host), concurrency)).then(
+      ask,
+    );
     const turn = answer.then(
       () => undefined,
       (error: unknown) =>
@@ -162,7 +164,7 @@ interface Question<T> {
   kind: string;
   key?: string;
   schema: z.ZodType<T>;
-  /** Such an answer is kept as briefly as none. */
+  /** Whether the answer found nothing. Then it is cached for at most `absentTtlMs`. */
   isAbsent(answer: T): boolean;
   intact?(answer: T): Promise<boolean>;
 }

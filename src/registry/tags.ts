@@ -2,7 +2,7 @@ import { z } from "zod";
 import { PermanentError, TransientError } from "../model/errors.ts";
 import { isTag } from "../model/image-reference.ts";
 import type { RepositoryClient } from "./client.ts";
-import { type Reply, readJson, refusal } from "./reply.ts";
+import { type RegistryReply, readJson, registryError } from "./reply.ts";
 
 export const mostTags = 250_000;
 const mostPages = 10_000;
@@ -26,7 +26,7 @@ export async function listTags(client: RepositoryClient): Promise<string[] | und
     visited.add(next);
     const reply = await client.request(next, { headers: { accept: "application/json" }, maxBytes });
     if (reply.status === 404 && visited.size === 1) return undefined;
-    if (reply.status !== 200) throw refusal(host, reply);
+    if (reply.status !== 200) throw registryError(host, reply);
     const page = readJson(reply.body, Page);
     if (page?.name === undefined && page?.tags === undefined) {
       throw new TransientError(`${host} answered with something other than a list of tags.`);
@@ -43,7 +43,7 @@ export async function listTags(client: RepositoryClient): Promise<string[] | und
   return [...tags].filter(isTag).sort();
 }
 
-function nextLink({ headers, url }: Reply, host: string): string | undefined {
+function nextLink({ headers, url }: RegistryReply, host: string): string | undefined {
   const links = [...(headers.link ?? "").matchAll(/<([^<>]*)>([^<]*)/g)];
   const [, target] = links.find(([, , parameters = ""]) => /\brel="?next\b/i.test(parameters)) ?? [];
   if (target === undefined) return undefined;

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { rootCertificates } from "node:tls";
 import { type Dispatcher, EnvHttpProxyAgent, errors, request } from "undici";
 import { messageOf, PermanentError, TransientError } from "../model/errors.ts";
-import { limitName, type Reply } from "./reply.ts";
+import { type RegistryReply, registryLimitName } from "./reply.ts";
 
 /** How one registry, and whatever it refers to, may be reached. */
 export interface Route {
@@ -22,7 +22,7 @@ export interface Message {
   body?: string;
   /** A longer reply is refused. */
   maxBytes: number;
-  /** What is asked for, to name in that refusal. */
+  /** Names the content in the error for a reply over `maxBytes`. */
   what?: string;
 }
 
@@ -39,7 +39,7 @@ export class Transport {
     private readonly timeoutMs: number,
   ) {}
 
-  async send(start: URL, message: Message, route: Route): Promise<Reply> {
+  async send(start: URL, message: Message, route: Route): Promise<RegistryReply> {
     let url = start;
     for (let hops = 0; hops <= mostRedirects; hops++) {
       if (url.protocol !== "https:" && !(url.protocol === "http:" && route.insecure)) {
@@ -56,7 +56,7 @@ export class Transport {
     throw new PermanentError(`${route.host} redirected more than ${mostRedirects} times.`);
   }
 
-  async #exchange(url: URL, message: Message, route: Route): Promise<Reply> {
+  async #exchange(url: URL, message: Message, route: Route): Promise<RegistryReply> {
     const { method = "GET", authorization, maxBytes } = message;
     const headers = { "user-agent": "towline", ...message.headers, authorization };
     const options = {
@@ -130,7 +130,10 @@ function readAuthority(file: string, host: string): string {
 function explain(cause: unknown, url: URL, host: string): Error {
   const timeouts = [errors.ConnectTimeoutError, errors.HeadersTimeoutError, errors.BodyTimeoutError];
   if (timeouts.some((timeout) => cause instanceof timeout)) {
-    return new TransientError(`${url.host} did not answer in time.`, { cause, pause: limitName(host) });
+    return new TransientError(`${url.host} did not answer in time.`, {
+      cause,
+      pause: registryLimitName(host),
+    });
   }
   const code = cause instanceof Error && "code" in cause ? String(cause.code) : "";
   if (/WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG/.test(code)) {

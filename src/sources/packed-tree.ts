@@ -6,7 +6,7 @@ import type { DirectoryNode, SourceTree, TreeNode } from "./source-tree.ts";
 const linkMark = "\0";
 const directoryMark = "/";
 
-/** What a walk used of its source, such that the same walk through `packedTree` finds the same. */
+/** The files and directories that a walk used, so that repeating it on their `packedTree` gives the same result. */
 export function packUsed({ used }: SourceTree): FileSet {
   return new Map([
     ...used.files,

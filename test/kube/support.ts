@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { parse, stringify } from "yaml";
-import { loadAccess, processSurroundings } from "../../src/kube/auth/kubeconfig.ts";
+import { loadAccess, processEnvironment } from "../../src/kube/auth/kubeconfig.ts";
 import { ReadFiles } from "../../src/kube/auth/read-files.ts";
 import { Cluster } from "../../src/kube/cluster.ts";
 import type { ConnectionOptions } from "../../src/kube/connection.ts";
@@ -26,7 +26,7 @@ export async function writeKubeconfig(cluster: object, user: object = {}, beside
 
 /** A client for the cluster "test", closed when the test ends. */
 export async function connect(kubeconfig: string, options?: ConnectionOptions) {
-  const access = await loadAccess({ kubeconfig }, { ...processSurroundings(), env: {} }, new ReadFiles());
+  const access = await loadAccess({ kubeconfig }, { ...processEnvironment(), env: {} }, new ReadFiles());
   const cluster = new Cluster("test", access, options);
   onTestFinished(() => cluster.close());
   return cluster;

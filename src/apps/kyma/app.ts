@@ -132,7 +132,7 @@ function resourceOf(
   ];
 }
 
-/** One that is too long ends in a digest of the whole, so that two owners never share a value. */
+/** A value that is too long ends in a digest of the whole, so that two owners never share a value. */
 function asLabelValue(text: string): string {
   if (text.length <= longestLabelValue) return text;
   const suffix = `-${sha256(text).slice(0, 10)}`;

@@ -40,7 +40,7 @@ export async function selectManifest(
   return selected(session, kymaApp(base, manifest, { namespace, settings, waitState }), flags);
 }
 
-/** Its lane alone, which takes no registry. */
+/** Selects only the Manifest's lane, which needs no request to a registry. */
 export async function selectManifestLane(
   session: Session,
   file: string,

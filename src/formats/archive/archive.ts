@@ -4,7 +4,7 @@ import { Parser } from "tar/parse";
 import type { ReadEntry } from "tar/read-entry";
 import { messageOf } from "../../model/errors.ts";
 import type { FileSet } from "../../model/file-set.ts";
-import { type ArchiveLimits, ArchiveTree, Budget, refusal } from "./tree.ts";
+import { type ArchiveLimits, ArchiveTree, ArchiveUsage, archiveError } from "./tree.ts";
 
 export type { ArchiveLimits };
 
@@ -16,8 +16,8 @@ const overheadPerEntry = 2048;
  * `name` begins every refusal.
  */
 export async function readArchive(bytes: Buffer, name: string, limits: ArchiveLimits): Promise<FileSet> {
-  const tree = await readTree(bytes, name, new Budget(limits));
-  return tree.files(new Budget(limits));
+  const tree = await readTree(bytes, name, new ArchiveUsage(limits));
+  return tree.files(new ArchiveUsage(limits));
 }
 
 export function isArchive(bytes: Buffer): boolean {
@@ -33,11 +33,11 @@ export function withinLoneDirectory(files: FileSet): FileSet | undefined {
   return new Map(paths.map(([path, content]) => [path.slice(prefix.length), content]));
 }
 
-export async function readTree(bytes: Buffer, name: string, budget: Budget): Promise<ArchiveTree> {
-  const tar = isGzip(bytes) ? await inflate(bytes, name, budget) : bytes;
-  if (isZstd(tar)) throw refusal(name, "is compressed with zstd, and Towline reads only gzip");
+export async function readTree(bytes: Buffer, name: string, usage: ArchiveUsage): Promise<ArchiveTree> {
+  const tar = isGzip(bytes) ? await inflate(bytes, name, usage) : bytes;
+  if (isZstd(tar)) throw archiveError(name, "is compressed with zstd, and Towline reads only gzip");
   // The parser would inflate a second wrapping by itself, past our limit.
-  if (isGzip(tar)) throw refusal(name, "is compressed twice");
+  if (isGzip(tar)) throw archiveError(name, "is compressed twice");
 
   const tree = new ArchiveTree(name);
   const parser = new Parser({ strict: true });
@@ -45,14 +45,17 @@ export async function readTree(bytes: Buffer, name: string, budget: Budget): Pro
   let closed = false;
   parser.on("entry", (entry: ReadEntry) => {
     entries++;
-    budget.spend(name, entry.size);
+    usage.count(name, entry.size);
     const chunks: Buffer[] = [];
     entry.on("end", () => add(tree, entry, Buffer.concat(chunks)));
     entry.on("data", (chunk) => chunks.push(chunk));
     entry.resume();
   });
   parser.on("ignoredEntry", ({ path, type }: ReadEntry) => {
-    throw refusal(name, `holds ${JSON.stringify(path)}, an entry of a type that cannot be read (${type})`);
+    throw archiveError(
+      name,
+      `holds ${JSON.stringify(path)}, an entry of a type that cannot be read (${type})`,
+    );
   });
   parser.on("nullBlock", () => {
     closed = true;
@@ -60,12 +63,15 @@ export async function readTree(bytes: Buffer, name: string, budget: Budget): Pro
   parser.on("error", (error: Error) => {
     // Images have layers with no entry, which the parser objects to.
     if (entries === 0 && closed && tar.every((byte) => byte === 0)) return;
-    if (entries === 0) throw refusal(name, "is not a tar or tar.gz archive");
-    throw refusal(name, /truncated/i.test(error.message) ? "is cut short" : `is damaged (${error.message})`);
+    if (entries === 0) throw archiveError(name, "is not a tar or tar.gz archive");
+    throw archiveError(
+      name,
+      /truncated/i.test(error.message) ? "is cut short" : `is damaged (${error.message})`,
+    );
   });
   // Given a whole plain tar, the parser calls every listener before it returns.
   parser.end(tar);
-  if (!closed) throw refusal(name, entries === 0 ? "is not a tar or tar.gz archive" : "is cut short");
+  if (!closed) throw archiveError(name, entries === 0 ? "is not a tar or tar.gz archive" : "is cut short");
   return tree;
 }
 
@@ -76,14 +82,14 @@ function add(tree: ArchiveTree, { type, path, linkpath = "" }: ReadEntry, conten
   else if (type === "File" || type === "OldFile" || type === "ContiguousFile") tree.add(path, content);
 }
 
-async function inflate(bytes: Buffer, name: string, budget: Budget): Promise<Buffer> {
-  const maxOutputLength = budget.limits.bytes + (budget.limits.files + 10) * overheadPerEntry;
+async function inflate(bytes: Buffer, name: string, usage: ArchiveUsage): Promise<Buffer> {
+  const maxOutputLength = usage.limits.bytes + (usage.limits.files + 10) * overheadPerEntry;
   try {
     return await promisify(gunzip)(bytes, { maxOutputLength, chunkSize: 2 ** 18 });
   } catch (error) {
     const code = error instanceof Error && "code" in error ? error.code : undefined;
-    if (code === "ERR_BUFFER_TOO_LARGE") throw budget.tooLarge(name);
-    throw refusal(name, code === "Z_BUF_ERROR" ? "is cut short" : `is damaged (${messageOf(error)})`);
+    if (code === "ERR_BUFFER_TOO_LARGE") throw usage.tooLarge(name);
+    throw archiveError(name, code === "Z_BUF_ERROR" ? "is cut short" : `is damaged (${messageOf(error)})`);
   }
 }
 

@@ -19,19 +19,19 @@ const mostLinks = 40;
 const whiteout = ".wh.";
 const opaqueWhiteout = ".wh..wh..opq";
 
-export function refusal(name: string, fault: string): PermanentError {
+export function archiveError(name: string, fault: string): PermanentError {
   return new PermanentError(`${name} ${fault}. Pack and publish it again.`);
 }
 
-/** What is left of the limits. The layers of one artifact share one. */
-export class Budget {
+/** Counts unpacked bytes and files against the limits. All layers of an artifact count together. */
+export class ArchiveUsage {
   #bytes = 0;
   #files = 0;
 
   constructor(readonly limits: ArchiveLimits) {}
 
   /** Counts one entry. */
-  spend(name: string, bytes: number): void {
+  count(name: string, bytes: number): void {
     this.#bytes += bytes;
     if (this.#bytes > this.limits.bytes) throw this.tooLarge(name);
     if (++this.#files > this.limits.files) throw past(name, `${this.limits.files} files`);
@@ -60,7 +60,7 @@ export class ArchiveTree {
     for (const step of steps) {
       const next = directory.get(step) ?? new Map();
       if (!(next instanceof Map))
-        throw refusal(this.name, `holds ${quote(path)} below ${quote(step)}, which is not a directory`);
+        throw archiveError(this.name, `holds ${quote(path)} below ${quote(step)}, which is not a directory`);
       directory.set(step, next);
       directory = next;
     }
@@ -72,7 +72,7 @@ export class ArchiveTree {
     for (const step of this.#steps(target, linkOut(path, target)))
       node = node instanceof Map ? node.get(step) : undefined;
     if (node === undefined || node instanceof Map)
-      throw refusal(this.name, `holds ${quote(path)}, a link to the missing file ${quote(target)}`);
+      throw archiveError(this.name, `holds ${quote(path)}, a link to the missing file ${quote(target)}`);
     this.add(path, node);
   }
 
@@ -85,13 +85,13 @@ export class ArchiveTree {
    * The regular files, with a copy for each link. A link that leads nowhere is left out.
    * In an `image`, the folder is the root of a file system, so no link can lead out of it.
    */
-  files(budget: Budget, { image = false } = {}): FileSet {
+  files(usage: ArchiveUsage, { image = false } = {}): FileSet {
     const files = new Map<string, Buffer>();
     const visit = (trail: Directory[], prefix: string, open: readonly Directory[]): void => {
       for (const [name, entry] of trail.at(-1) ?? []) {
         const path = prefix + name;
         const found = this.#follow(trail, entry, path, image);
-        budget.spend(this.name, Buffer.isBuffer(found) ? found.length : 0);
+        usage.count(this.name, Buffer.isBuffer(found) ? found.length : 0);
         if (path.length > longestPath) throw this.#tooLong(path);
         const directory = Array.isArray(found) ? found.at(-1) : undefined;
         if (Buffer.isBuffer(found)) files.set(path, found);
@@ -107,7 +107,7 @@ export class ArchiveTree {
   #follow(from: Directory[], entry: Node, path: string, image: boolean): Buffer | Directory[] | undefined {
     const trail = [...from];
     const steps: string[] = [];
-    const outside = (): Error => refusal(this.name, linkOut(path, String(entry)));
+    const outside = (): Error => archiveError(this.name, linkOut(path, String(entry)));
     let links = 0;
     for (let node: Node | undefined = entry; node !== undefined; ) {
       if (Buffer.isBuffer(node)) return steps.length === 0 ? node : undefined;
@@ -132,12 +132,12 @@ export class ArchiveTree {
   #steps(path: string, fault: string): string[] {
     if (path.length > longestPath) throw this.#tooLong(path);
     // Helm and Windows take a backslash as a separator.
-    if (/^[/\\]|(?:^|[/\\])\.\.(?:[/\\]|$)|\0/.test(path)) throw refusal(this.name, fault);
+    if (/^[/\\]|(?:^|[/\\])\.\.(?:[/\\]|$)|\0/.test(path)) throw archiveError(this.name, fault);
     return path.split("/").filter((step) => step !== "" && step !== ".");
   }
 
   #tooLong(path: string): Error {
-    return refusal(this.name, `holds a path of more than ${longestPath} characters, ${quote(path)}`);
+    return archiveError(this.name, `holds a path of more than ${longestPath} characters, ${quote(path)}`);
   }
 }
 

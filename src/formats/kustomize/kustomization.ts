@@ -14,7 +14,7 @@ export const kustomizationNames: readonly string[] = [
 ];
 
 /** What a reference may name. */
-export type Role =
+export type ReferenceRole =
   | "file"
   /** A generator's file, whose name becomes its key unless one is given. */
   | "keyed"
@@ -27,7 +27,7 @@ export type Role =
   | "chart";
 
 export interface Reference {
-  role: Role;
+  role: ReferenceRole;
   /** The path or URL, without a generator's `key=`. */
   target: string;
   /** The document's index, then the way to the field. */
@@ -37,7 +37,7 @@ export interface Reference {
 }
 
 /** A file that names other files. */
-export interface Referrer {
+export interface ReferringFile {
   references: Reference[];
   /** The top-level keys of its first document, in lower case. */
   keys: string[];
@@ -46,7 +46,7 @@ export interface Referrer {
 }
 
 /** By the path to the field, where `*` is each item of a list. A `patch` is a file or the patch itself. */
-type Fields = Record<string, Role | "patch">;
+type Fields = Record<string, ReferenceRole | "patch">;
 
 const kustomizationFields: Fields = {
   "resources.*": "resource",
@@ -84,7 +84,7 @@ const pluginFields: Fields = {
   targetfilepath: "file",
 };
 
-export interface Kustomization extends Referrer {
+export interface Kustomization extends ReferringFile {
   /** The items of `helmCharts`. Text says what is wrong with one. */
   charts: { chart: InflatedChart | string; at: JsonPath }[];
 }
@@ -100,7 +100,7 @@ export function readKustomization(bytes: Buffer, file: string): Kustomization {
 }
 
 /** Reads a file listed under `generators`, `transformers` or `validators`. */
-export function readPluginConfigs(bytes: Buffer, file: string): Referrer {
+export function readPluginConfigs(bytes: Buffer, file: string): ReferringFile {
   return readReferrer(bytes, file, (documents, changed) =>
     documents.flatMap((document, index) => pluginReferences(document, [index], changed)),
   );
@@ -122,7 +122,7 @@ function readReferrer(
   bytes: Buffer,
   file: string,
   find: (documents: Json[], changed: () => void) => Reference[],
-): Referrer {
+): ReferringFile {
   const [before, ...after] = bytes.toString().split(separators);
   if (after.length > 0) {
     throw new PermanentError(
@@ -165,7 +165,7 @@ function fieldReferences(root: Json, fields: Fields, at: JsonPath, changed: () =
 
 function slotReferences(
   { value, at }: Slot,
-  role: Role | "patch",
+  role: ReferenceRole | "patch",
   write: (text: string) => void,
 ): Reference[] {
   if (role === "chart") return [{ role, target: "", at, redirect: write }];

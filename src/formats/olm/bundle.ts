@@ -9,7 +9,7 @@ import { readYaml } from "../yaml/yaml.ts";
 import { isCrd, readCrd } from "./crd.ts";
 import { type Api, type Csv, readCsv } from "./csv.ts";
 import { type Entry, type Metadata, readCsvProperties, readMetadata } from "./metadata.ts";
-import { Problems, refusal } from "./problems.ts";
+import { bundleError, Problems } from "./problems.ts";
 
 /** An operator bundle in OLM's registry+v1 format. */
 export interface Bundle {
@@ -31,7 +31,7 @@ export function isCsv({ identity }: Manifest): boolean {
 export function loadBundle(files: FileSet, directory: string): Bundle {
   const problems = new Problems();
   const bundle = readBundle(files, directory, problems);
-  if (!bundle || problems.messages.length > 0) throw refusal(problems.messages);
+  if (!bundle || problems.messages.length > 0) throw bundleError(problems.messages);
   return bundle;
 }
 

@@ -1,7 +1,16 @@
 import { z } from "zod";
 import { valueAt } from "../../model/json.ts";
 import type { Manifest } from "../manifests/manifest.ts";
-import { list, name, type Place, type Problems, struct, text, textMap, verbatim } from "./problems.ts";
+import {
+  type DocumentOrigin,
+  list,
+  name,
+  type Problems,
+  struct,
+  text,
+  textMap,
+  verbatim,
+} from "./problems.ts";
 
 const portRule = "must be a port number.";
 const PortNumber = z.int(portRule).min(0, portRule).max(65_535, portRule);
@@ -101,7 +110,7 @@ export interface Api {
 
 /** A ClusterServiceVersion. What it lacks is empty. */
 export interface Csv {
-  place: Place;
+  place: DocumentOrigin;
   name: string;
   annotations: Record<string, string>;
   version: string;

@@ -5,7 +5,7 @@ import { isMap, type Json, type JsonMap, parseJson } from "../../model/json.ts";
 import { isManifestFile } from "../manifests/files.ts";
 import { readYaml } from "../yaml/yaml.ts";
 import type { Csv } from "./csv.ts";
-import { list, name, type Place, Problems, text, verbatim } from "./problems.ts";
+import { type DocumentOrigin, list, name, Problems, text, verbatim } from "./problems.ts";
 import { parseRange, rangeRule } from "./version-range.ts";
 
 const prefix = "operators.operatorframework.io.bundle.";
@@ -35,7 +35,7 @@ export interface Metadata {
 
 interface Document {
   value: JsonMap;
-  place: Place;
+  place: DocumentOrigin;
   content: Buffer;
 }
 

@@ -3,22 +3,27 @@ import { PermanentError } from "../../model/errors.ts";
 import { isMap, type Json, type JsonMap, type JsonPath } from "../../model/json.ts";
 import { describeOrigin } from "../../model/object.ts";
 import type { SourceDocument } from "../manifests/manifest.ts";
-import { explain, wording } from "../schema-issues.ts";
+import { flattenIssues, issueMessage } from "../schema-issues.ts";
 
-export type Place = SourceDocument["origin"];
+export type DocumentOrigin = SourceDocument["origin"];
 
 /** Gathers what is wrong with a bundle, so that one run can tell all of it. Each names its file. */
 export class Problems {
   readonly messages: string[] = [];
 
-  report(place: Place, message: string): undefined {
+  report(place: DocumentOrigin, message: string): undefined {
     this.messages.push(`${describeOrigin(place)}: ${message}`);
   }
 
   /** Nothing if `value`, which lies at `path` in its document, does not fit the schema. */
-  parse<T>(schema: z.ZodType<T>, value: Json | undefined, place: Place, path: JsonPath = []): T | undefined {
-    const { data, error } = schema.safeParse(value, { error: wording });
-    for (const finding of explain(error?.issues ?? [], path)) {
+  parse<T>(
+    schema: z.ZodType<T>,
+    value: Json | undefined,
+    place: DocumentOrigin,
+    path: JsonPath = [],
+  ): T | undefined {
+    const { data, error } = schema.safeParse(value, { error: issueMessage });
+    for (const finding of flattenIssues(error?.issues ?? [], path)) {
       this.report(place, `${describePath(finding.path)} ${finding.message}`);
     }
     return data;
@@ -36,7 +41,7 @@ export class Problems {
   }
 }
 
-export function refusal(messages: readonly string[]): PermanentError {
+export function bundleError(messages: readonly string[]): PermanentError {
   const heading = messages.length > 1 ? [`The bundle has ${messages.length} problems:`] : [];
   return new PermanentError([...heading, ...messages].join("\n  "));
 }
@@ -65,7 +70,7 @@ export const name = z.string().min(1, "must not be empty.");
 /** A map that must have this shape, and is kept whole, as it was written. */
 export function verbatim(shape: z.ZodRawShape = {}): z.ZodType<JsonMap> {
   return z.custom<Json>().transform((value, context) => {
-    for (const { path, message } of z.object(shape).safeParse(value, { error: wording }).error?.issues ??
+    for (const { path, message } of z.object(shape).safeParse(value, { error: issueMessage }).error?.issues ??
       []) {
       context.addIssue({ code: "custom", path, message });
     }

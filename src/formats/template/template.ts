@@ -26,7 +26,7 @@ const maxTotalMiB = 64;
 const maxVisits = 1_000_000;
 
 /** Replaces the `$(path)$` tags of one install's documents. It is of no use after it has thrown. */
-export class Stamper {
+export class TemplateEvaluator {
   readonly #results = new Map<string, Measured>();
   readonly #search = new Search(() => this.#visit());
   /** The tags under evaluation, outermost first, and the field that holds the outermost. */
@@ -38,7 +38,7 @@ export class Stamper {
   constructor(private readonly scope: TemplateScope) {}
 
   /** `place` is the document's, for errors. The result may share parts with other results. */
-  stamp(template: Json, place: string): Json {
+  evaluate(template: Json, place: string): Json {
     try {
       return this.#value(template, template, 0).value;
     } catch (error) {
@@ -58,16 +58,16 @@ export class Stamper {
     let [size, depth] = [2, 1];
     const member = (step: string | number, item: Json): Json => {
       if (inTemplate) this.#field.push(step);
-      const stamped = this.#value(item, valueAt(written, [step]), level + 1);
-      size = withinLimit(size + stamped.size + (typeof step === "string" ? step.length : 0) + 1);
-      depth = Math.max(depth, stamped.depth + 1);
+      const evaluated = this.#value(item, valueAt(written, [step]), level + 1);
+      size = withinLimit(size + evaluated.size + (typeof step === "string" ? step.length : 0) + 1);
+      depth = Math.max(depth, evaluated.depth + 1);
       if (inTemplate) this.#field.pop();
-      return stamped.value;
+      return evaluated.value;
     };
-    const stamped = Array.isArray(value)
+    const evaluated = Array.isArray(value)
       ? value.map((item, index) => member(index, item))
       : Object.fromEntries(Object.entries(value).map(([key, item]) => [key, member(key, item)]));
-    return { value: stamped, size, depth };
+    return { value: evaluated, size, depth };
   }
 
   #text(text: string, level: number): Measured {

@@ -4,7 +4,7 @@ import type { ClusterEntry, Kubeconfig, UserEntry } from "./kubeconfig-file.ts";
 import type { ReadFiles } from "./read-files.ts";
 
 /** All that a kubeconfig says about reaching one cluster. Certificates and keys are PEM text. */
-export interface Access {
+export interface ClusterAccess {
   /** A URL without a trailing slash. It may have a path. */
   server: string;
   namespace: string;
@@ -23,7 +23,11 @@ interface Sources {
   env: Record<string, string | undefined>;
 }
 
-export async function accessFor(config: Kubeconfig, contextName: string, sources: Sources): Promise<Access> {
+export async function accessFor(
+  config: Kubeconfig,
+  contextName: string,
+  sources: Sources,
+): Promise<ClusterAccess> {
   const refuse = (problem: string): UsageError =>
     new UsageError(`Context "${contextName}" of the kubeconfig ${sources.origin} ${problem}.`);
   const context = config.contexts.find(({ name }) => name === contextName)?.context;
@@ -70,7 +74,7 @@ function parseUrl(text: string, defaultScheme: string): URL | undefined {
   return URL.canParse(url) ? new URL(url) : undefined;
 }
 
-export interface Credential {
+export interface ClusterCredential {
   authorization?: string | undefined;
   cert?: string | undefined;
   key?: string | undefined;

@@ -1,38 +1,38 @@
 import { readFile } from "node:fs/promises";
 import { messageOf, PermanentError } from "../../model/errors.ts";
-import type { Access, Credential } from "./access.ts";
+import type { ClusterAccess, ClusterCredential } from "./access.ts";
 import { runExecPlugin } from "./exec-plugin.ts";
 import type { UserEntry } from "./kubeconfig-file.ts";
 
-export type CredentialSource = (signal: AbortSignal) => Promise<Credential>;
+export type CredentialSource = (signal: AbortSignal) => Promise<ClusterCredential>;
 
 /** The kubelet replaces a service account's token long before it expires. */
 const tokenFileLifeMs = 60_000;
 
 /** A cluster's current credential: obtained once for all requests, and again when it expires or is refused. */
-export class Credentials {
+export class ClusterCredentials {
   readonly #source: CredentialSource;
   readonly #closed: AbortSignal;
-  #held: Credential | undefined;
-  #coming: Promise<Credential> | undefined;
+  #held: ClusterCredential | undefined;
+  #coming: Promise<ClusterCredential> | undefined;
 
-  constructor(cluster: string, access: Access, closed: AbortSignal) {
+  constructor(cluster: string, access: ClusterAccess, closed: AbortSignal) {
     this.#source = sourceFor(cluster, access);
     this.#closed = closed;
   }
 
-  async current(): Promise<Credential> {
+  async current(): Promise<ClusterCredential> {
     if (this.#held && Date.now() < (this.#held.expiresAt ?? Infinity)) return this.#held;
     this.#coming ??= this.#obtain();
     return this.#coming;
   }
 
   /** Many requests may report one credential; only the first report counts. */
-  refused(credential: Credential): void {
+  refused(credential: ClusterCredential): void {
     if (this.#held === credential) this.#held = undefined;
   }
 
-  async #obtain(): Promise<Credential> {
+  async #obtain(): Promise<ClusterCredential> {
     try {
       this.#held = await this.#source(this.#closed);
       return this.#held;
@@ -43,7 +43,7 @@ export class Credentials {
 }
 
 /** In kubectl's order of precedence. */
-function sourceFor(cluster: string, access: Access): CredentialSource {
+function sourceFor(cluster: string, access: ClusterAccess): CredentialSource {
   const { cert, key, user } = access;
   const { token, tokenFile, username, password = "", exec, "auth-provider": provider } = user;
   const fixed =

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { z } from "zod";
 import { PermanentError, TransientError } from "../../model/errors.ts";
-import type { Access, Credential } from "./access.ts";
+import type { ClusterAccess, ClusterCredential } from "./access.ts";
 import type { ExecEntry } from "./kubeconfig-file.ts";
 
 /** Long enough to sign in through a browser. */
@@ -22,13 +22,13 @@ const ExecCredential = z.object({
 
 interface PluginRun {
   cluster: string;
-  access: Access;
+  access: ClusterAccess;
   signal: AbortSignal;
   timeoutMs?: number;
 }
 
 /** Runs a kubeconfig's credential plugin. What it prints on standard output is never quoted. */
-export async function runExecPlugin(exec: ExecEntry, run: PluginRun): Promise<Credential> {
+export async function runExecPlugin(exec: ExecEntry, run: PluginRun): Promise<ClusterCredential> {
   const { cluster, access, signal, timeoutMs = defaultTimeoutMs } = run;
   const plugin = `The credential plugin ${exec.command} for cluster ${cluster}`;
   if (exec.interactiveMode === "Always") {
@@ -62,7 +62,7 @@ export async function runExecPlugin(exec: ExecEntry, run: PluginRun): Promise<Cr
   return readCredential(output, plugin);
 }
 
-function readCredential(output: string, plugin: string): Credential {
+function readCredential(output: string, plugin: string): ClusterCredential {
   try {
     const { status } = ExecCredential.parse(JSON.parse(output));
     return {
@@ -76,7 +76,7 @@ function readCredential(output: string, plugin: string): Credential {
   }
 }
 
-function clusterInfo({ cluster, ca }: Access): object {
+function clusterInfo({ cluster, ca }: ClusterAccess): object {
   const { extensions, "certificate-authority": _, ...settings } = cluster;
   return {
     ...settings,

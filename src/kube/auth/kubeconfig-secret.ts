@@ -4,7 +4,7 @@ import { type JsonMap, mapAt, stringAt } from "../../model/json.ts";
 import type { KymaRemote } from "../../model/spec/spec.ts";
 import type { Cluster } from "../cluster.ts";
 import { objectRef } from "../wire.ts";
-import { type Access, accessFor } from "./access.ts";
+import { accessFor, type ClusterAccess } from "./access.ts";
 import { chooseContext } from "./kubeconfig.ts";
 import { type Kubeconfig, parseKubeconfig } from "./kubeconfig-file.ts";
 import { ReadFiles } from "./read-files.ts";
@@ -63,7 +63,7 @@ export async function accessFromSecret(
   { bytes, origin }: StoredKubeconfig,
   context: string | undefined,
   env: Record<string, string | undefined>,
-): Promise<Access> {
+): Promise<ClusterAccess> {
   const config = parseKubeconfig(bytes, origin);
   const [only, other] = config.contexts;
   if (!only) throw new PermanentError(`The kubeconfig in ${origin} has no context.`);
@@ -97,8 +97,8 @@ function localReaches({ clusters, users }: Kubeconfig): string[] {
   return fields.flatMap((each) => Object.entries(each).flatMap(([field, value]) => (value ? field : [])));
 }
 
-/** What must be masked. */
-export function credentialsIn({ user, key, proxy }: Access): string[] {
+/** The kubeconfig's secret values, which must be masked. */
+export function credentialsIn({ user, key, proxy }: ClusterAccess): string[] {
   const oidc = user["auth-provider"]?.config ?? {};
   return [
     key,

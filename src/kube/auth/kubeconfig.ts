@@ -2,7 +2,7 @@ import { isIPv6 } from "node:net";
 import { homedir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { UsageError } from "../../model/errors.ts";
-import { type Access, accessFor } from "./access.ts";
+import { accessFor, type ClusterAccess } from "./access.ts";
 import { anchorPaths, type Kubeconfig, mergeKubeconfigs, parseKubeconfig } from "./kubeconfig-file.ts";
 import { ReadFiles } from "./read-files.ts";
 
@@ -10,13 +10,13 @@ import { ReadFiles } from "./read-files.ts";
 export const inClusterContext = "in-cluster";
 
 /** Where kubectl looks when no kubeconfig is named. */
-export interface Surroundings {
+export interface KubeconfigEnvironment {
   env: Record<string, string | undefined>;
   home: string;
   serviceAccountDirectory: string;
 }
 
-export function processSurroundings(): Surroundings {
+export function processEnvironment(): KubeconfigEnvironment {
   const serviceAccountDirectory = "/var/run/secrets/kubernetes.io/serviceaccount";
   return { env: process.env, home: homedir(), serviceAccountDirectory };
 }
@@ -24,20 +24,20 @@ export function processSurroundings(): Surroundings {
 /** The context that kubectl would use. */
 export async function currentContext(
   kubeconfig?: string,
-  surroundings: Surroundings = processSurroundings(),
+  environment: KubeconfigEnvironment = processEnvironment(),
 ): Promise<string> {
-  const { config, origin } = await loadKubeconfig(kubeconfig, surroundings, new ReadFiles());
+  const { config, origin } = await loadKubeconfig(kubeconfig, environment, new ReadFiles());
   return chooseContext(config, undefined, origin);
 }
 
 /** How to reach a context's cluster. `files` learns what the answer depends on. */
 export async function loadAccess(
   { kubeconfig, context }: { kubeconfig?: string | undefined; context?: string | undefined },
-  surroundings: Surroundings,
+  environment: KubeconfigEnvironment,
   files: ReadFiles,
-): Promise<Access> {
-  const { config, origin } = await loadKubeconfig(kubeconfig, surroundings, files);
-  return accessFor(config, chooseContext(config, context, origin), { origin, files, env: surroundings.env });
+): Promise<ClusterAccess> {
+  const { config, origin } = await loadKubeconfig(kubeconfig, environment, files);
+  return accessFor(config, chooseContext(config, context, origin), { origin, files, env: environment.env });
 }
 
 export function chooseContext(config: Kubeconfig, asked: string | undefined, origin: string): string {
@@ -55,27 +55,27 @@ export function chooseContext(config: Kubeconfig, asked: string | undefined, ori
 
 async function loadKubeconfig(
   named: string | undefined,
-  surroundings: Surroundings,
+  environment: KubeconfigEnvironment,
   files: ReadFiles,
 ): Promise<{ config: Kubeconfig; origin: string }> {
   const parse = (bytes: Buffer, path: string): Kubeconfig => anchorPaths(parseKubeconfig(bytes, path), path);
   if (named !== undefined) {
     return { config: parse(await files.required(named, "kubeconfig"), named), origin: named };
   }
-  const listed = surroundings.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
-  const paths = listed.length > 0 ? listed : [join(surroundings.home, ".kube", "config")];
+  const listed = environment.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
+  const paths = listed.length > 0 ? listed : [join(environment.home, ".kube", "config")];
   const configs = await Promise.all(
     paths.map(async (path) =>
       parse((await files.optional(resolve(path), "kubeconfig")) ?? Buffer.of(), path),
     ),
   );
-  const ofPod = await serviceAccountKubeconfig(surroundings, files);
+  const ofPod = await serviceAccountKubeconfig(environment, files);
   return { config: mergeKubeconfigs([...configs, ...ofPod]), origin: paths.join(delimiter) };
 }
 
 /** Inside a pod, its service account in the form of a kubeconfig. */
 async function serviceAccountKubeconfig(
-  { env, serviceAccountDirectory: directory }: Surroundings,
+  { env, serviceAccountDirectory: directory }: KubeconfigEnvironment,
   files: ReadFiles,
 ): Promise<Kubeconfig[]> {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;

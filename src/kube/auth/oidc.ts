@@ -5,7 +5,7 @@ import { z } from "zod";
 import { messageOf, PermanentError, TransientError } from "../../model/errors.ts";
 import { createDispatcher } from "../dispatcher.ts";
 import { proxyFromEnvironment } from "../proxy.ts";
-import type { Credential } from "./access.ts";
+import type { ClusterCredential } from "./access.ts";
 
 type Settings = Record<string, string | undefined>;
 
@@ -21,7 +21,7 @@ export async function oidcCredential(
   settings: Settings,
   cluster: string,
   signal: AbortSignal,
-): Promise<Credential> {
+): Promise<ClusterCredential> {
   if (expiryOf(settings["id-token"]) <= Date.now()) {
     const tokens = await renew(settings, signal).catch((error: unknown) => {
       const Failure = error instanceof PermanentError ? PermanentError : TransientError;

@@ -5,7 +5,7 @@ import { z } from "zod";
 import type { Config } from "../../config/config.ts";
 import { readableSecrets } from "../../config/secret.ts";
 import type { Cluster } from "../../kube/cluster.ts";
-import type { Opening } from "../../kube/clusters.ts";
+import type { OpenOptions } from "../../kube/clusters.ts";
 import type { LogLine, StageName } from "../../model/deploy.ts";
 import { Busy, PermanentError } from "../../model/errors.ts";
 import { SeenImage } from "../../model/images.ts";
@@ -24,7 +24,7 @@ export interface WorkerParts {
   records: Records;
   logger: Logger;
   config(): Config;
-  openCluster(name: string, config: Config, opening: Opening): Promise<Cluster>;
+  openCluster(name: string, config: Config, opening: OpenOptions): Promise<Cluster>;
 }
 
 const maxWarnings = 100;

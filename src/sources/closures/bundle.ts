@@ -2,7 +2,7 @@ import type { RecipeOf } from "../../model/spec/spec.ts";
 import { join } from "../source-tree.ts";
 import { type Closure, mustFind, type Walk } from "./pack.ts";
 
-/** What is missing or misplaced is left for the reader, which tells every problem at once. */
+/** Missing or misplaced files are left for `readBundle`, which reports every problem at once. */
 export const bundle: Closure<RecipeOf<"bundle">> = async (recipe, walk) => {
   const root = join(walk.path, recipe.path);
   await mustFind(walk.tree, root);

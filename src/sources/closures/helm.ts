@@ -79,7 +79,7 @@ function lockedDependencies({ label }: ChartPlace, into: string, { pack }: Reach
   });
 }
 
-/** Nothing for a remote one, if only the source's own files are wanted. */
+/** Nothing for a remote dependency, if only the source's own files are wanted. */
 async function findDependency(
   { name, version, repository }: Dependency,
   parent: ChartPlace,

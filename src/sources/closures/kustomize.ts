@@ -5,7 +5,7 @@ import {
   lineOf,
   looksLikeYaml,
   type Reference,
-  type Referrer,
+  type ReferringFile,
   readKustomization,
   readPluginConfigs,
 } from "../../formats/kustomize/kustomization.ts";
@@ -180,7 +180,12 @@ class KustomizeWalker {
     this.pack.put(packed, configs.bytes());
   }
 
-  async #followAll({ references }: Referrer, content: Buffer, file: string, scope: Scope): Promise<void> {
+  async #followAll(
+    { references }: ReferringFile,
+    content: Buffer,
+    file: string,
+    scope: Scope,
+  ): Promise<void> {
     for (const reference of references) {
       try {
         const path = await this.follow(reference.role, reference.target, scope);

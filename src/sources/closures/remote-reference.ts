@@ -1,5 +1,5 @@
 import { withoutUserInfo } from "../../formats/git-url.ts";
-import type { Role } from "../../formats/kustomize/kustomization.ts";
+import type { ReferenceRole } from "../../formats/kustomize/kustomization.ts";
 import { isHttpUrl, parseRemoteBase } from "../../formats/kustomize/remote.ts";
 import { isManifestFile } from "../../formats/manifests/files.ts";
 import { PermanentError } from "../../model/errors.ts";
@@ -9,7 +9,7 @@ export type Remote =
   { kind: "file"; content: Buffer } | ({ kind: "base"; path: string } & Awaited<ReturnType<Remotes["open"]>>);
 
 /** Fetches what a kustomization names by URL. An HTTP URL that may be either is tried as a file, then with git. */
-export async function fetchRemote(role: Role, target: string, remotes: Remotes): Promise<Remote> {
+export async function fetchRemote(role: ReferenceRole, target: string, remotes: Remotes): Promise<Remote> {
   const base = role === "file" || role === "keyed" ? undefined : parseRemoteBase(target);
   const namesFile = isHttpUrl(target) && isManifestFile(target.replace(/[?#].*/, ""));
   if (!base || (namesFile && role !== "component")) {

@@ -1,4 +1,4 @@
-import { laneName } from "../../inventory/format.ts";
+import { inventoryLane } from "../../inventory/format.ts";
 import type { DeployKind } from "../../model/deploy.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { BodyReader } from "../../store/packs.ts";
@@ -51,7 +51,7 @@ export function applyStage({ blobs }: Services): Stage<Resolved | undefined, nul
     // For a delete, the input is an earlier deploy's and says less than the request does.
     const named = deploy.kind === "delete" ? spec.namespace : undefined;
     const namespace = named ?? input?.namespace ?? spec.namespace ?? cluster.namespace;
-    const address = checkpoint?.address ?? { ...laneName(spec), namespace, leaving: [] };
+    const address = checkpoint?.address ?? { ...inventoryLane(spec), namespace, leaving: [] };
     const run = new ApplyRun(
       { context, cluster, input, fence, pace, bodies: new BodyReader(blobs), ...recollection },
       address,

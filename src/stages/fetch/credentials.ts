@@ -2,7 +2,7 @@ import type { RepositoryConfig } from "../../config/config.ts";
 import { isUnderPrefix, type NetworkUrl } from "../../formats/git-url.ts";
 import type { StageContext } from "../stage.ts";
 
-export interface Credentials {
+export interface HostCredentials {
   /** The value of an HTTP `Authorization` header. */
   authorization: string | undefined;
   sshKey: string | undefined;
@@ -12,7 +12,7 @@ export interface Credentials {
 }
 
 /** From the entry of `repositories` with the longest prefix of `url`. A password in the URL itself wins. */
-export function credentialsFor(url: NetworkUrl, { config, secrets }: StageContext): Credentials {
+export function credentialsFor(url: NetworkUrl, { config, secrets }: StageContext): HostCredentials {
   const depth = (prefix: string): number => prefix.replace(/^\w+:\/\//, "").split(/[/:]+(?=.)/).length;
   const entry: RepositoryConfig =
     [...config.repositories]

@@ -5,7 +5,7 @@ import { type Dispatcher, EnvHttpProxyAgent, request } from "undici";
 import type { NetworkUrl } from "../../formats/git-url.ts";
 import { messageOf, PermanentError, TransientError } from "../../model/errors.ts";
 import { tooLarge } from "../../sources/limits.ts";
-import { type Credentials, credentialsFor } from "./credentials.ts";
+import { credentialsFor, type HostCredentials } from "./credentials.ts";
 import { type FetchRun, limitName } from "./fetch-run.ts";
 
 export const maxRedirects = 5;
@@ -27,7 +27,7 @@ export async function download(address: string, run: FetchRun): Promise<Buffer> 
 /** One request. Gives the body, or where it redirects to. */
 export async function get(
   url: URL,
-  { authorization, ca }: Credentials,
+  { authorization, ca }: HostCredentials,
   run: FetchRun,
 ): Promise<Buffer | URL> {
   const { context, limits } = run;

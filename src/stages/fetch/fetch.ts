@@ -21,10 +21,10 @@ import { Repositories } from "./git/repositories.ts";
 import { addInstalled } from "./installed.ts";
 import { Artifacts } from "./oci/artifacts.ts";
 import { readOwner, secretsOf } from "./owner.ts";
-import { type Access, emptySource, type OpenSource, openerFor } from "./sources.ts";
+import { emptySource, type OpenSource, openerFor, type SourceAccess } from "./sources.ts";
 import { ValuesReader } from "./values-from.ts";
 
-interface Wanted {
+interface WantedInstall {
   install: InstallSpec;
   /** Absent when the install reads only a remote chart. */
   source: Source | undefined;
@@ -61,7 +61,7 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
   });
 
   return async (snapshots, context) => {
-    const access: Access = {
+    const access: SourceAccess = {
       services,
       repositories,
       artifacts,
@@ -70,8 +70,8 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
     };
     const wanted = wantedInstalls(context);
     // The cluster's lease lasts until this run ends, so it is not taken before a first clone.
-    const near = wanted.every(({ source }) => source && openerFor(source.kind).isNear(source, access));
-    const early = near ? await askCluster(context, services) : undefined;
+    const quick = wanted.every(({ source }) => source && openerFor(source.kind).opensQuickly(source, access));
+    const early = quick ? await askCluster(context, services) : undefined;
     const installs = await packInstalls(wanted, access, packs);
     const { namespace, facts } = early ?? (await askCluster(context, services));
 
@@ -99,7 +99,7 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
       await addValues(fetched, context);
       await addInstalled(fetched, context);
     }
-    // Last, once the mask knows the values that were read.
+    // The commit's subject is masked last, once the mask knows the values that were read.
     if (leading.opened.subject) fetched.subject = context.secrets.hide(leading.opened.subject);
     return done(fetched, { cached: installs.every(({ cached }) => cached) });
   };
@@ -118,7 +118,7 @@ async function addValues(fetched: Fetched, context: StageContext): Promise<void>
   if (reader.secrets.size > 0) fetched.secrets = [...reader.secrets];
 }
 
-function wantedInstalls({ spec, deploy }: StageContext): Wanted[] {
+function wantedInstalls({ spec, deploy }: StageContext): WantedInstall[] {
   const { ref } = deploy.options;
   let own = spec.source;
   if (ref !== undefined) {
@@ -148,7 +148,11 @@ async function askCluster(context: StageContext, { blobs }: Services): Promise<D
   return { namespace: spec.namespace ?? cluster.namespace, facts };
 }
 
-async function packInstalls(wanted: Wanted[], access: Access, packs: PackCache): Promise<PackedInstall[]> {
+async function packInstalls(
+  wanted: WantedInstall[],
+  access: SourceAccess,
+  packs: PackCache,
+): Promise<PackedInstall[]> {
   // Installs that follow one ref must get one commit.
   const sources = new Map<string, OpenSource>();
   const open = async (source: Source, pinned: string | undefined): Promise<OpenSource> => {
@@ -181,7 +185,7 @@ async function packInstalls(wanted: Wanted[], access: Access, packs: PackCache):
 async function packInstall(
   { install: { recipe, ifChart }, opened, chart }: Pick<PackedInstall, "install" | "opened" | "chart">,
   source: Source | undefined,
-  { services: { blobs }, run }: Access,
+  { services: { blobs }, run }: SourceAccess,
   packs: PackCache,
 ): Promise<{ packed: Packed; cached: boolean }> {
   const key = stringifyJson([source, opened.revision, chart?.digest, recipe ?? { ifChart }]);
@@ -200,7 +204,7 @@ async function packInstall(
     ifChart,
   });
   const packed = { ...gathered, files: await putFiles(blobs, pack.files), dependencies: tree.dependencies() };
-  // What is remote can change while the source's revision stays.
+  // A pack with remote files is not cached: they can change while the source's revision stays.
   if (remotes && pack.selfContained) packs.set(key, packed);
   return { packed, cached: false };
 }

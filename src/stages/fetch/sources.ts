@@ -13,12 +13,12 @@ import { openChart } from "./charts/open.ts";
 import { newestChartInstead } from "./charts/registry.ts";
 import { download } from "./download.ts";
 import type { FetchRun } from "./fetch-run.ts";
-import { checkReach, type Referrer, type Repositories } from "./git/repositories.ts";
+import { type ReferringSource, type Repositories, refuseLocalFromRemote } from "./git/repositories.ts";
 import type { Artifacts } from "./oci/artifacts.ts";
 import { openOci, urlAtRef } from "./oci/source.ts";
 
 /** What opening a source may use. */
-export interface Access {
+export interface SourceAccess {
   services: Services;
   repositories: Repositories;
   artifacts: Artifacts;
@@ -39,22 +39,22 @@ export interface OpenSource {
 }
 
 interface SourceOpener<S> {
-  /** Whether opening it is sure to be quick. */
-  isNear(source: S, access: Access): boolean;
+  /** Whether opening the source is sure to be quick, so that the cluster's lease may be taken first. */
+  opensQuickly(source: S, access: SourceAccess): boolean;
   /** The source as `--ref` changes it. Nothing if its kind has no refs. */
   atRef(source: S, ref: string): S | undefined;
   /** `pinned` is the revision of an earlier deploy, to be used in place of the newest. */
-  open(source: S, pinned: string | undefined, access: Access): Promise<OpenSource>;
+  open(source: S, pinned: string | undefined, access: SourceAccess): Promise<OpenSource>;
 }
 
 const git: SourceOpener<SourceOf<"git">> = {
-  isNear: ({ url }, { repositories }) => repositories.isNear(parseGitUrl(url)),
+  opensQuickly: ({ url }, { repositories }) => repositories.opensQuickly(parseGitUrl(url)),
   atRef: (source, ref) => ({ ...source, ref }),
   open: ({ url, ref }, pinned, access) => openGit(parseGitUrl(url), pinned ?? ref, access),
 };
 
 const dir: SourceOpener<SourceOf<"dir">> = {
-  isNear: () => true,
+  opensQuickly: () => true,
   atRef: () => undefined,
   async open({ dir, uploaded }, pinned, access): Promise<OpenSource> {
     const { blobs } = access.services;
@@ -79,7 +79,7 @@ const dir: SourceOpener<SourceOf<"dir">> = {
 };
 
 const oci: SourceOpener<SourceOf<"oci">> = {
-  isNear: () => false,
+  opensQuickly: () => false,
   atRef: (source, ref) => ({ ...source, url: urlAtRef(source.url, ref) }),
   open: async ({ url }, pinned, access) => ({
     ...(await openOci(url, pinned, access).catch(async (error: unknown) =>
@@ -90,7 +90,7 @@ const oci: SourceOpener<SourceOf<"oci">> = {
 };
 
 const inline: SourceOpener<SourceOf<"inline">> = {
-  isNear: () => true,
+  opensQuickly: () => true,
   atRef: () => undefined,
   open: async ({ files }, _pinned, access) => ({
     ...openInline(files, access.run.context.now()),
@@ -105,7 +105,7 @@ export function openerFor<K extends SourceKind>(kind: K): SourceOpener<SourceOf<
 }
 
 /** For an install that reads nothing but a remote chart. */
-export function emptySource({ digest, resolvedAt, name }: OpenChart, access: Access): OpenSource {
+export function emptySource({ digest, resolvedAt, name }: OpenChart, access: SourceAccess): OpenSource {
   const remotes = remotesOf(undefined, access);
   return { root: packedTree(new Map()), revision: digest, resolvedAt, description: name, remotes };
 }
@@ -121,7 +121,7 @@ function openInline(files: Record<string, string>, now: number): Omit<OpenSource
   };
 }
 
-async function openGit(url: GitUrl, ref: string | undefined, access: Access): Promise<OpenSource> {
+async function openGit(url: GitUrl, ref: string | undefined, access: SourceAccess): Promise<OpenSource> {
   const { repositories, run } = access;
   const { commit, resolvedAt } = await repositories.resolve(url, ref ?? "HEAD", run);
   const { root, subject } = await repositories.checkout(url, commit, run);
@@ -129,13 +129,13 @@ async function openGit(url: GitUrl, ref: string | undefined, access: Access): Pr
   return { root, revision: commit, subject, resolvedAt, description, remotes: remotesOf(url, access) };
 }
 
-function remotesOf(from: Referrer, access: Access): Remotes {
+function remotesOf(from: ReferringSource, access: SourceAccess): Remotes {
   return {
     download: (url) => download(url, access.run),
     chart: (address) => openChart(address, access),
     async open(base): ReturnType<Remotes["open"]> {
       const url = parseGitUrl(base.url);
-      checkReach(from, url);
+      refuseLocalFromRemote(from, url);
       const { root, revision, description, remotes } = await openGit(url, base.ref, access);
       access.run.context.log.info(`Fetched the base ${description}`);
       return {

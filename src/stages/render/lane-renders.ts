@@ -6,7 +6,7 @@ import type { Services, StageContext } from "../stage.ts";
 import { Lookup, type Lookups } from "./helm/lookups.ts";
 import { UnplacedObject } from "./place.ts";
 
-const Kept = z.object({
+const KeptRender = z.object({
   install: z.string(),
   /** The first deploy of the inventory that it was made for. One lane can meet several, in several clusters. */
   home: z.string(),
@@ -18,9 +18,9 @@ const Kept = z.object({
   /** The last deploy to use it, and the lane's applied one if that did too. */
   deploys: z.array(z.string()),
 });
-type Kept = z.infer<typeof Kept>;
+type KeptRender = z.infer<typeof KeptRender>;
 
-export interface Wanted {
+export interface WantedRender {
   install: string;
   key: unknown;
   lookups: Lookups | undefined;
@@ -39,8 +39,8 @@ const previewTtlMs = 86_400_000;
  */
 export class LaneRenders {
   /** Newest first. */
-  #earlier: Promise<Kept[]> | undefined;
-  readonly #used: Kept[] = [];
+  #earlier: Promise<KeptRender[]> | undefined;
+  readonly #used: KeptRender[] = [];
   readonly #lookups: Lookups[] = [];
 
   constructor(
@@ -55,7 +55,7 @@ export class LaneRenders {
   }
 
   async remember(
-    { install, key: terms, lookups }: Wanted,
+    { install, key: terms, lookups }: WantedRender,
     render: () => Promise<UnplacedObject[]>,
   ): Promise<{ value: UnplacedObject[]; cached: boolean }> {
     const { blobs, cache } = this.services;
@@ -68,10 +68,10 @@ export class LaneRenders {
     const preview = {
       kind: "previews",
       key: [home, install, key, deploy.applied],
-      schema: Kept,
+      schema: KeptRender,
       ttlMs: previewTtlMs,
     };
-    const reuse = async (kept: Kept | undefined): Promise<UnplacedObject[] | undefined> => {
+    const reuse = async (kept: KeptRender | undefined): Promise<UnplacedObject[] | undefined> => {
       const objects = kept?.key === key ? await this.#load(kept) : undefined;
       if (!kept || !objects || (await lookups?.stillHold(kept.lookups, objects)) === false) return undefined;
       this.#used.push({
@@ -80,7 +80,7 @@ export class LaneRenders {
       });
       return objects;
     };
-    this.#earlier ??= lane.read(note, z.array(Kept)).then((list) => list ?? []);
+    this.#earlier ??= lane.read(note, z.array(KeptRender)).then((list) => list ?? []);
     const own = (await this.#earlier).filter((kept) => kept.home === home && kept.install === install);
     let value = await reuse(own[0]);
     value ??= await reuse(own.slice(1).find((kept) => this.#isApplied(kept)));
@@ -101,7 +101,7 @@ export class LaneRenders {
     const earlier = await this.#earlier;
     const home = this.fetched.firstDeploy;
     const others = [...new Set(earlier.map((kept) => kept.home))].filter((other) => other !== home);
-    const isUsed = ({ install, index }: Kept): boolean =>
+    const isUsed = ({ install, index }: KeptRender): boolean =>
       this.#used.some((used) => used.install === install && used.index === index);
     const staying = earlier.filter((kept) =>
       kept.home === home ? this.#isApplied(kept) && !isUsed(kept) : others.indexOf(kept.home) < otherHomes,
@@ -111,11 +111,11 @@ export class LaneRenders {
     await this.context.lane.write(note, all, [...new Set(blobs)]);
   }
 
-  #isApplied({ deploys }: Kept): boolean {
+  #isApplied({ deploys }: KeptRender): boolean {
     return deploys.some((id) => id === this.context.deploy.applied);
   }
 
-  async #load({ index, packs }: Kept): Promise<UnplacedObject[] | undefined> {
+  async #load({ index, packs }: KeptRender): Promise<UnplacedObject[] | undefined> {
     const { blobs } = this.services;
     return (await blobs.touch([index, ...packs])) ? blobs.getJson(index, Index) : undefined;
   }

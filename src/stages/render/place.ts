@@ -40,7 +40,7 @@ export function placeObjects(
   return distinct;
 }
 
-/** What is only created if absent yields to a definition that is kept up to date, or that is created sooner. */
+/** A create-only object yields to a definition that is kept up to date, or that is created sooner. */
 function withoutNeedlessCreations(objects: readonly KubeObject[]): KubeObject[] {
   const rank = ({ policy }: KubeObject): number => (policy.createOnly ? policy.wave : -Infinity);
   const first = new Map<string, KubeObject>();

@@ -13,7 +13,7 @@ export interface Choice
 }
 
 /** What is known of an occurrence before a registry is asked. */
-export interface Known {
+export interface KnownOccurrence {
   occurrence: Occurrence;
   pin: Pin | undefined;
   deployedImage: string | undefined;
@@ -33,7 +33,7 @@ export function updates({ options, updateRepositories }: DeployTerms, { reposito
 }
 
 export async function chooseImages(
-  all: readonly Known[],
+  all: readonly KnownOccurrence[],
   tags: TagCache,
   context: StageContext,
 ): Promise<Choice[]> {
@@ -51,7 +51,7 @@ export async function chooseImages(
   return settled.flatMap((one) => (one.status === "fulfilled" ? [one.value] : []));
 }
 
-async function chooseImage(known: Known, tags: TagCache, context: StageContext): Promise<Choice> {
+async function chooseImage(known: KnownOccurrence, tags: TagCache, context: StageContext): Promise<Choice> {
   const { occurrence, pin, deployedImage } = known;
   const { query } = occurrence;
   const choice = (reason: Choice["reason"], resultImage: string, registryImage?: string): Choice => ({
@@ -79,7 +79,7 @@ async function chooseImage(known: Known, tags: TagCache, context: StageContext):
 
 /** The deployed image, if it is to stay. It gains a digest when its rule has begun to ask for one. */
 async function keepDeployed(
-  { occurrence, deployedImage }: Known,
+  { occurrence, deployedImage }: KnownOccurrence,
   query: TagQuery,
   tags: TagCache,
   context: StageContext,

@@ -31,7 +31,7 @@ export async function readDeployed(
   return deployed;
 }
 
-/** What is deployed counts only if it is of the same repository and its tag still passes. */
+/** A deployed image is kept only if it is of the same repository and its tag still passes. */
 export function stillCounts(deployed: ImageReference, { repository, policy }: TagQuery): boolean {
   return (
     deployed.repository.id === repository.id && deployed.tag !== undefined && !!policy.rank(deployed.tag)

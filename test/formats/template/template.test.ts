@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { splitTags } from "../../../src/formats/template/tags.ts";
-import { Stamper } from "../../../src/formats/template/template.ts";
+import { TemplateEvaluator } from "../../../src/formats/template/template.ts";
 import { PermanentError } from "../../../src/model/errors.ts";
 import type { Json, JsonMap } from "../../../src/model/json.ts";
 
@@ -20,9 +20,9 @@ const context = {
   q: "$(p)$",
 };
 
-function stamp(template: Json, more: JsonMap = {}, data: JsonMap = {}) {
+function evaluate(template: Json, more: JsonMap = {}, data: JsonMap = {}) {
   const written = { ...context, ...more };
-  return new Stamper({ written, all: { ...written, ...data } }).stamp(template, "web.yaml:3");
+  return new TemplateEvaluator({ written, all: { ...written, ...data } }).evaluate(template, "web.yaml:3");
 }
 
 describe("tags", () => {
@@ -46,7 +46,7 @@ describe("tags", () => {
     ['$(echo $(n)$) "$(basename "$(s)$")"', '$(echo 5) "$(basename "5")"'],
     ["a: $(n)$\nb: $(s)$\n", "a: 5\nb: 5\n"],
   ])("turns %j into %j", (template, result) => {
-    expect(stamp(template)).toEqual(result);
+    expect(evaluate(template)).toEqual(result);
   });
 
   it.each([
@@ -56,13 +56,13 @@ describe("tags", () => {
     // biome-ignore lint/suspicious/noTemplateCurlyInString: a shell script
     'cd ${HOME} && echo $1 $$ $(date +%s) $((1 + 2)) | grep -E "^(a|b)$"',
   ])("leaves %s alone", (text) => {
-    expect(stamp(text)).toBe(text);
+    expect(evaluate(text)).toBe(text);
   });
 
   it("keeps empty lists and maps, big integers and odd keys", () => {
     const odd = { e: [], m: {}, big: 9007199254740993n, ["__proto__"]: { 10: false, 9: "<" } };
-    expect(stamp(["$(odd)$", []], { odd })).toEqual([odd, []]);
-    expect(stamp("=$(odd)$", { odd })).toBe(
+    expect(evaluate(["$(odd)$", []], { odd })).toEqual([odd, []]);
+    expect(evaluate("=$(odd)$", { odd })).toBe(
       '={"__proto__":{"10":false,"9":"<"},"big":9007199254740993,"e":[],"m":{}}',
     );
   });
@@ -71,12 +71,12 @@ describe("tags", () => {
     const data = { secret: { password: "a$(n)$b$$(n)$" } };
     const { password } = data.secret;
     expect(
-      stamp(["$(secret)$", "$(via)$", "$(..password)$"], { via: "<$(secret.password)$>" }, data),
+      evaluate(["$(secret)$", "$(via)$", "$(..password)$"], { via: "<$(secret.password)$>" }, data),
     ).toEqual([data.secret, `<${password}>`, password]);
   });
 
   it("does not evaluate an escaped tag that a value holds", () => {
-    expect(stamp("$(a)$", { a: "$(b)$", b: "$$(n)$" })).toBe("$(n)$");
+    expect(evaluate("$(a)$", { a: "$(b)$", b: "$$(n)$" })).toBe("$(n)$");
   });
 });
 
@@ -96,17 +96,17 @@ describe("faults", () => {
     ["$(l[?(process.exit(1))])$", "invalid path"],
     ['$(l[?(@.v=="1")].k)$', "compares a number with a string"],
   ])("refuses %s", (template, message) => {
-    expect(() => stamp(template)).toThrow(message);
+    expect(() => evaluate(template)).toThrow(message);
   });
 
   it("gives the file, the field and the tags that led there", () => {
-    expect(() => stamp({ spec: { "a.b": [0, "x $(a)$"] } }, { a: { b: "$(m.c)$" } })).toThrow(
+    expect(() => evaluate({ spec: { "a.b": [0, "x $(a)$"] } }, { a: { b: "$(m.c)$" } })).toThrow(
       new PermanentError("web.yaml:3: spec.a\\.b[1]: $(a)$ -> $(m.c)$: m.c is not found. m has: b, a."),
     );
   });
 
   it.each<Json>(["$(a)$", "x$(a)$", { inner: ["$(a)$"] }])("finds the loop in a: %j", (a) => {
-    expect(() => stamp("$(a)$", { a })).toThrow("infinite tag loop detected: $(a)$ -> $(a)$");
+    expect(() => evaluate("$(a)$", { a })).toThrow("infinite tag loop detected: $(a)$ -> $(a)$");
   });
 
   const ladder = (length: number, rung: (next: string) => Json): JsonMap => ({
@@ -126,13 +126,13 @@ describe("faults", () => {
       "look at more than",
     ],
   ])("stops %s", (_, more, message) => {
-    expect(() => stamp("$(k0)$", more)).toThrow(message);
+    expect(() => evaluate("$(k0)$", more)).toThrow(message);
   });
 
   it("limits what all of an install's documents take together", () => {
     const written = { big: "x".repeat(2 ** 20) };
-    const stamper = new Stamper({ written, all: written });
-    expect(() => Array.from({ length: 65 }, () => stamper.stamp("$(big)$", "a.yaml"))).toThrow(
+    const evaluator = new TemplateEvaluator({ written, all: written });
+    expect(() => Array.from({ length: 65 }, () => evaluator.evaluate("$(big)$", "a.yaml"))).toThrow(
       "more than 64 MiB",
     );
   });
@@ -183,7 +183,7 @@ describe("any input", () => {
     fc.assert(
       fc.property(text, (path) => {
         try {
-          expect(stamp(`$(${path})$`)).toBeDefined();
+          expect(evaluate(`$(${path})$`)).toBeDefined();
         } catch (error) {
           expect(error).toBeInstanceOf(PermanentError);
           expect(String(error)).toContain("web.yaml:3: $(");
@@ -197,7 +197,7 @@ describe("any input", () => {
     fc.assert(
       fc.property(fc.string({ minLength: 1 }), fc.oneof(text, fc.jsonValue()), (key, value) => {
         const data = { data: { [key]: value as Json } };
-        expect(stamp(`$(data.${key.replace(/\W/g, "\\$&")})$`, {}, data)).toEqual(value);
+        expect(evaluate(`$(data.${key.replace(/\W/g, "\\$&")})$`, {}, data)).toEqual(value);
       }),
       settings,
     );

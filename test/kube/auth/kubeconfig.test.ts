@@ -16,9 +16,9 @@ const plain = kubeconfigText({ server }, { token: "tulip-4471" });
 async function machine(files: Files, listed: string[] = [], env = {}) {
   const home = await tempDirectory(files);
   const KUBECONFIG = listed.map((name) => join(home, name)).join(delimiter);
-  const surroundings = { home, env: { KUBECONFIG, ...env }, serviceAccountDirectory: join(home, "account") };
-  const load = (context?: string) => loadAccess({ context }, surroundings, new ReadFiles());
-  return { home, surroundings, load };
+  const environment = { home, env: { KUBECONFIG, ...env }, serviceAccountDirectory: join(home, "account") };
+  const load = (context?: string) => loadAccess({ context }, environment, new ReadFiles());
+  return { home, environment, load };
 }
 
 describe("reading kubeconfigs", () => {
@@ -100,23 +100,23 @@ describe("the current context", () => {
 
   it("is a pod's service account, unless a kubeconfig names another", async () => {
     const bare = await machine(account, [], pod);
-    expect(await currentContext(undefined, bare.surroundings)).toBe("in-cluster");
+    expect(await currentContext(undefined, bare.environment)).toBe("in-cluster");
     expect(await bare.load()).toMatchObject({ server: "https://[2001:db8::1]:6443", namespace: "tools" });
     const configured = await machine({ ...account, ".kube/config": plain }, [], pod);
-    expect(await currentContext(undefined, configured.surroundings)).toBe("test");
+    expect(await currentContext(undefined, configured.environment)).toBe("test");
   });
 
   it("never falls back from a file that was named", async () => {
-    const { home, surroundings } = await machine({ ...account, ".kube/config": plain }, [], pod);
-    await expect(currentContext(join(home, "typo"), surroundings)).rejects.toThrow(/typo does not exist/);
+    const { home, environment } = await machine({ ...account, ".kube/config": plain }, [], pod);
+    await expect(currentContext(join(home, "typo"), environment)).rejects.toThrow(/typo does not exist/);
   });
 });
 
 describe("a process's clients", () => {
   it("are kept until the entry, the context or a certificate changes", async () => {
     const text = kubeconfigText({ server, "certificate-authority": "ca.pem" });
-    const { home, surroundings } = await machine({ config: text, "ca.pem": "one", other: plain });
-    const clusters = new Clusters(surroundings);
+    const { home, environment } = await machine({ config: text, "ca.pem": "one", other: plain });
+    const clusters = new Clusters(environment);
     const open = (file = "config") =>
       clusters.open("a", { clusters: new Map([["a", { kubeconfig: join(home, file), concurrency: 1 }]]) });
 

@@ -1,4 +1,4 @@
-import type { LaneName } from "../../../inventory/format.ts";
+import type { InventoryLane } from "../../../inventory/format.ts";
 import type { Identity } from "../../../model/identity.ts";
 import { type JsonMap, mapAt, stringAt } from "../../../model/json.ts";
 import { isSecret, isShared } from "../object-kinds.ts";
@@ -13,7 +13,7 @@ export function signature(identity: Identity, owner: string): JsonMap {
 }
 
 /** How a lane signs its objects. It names the inventory's namespace, so it leads to the inventory. */
-export function ownerName({ app, target }: LaneName, namespace: string): string {
+export function ownerName({ app, target }: InventoryLane, namespace: string): string {
   return target === undefined ? `${namespace}/${app}` : `${namespace}/${app}/${target}`;
 }
 

@@ -14,7 +14,7 @@ export interface Listing<T> {
 /** How long a version that was once found is not looked up again. */
 const ttlMs = 86_400_000;
 
-/** What a host lists. Deploys share one look at it, though never one that began before their request. */
+/** Asks a host for a listing. Deploys share one request, but never one that began before their own. */
 export async function listOnce<T>(
   cache: Cache,
   { context }: FetchRun,

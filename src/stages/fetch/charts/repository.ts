@@ -42,7 +42,7 @@ export async function openInRepository(
   }
   const url = locate(address, base);
   const files = (): Promise<FileSet> =>
-    unpackedOnce(services, [viewOf(url, run), chosen, digest], async () => {
+    unpackedOnce(services, [cacheKeyOf(url, run), chosen, digest], async () => {
       const bytes = await download(url.href, run);
       if (digest) verifyDigest(bytes, digest, nameOf(url));
       return unpackChart(bytes, nameOf(url), run.limits);
@@ -61,8 +61,8 @@ function locate(address: string, base: URL): URL {
   return url;
 }
 
-/** What was downloaded with one credential is not shown to another. */
-function viewOf(url: URL, { context }: FetchRun): unknown {
+/** The key includes the credential, so that one credential's download is not served to another. */
+function cacheKeyOf(url: URL, { context }: FetchRun): unknown {
   return [url.href, credentialsFor(networkUrl(url), context).authorization];
 }
 
@@ -74,7 +74,7 @@ async function listVersions(
   { services: { blobs, cache }, run }: ChartAccess,
 ): Promise<IndexEntry[]> {
   const url = locate("index.yaml", base);
-  const key = viewOf(url, run);
+  const key = cacheKeyOf(url, run);
   const suffices = (entries: IndexEntry[]): boolean =>
     isExactVersion(version) &&
     entries.some((entry) => entry.version.replace(/^v/, "") === version.replace(/^v/, ""));

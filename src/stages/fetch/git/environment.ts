@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { formatGitUrl, type NetworkUrl } from "../../../formats/git-url.ts";
-import type { Credentials } from "../credentials.ts";
+import type { HostCredentials } from "../credentials.ts";
 
 /** Would point git at another repository, as they do inside a hook, or print headers. */
 const notInherited =
@@ -11,7 +11,7 @@ const notInherited =
  * The user's own environment, so that agents, credential helpers and proxies work, but with no way to prompt.
  * Secrets go here and not on the command line, which every user of the machine can read.
  */
-export function gitEnvironment(url: NetworkUrl, { authorization, ca }: Credentials): NodeJS.ProcessEnv {
+export function gitEnvironment(url: NetworkUrl, { authorization, ca }: HostCredentials): NodeJS.ProcessEnv {
   const address = formatGitUrl(url);
   const settings: [string, string][] = [
     // As one pack, a fetch arrives whole or not at all.
@@ -57,7 +57,7 @@ export function gitEnvironment(url: NetworkUrl, { authorization, ca }: Credentia
 
 /** Writes the configured key and known hosts into `directory`, and gives the variables that make ssh use them. */
 export async function sshEnvironment(
-  { sshKey, knownHosts }: Credentials,
+  { sshKey, knownHosts }: HostCredentials,
   directory: string,
 ): Promise<NodeJS.ProcessEnv> {
   const write = (name: string, text: string): Promise<void> =>

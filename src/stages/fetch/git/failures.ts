@@ -3,7 +3,7 @@ import { PermanentError, TransientError } from "../../../model/errors.ts";
 import { cutShort } from "../../../model/secret-mask.ts";
 import { limitName } from "../fetch-run.ts";
 
-export type Failure =
+export type GitFailure =
   | "no-such-ref"
   | "redirect"
   | "rate-limit"
@@ -18,7 +18,7 @@ export type Failure =
   | "unreachable";
 
 /** Git gives one exit status for all, so its words decide. The first match wins. */
-const signs: readonly [Failure, RegExp][] = [
+const signs: readonly [GitFailure, RegExp][] = [
   ["no-such-ref", /couldn't find remote ref|not our ref|unadvertised object|no such remote ref/i],
   ["redirect", /returned error: 30\d/],
   ["rate-limit", /(?:returned error:|HTTP) 429/],
@@ -44,11 +44,11 @@ const signs: readonly [Failure, RegExp][] = [
   ],
 ];
 
-export function classify(stderr: string): Failure {
+export function classify(stderr: string): GitFailure {
   return signs.find(([, pattern]) => pattern.test(stderr))?.[0] ?? "unreachable";
 }
 
-export function fetchError(failure: Failure, url: NetworkUrl, stderr: string): Error {
+export function fetchError(failure: GitFailure, url: NetworkUrl, stderr: string): Error {
   const name = formatGitUrl(url);
   const said = `git said: ${gist(stderr)}`;
   const pause = limitName(url.host);

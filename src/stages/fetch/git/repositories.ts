@@ -28,10 +28,10 @@ export interface Checkout {
 }
 
 /** A git repository, the URL of an OCI artifact, or nothing for a local directory. */
-export type Referrer = GitUrl | string | undefined;
+export type ReferringSource = GitUrl | string | undefined;
 
 /** Refuses a local repository that a remote one names, or any push could deploy this machine's repositories. */
-export function checkReach(from: Referrer, to: GitUrl): void {
+export function refuseLocalFromRemote(from: ReferringSource, to: GitUrl): void {
   if (to.protocol !== "file" || !from || (typeof from !== "string" && from.protocol === "file")) return;
   throw new PermanentError(
     `${typeof from === "string" ? from : formatGitUrl(from)} refers to ${to.path}. A remote repository may not use one on the machine that fetches.`,
@@ -55,7 +55,7 @@ export class Repositories {
   constructor(private readonly services: Services) {}
 
   /** Whether opening it will take no first clone. */
-  isNear(url: GitUrl): boolean {
+  opensQuickly(url: GitUrl): boolean {
     return url.protocol === "file" || this.#mirrorDirectory(url).exists();
   }
 
@@ -111,7 +111,7 @@ export class Repositories {
             `The submodule ${path} of ${formatGitUrl(url)} has no URL in .gitmodules.`,
           );
         const inner = submoduleUrl(url, text);
-        checkReach(url, inner);
+        refuseLocalFromRemote(url, inner);
         return (await this.checkout(inner, pinned, run)).root;
       },
     };

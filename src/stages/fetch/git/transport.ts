@@ -7,11 +7,11 @@ import { formatGitUrl, type NetworkUrl, parseGitUrl } from "../../../formats/git
 import { PermanentError } from "../../../model/errors.ts";
 import { signalGroup } from "../../../programs/process-groups.ts";
 import type { Programs } from "../../../programs/programs.ts";
-import { type Credentials, credentialsFor } from "../credentials.ts";
+import { credentialsFor, type HostCredentials } from "../credentials.ts";
 import { get, maxRedirects } from "../download.ts";
 import type { FetchRun } from "../fetch-run.ts";
 import { gitEnvironment, sshEnvironment } from "./environment.ts";
-import { classify, type Failure } from "./failures.ts";
+import { classify, type GitFailure } from "./failures.ts";
 
 export interface Transfer {
   programs: Programs;
@@ -21,7 +21,7 @@ export interface Transfer {
 }
 
 export interface Failed {
-  failure: Failure;
+  failure: GitFailure;
   stderr: string;
 }
 
@@ -54,7 +54,7 @@ export async function transfer(request: Transfer, run: FetchRun): Promise<Failed
 }
 
 /** Git does not tell where a redirect that it may not follow leads. */
-async function redirectOf(url: NetworkUrl, credentials: Credentials, run: FetchRun): Promise<NetworkUrl> {
+async function redirectOf(url: NetworkUrl, credentials: HostCredentials, run: FetchRun): Promise<NetworkUrl> {
   const name = formatGitUrl(url);
   const probe = new URL(`${name.replace(/\/+$/, "")}/info/refs?service=git-upload-pack`);
   const answer = await get(probe, credentials, run);
@@ -69,7 +69,7 @@ async function redirectOf(url: NetworkUrl, credentials: Credentials, run: FetchR
 
 async function fetchWith(
   request: Transfer,
-  credentials: Credentials,
+  credentials: HostCredentials,
   run: FetchRun,
 ): Promise<Failed | undefined> {
   const environment = { ...gitEnvironment(request.url, credentials), PATH: request.programs.path };

@@ -4,8 +4,8 @@ import type { ImageReference, Repository } from "../../../model/image-reference.
 import { describe, missing, resolveTag, unpackArtifact } from "../../../registry/artifact.ts";
 import { hasBlob } from "../../../registry/blobs.ts";
 import { Registries, type RepositoryClient } from "../../../registry/client.ts";
-import { hasManifest, Manifest } from "../../../registry/manifests.ts";
-import { limitName } from "../../../registry/reply.ts";
+import { hasManifest, OciManifest } from "../../../registry/manifests.ts";
+import { registryLimitName } from "../../../registry/reply.ts";
 import type { Services } from "../../stage.ts";
 import type { FetchRun } from "../fetch-run.ts";
 import { downloadTtlMs, unpackedOnce } from "../unpacked.ts";
@@ -15,13 +15,13 @@ export interface Artifact {
   digest: string;
   /** When its tag was looked up, by the pipeline's clock. */
   resolvedAt: number;
-  manifest: Manifest;
+  manifest: OciManifest;
   /** Downloads and unpacks it, unless some worker has. A chart's files are at the root. */
   files(): Promise<FileSet>;
 }
 
 const Resolution = z.object({ digest: z.string(), resolvedAt: z.number() });
-const Described = z.object({ manifest: Manifest, holder: z.string() });
+const Described = z.object({ manifest: OciManifest, holder: z.string() });
 
 /** Long enough for the targets of one request to reach fetch. */
 const fleetTtlMs = 86_400_000;
@@ -39,7 +39,7 @@ export class Artifacts {
   async client(repository: Repository, { context }: FetchRun): Promise<RepositoryClient> {
     const client = await this.registries.open(repository, context);
     const request: RepositoryClient["request"] = async (target, message) => {
-      await context.hold(limitName(repository.host), client.concurrency);
+      await context.hold(registryLimitName(repository.host), client.concurrency);
       return client.request(target, message);
     };
     return { ...client, request };
@@ -77,7 +77,7 @@ export class Artifacts {
     return (await this.stores.cache.remember(entry, ask)).value;
   }
 
-  async #describe(client: RepositoryClient, digest: string): Promise<Manifest> {
+  async #describe(client: RepositoryClient, digest: string): Promise<OciManifest> {
     const { cache } = this.stores;
     const { holder, repository } = client;
     const { value } = await cache.remember(

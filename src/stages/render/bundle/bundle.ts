@@ -1,6 +1,6 @@
 import type { Bundle } from "../../../formats/olm/bundle.ts";
 import { describeBundle } from "../../../formats/olm/describe.ts";
-import { refusal } from "../../../formats/olm/problems.ts";
+import { bundleError } from "../../../formats/olm/problems.ts";
 import { validateBundle } from "../../../formats/olm/validate.ts";
 import { BundleFacts, type GroupVersionKind } from "../../../model/bundle.ts";
 import type { FileSet } from "../../../model/file-set.ts";
@@ -52,7 +52,7 @@ export async function bundleFacts(
 function installable(files: FileSet, install: FetchedInstall, recipe: RecipeOf<"bundle">): Bundle {
   const { bundle, problems, obstacles } = validateBundle(files, sourcePath(install.path, recipe.path));
   const reasons = [...problems, ...obstacles];
-  if (!bundle || reasons.length > 0) throw refusal(reasons);
+  if (!bundle || reasons.length > 0) throw bundleError(reasons);
   return bundle;
 }
 

@@ -2,7 +2,7 @@ import type { FileSet } from "../../../model/file-set.ts";
 import type { ServedKind } from "../../../model/object.ts";
 
 /** What a chart's text shows that it may ask about its cluster. */
-export interface Reads {
+export interface ClusterReads {
   version: boolean;
   apis: boolean;
   lookup: boolean;
@@ -14,7 +14,7 @@ export function isCrdFile(path: string): boolean {
   return /^(?:charts\/[^/]+\/)*crds\//.test(path);
 }
 
-export function readCapabilities(chart: FileSet, values: readonly Buffer[]): Reads {
+export function readCapabilities(chart: FileSet, values: readonly Buffer[]): ClusterReads {
   const files = [...chart].filter(([path]) => !isCrdFile(path) && !/(?:^|\/)README\.md$/.test(path));
   const texts = [...values, ...files.map(([, content]) => content)];
   const mentions = (word: string): boolean => texts.some((text) => text.includes(word));

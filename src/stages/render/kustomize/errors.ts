@@ -31,7 +31,7 @@ const rewrites: readonly (readonly [RegExp, string])[] = [
   [/(!!\w+) `.*`/, "$1"],
   [/anchor '.*'/, "anchor"],
   [/(?:: node contents:| in object \{|(?<=invalid map key):).*/, ""],
-  // Its second attempt, which reads a file as a directory, and the wrappers of each level.
+  // Kustomize's second attempt, which reads a file as a directory, and the wrappers of each level.
   [/': must build at directory.*/, ""],
   [/accumulation err='[^=]*must resolve to a file': /g, ""],
   [/accumulating (?:resources|components): |accumulation err='|MalformedYAMLError: /g, ""],

@@ -14,7 +14,7 @@ export const moduleParts: Record<ModulePart, (document: SourceDocument) => Sourc
   resource: (document) => [{ ...document, policy: { createOnly: true, wave: finalWave } }],
 };
 
-/** They go when the module does, but not when a later layer lacks them: their resources would go too. */
+/** A module's CRDs are deleted with it, but not pruned when a later layer lacks them: their resources would go too. */
 function definitionsIn(value: Json): Json[] {
   if (!isMap(value)) return [];
   if (Array.isArray(value.items)) return value.items.flatMap(definitionsIn);

@@ -12,7 +12,7 @@ import type { ServedKind } from "../../../model/object.ts";
 import type { TemplateRequest } from "./scope.ts";
 
 /** What is laid over the metadata of templated objects. It is plain data, and part of the render's key. */
-export interface Imprint {
+export interface AddedMetadata {
   labels: Record<string, string>;
   owner?: {
     identity: Identity;
@@ -23,7 +23,7 @@ export interface Imprint {
   };
 }
 
-export function imprintOf({ install, cluster, context }: TemplateRequest): Imprint {
+export function addedMetadataOf({ install, cluster, context }: TemplateRequest): AddedMetadata {
   const labels = { ...context.spec.labels, ...context.deploy.options.labels };
   if (!install.owner) return { labels };
   const { identity, apiVersion } = refOf(install.owner);
@@ -36,9 +36,9 @@ export function imprintOf({ install, cluster, context }: TemplateRequest): Impri
   };
 }
 
-export async function* imprinted(
+export async function* withMetadata(
   documents: AsyncIterable<SourceDocument>,
-  { labels, owner }: Imprint,
+  { labels, owner }: AddedMetadata,
 ): AsyncGenerator<SourceDocument> {
   // A CRD may come after its objects, and tells whether they have a namespace.
   const manifests: Manifest[] = [];

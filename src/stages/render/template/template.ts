@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { z } from "zod";
 import type { SourceDocument } from "../../../formats/manifests/manifest.ts";
 import { spellTag, splitTags } from "../../../formats/template/tags.ts";
-import { Stamper, type TemplateScope } from "../../../formats/template/template.ts";
+import { TemplateEvaluator, type TemplateScope } from "../../../formats/template/template.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import type { FileSet } from "../../../model/file-set.ts";
 import type { Json } from "../../../model/json.ts";
@@ -11,7 +11,7 @@ import { scalarsIn } from "../../../model/values.ts";
 import { getFiles } from "../../../store/packs.ts";
 import { manifests } from "../manifests/manifests.ts";
 import type { Renderer, RenderRequest } from "../renderer.ts";
-import { imprinted, imprintOf } from "./metadata.ts";
+import { addedMetadataOf, withMetadata } from "./metadata.ts";
 import { scopeOf } from "./scope.ts";
 
 /** Part of the caches' keys. Raise it when the same text comes to hold other tags, or to give other results. */
@@ -20,7 +20,7 @@ const tagsTtlMs = 7 * 86_400_000;
 
 export const template: Renderer<"template"> = async (request) => {
   const { install, recipe, services, context } = request;
-  const [scope, imprint] = [scopeOf(request), imprintOf(request)];
+  const [scope, metadata] = [scopeOf(request), addedMetadataOf(request)];
   let parsed: SourceDocument[] | undefined;
   const { value: paths } = await services.cache.remember(
     {
@@ -35,16 +35,16 @@ export const template: Renderer<"template"> = async (request) => {
     },
   );
 
-  async function* stamped(files: FileSet): AsyncGenerator<SourceDocument> {
-    const stamper = new Stamper(scope);
+  async function* evaluated(files: FileSet): AsyncGenerator<SourceDocument> {
+    const evaluator = new TemplateEvaluator(scope);
     for (const { value, origin } of parsed ?? (await parseTemplates(request, files))) {
-      yield { value: stamper.stamp(value, describeOrigin(origin)), origin };
+      yield { value: evaluator.evaluate(value, describeOrigin(origin)), origin };
       await nextTurn(undefined, { signal: context.signal });
     }
   }
   return {
-    key: [syntaxVersion, whatIsRead(paths, scope), imprint],
-    documents: (files) => imprinted(stamped(files), imprint),
+    key: [syntaxVersion, whatIsRead(paths, scope), metadata],
+    documents: (files) => withMetadata(evaluated(files), metadata),
   };
 };
 
@@ -69,9 +69,9 @@ function tagsIn(documents: readonly SourceDocument[]): string[] {
 
 /** The tags' results, so that a new revision or a change to the owner renders again only if a tag shows it. */
 function whatIsRead(paths: readonly string[], scope: TemplateScope): Json {
-  const stamper = new Stamper(scope);
+  const evaluator = new TemplateEvaluator(scope);
   try {
-    return paths.map((path) => stamper.stamp(spellTag(path), ""));
+    return paths.map((path) => evaluator.evaluate(spellTag(path), ""));
   } catch (error) {
     if (!(error instanceof PermanentError)) throw error;
     // The render meets the same fault, and can tell where.

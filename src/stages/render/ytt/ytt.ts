@@ -10,7 +10,7 @@ import { getFiles } from "../../../store/packs.ts";
 import { sourcePath } from "../paths.ts";
 import { programVersion } from "../program-version.ts";
 import type { Renderer, RenderRequest } from "../renderer.ts";
-import { imprinted, imprintOf } from "../template/metadata.ts";
+import { addedMetadataOf, withMetadata } from "../template/metadata.ts";
 import { scopeOf } from "../template/scope.ts";
 import { withWorkspace } from "../workspace.ts";
 import { dataValues } from "./values.ts";
@@ -22,7 +22,7 @@ export const ytt: Renderer<"ytt"> = async (request) => {
   const { install, recipe, services, context } = request;
   const version = await programVersion(services, "ytt", ["version"]);
   const values = dataValues(scopeOf(request).all, await getFiles(services.blobs, install.files));
-  const imprint = imprintOf(request);
+  const metadata = addedMetadataOf(request);
   const paths = recipe.paths.map((path) => sourcePath(install.path, path));
 
   async function* documents(files: FileSet): AsyncGenerator<SourceDocument> {
@@ -35,7 +35,7 @@ export const ytt: Renderer<"ytt"> = async (request) => {
       await nextTurn(undefined, { signal: context.signal });
     }
   }
-  return { key: [version, values, imprint], documents: (files) => imprinted(documents(files), imprint) };
+  return { key: [version, values, metadata], documents: (files) => withMetadata(documents(files), metadata) };
 };
 
 function checkInputs(files: FileSet, paths: readonly string[]): void {
