@@ -1,10 +1,10 @@
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { sourceKindOfUrl } from "../../config/app/sources.ts";
 import { parseConfig } from "../../config/load.ts";
 import { AppName } from "../../config/schema/names.ts";
 import type { ConfiguredSourceKind } from "../../config/schema/source.ts";
 import { SourceSetting } from "../../config/schema/source.ts";
-import { sourceKindOfUrl } from "../../config/sources.ts";
 import { UsageError } from "../../model/errors.ts";
 import { isOciUrl } from "../../model/oci-url.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseConfig } from "../../src/config/load.ts";
+import { parseConfig } from "../../../src/config/load.ts";
 
 const image = "registry.example.com/bundle:v1";
 

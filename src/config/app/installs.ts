@@ -1,10 +1,10 @@
-import { describeUnknown } from "../formats/unknown-name.ts";
-import type { InstallKind, InstallSpec, RecipeOf } from "../model/spec/spec.ts";
+import { describeUnknown } from "../../formats/unknown-name.ts";
+import type { InstallKind, InstallSpec, RecipeOf } from "../../model/spec/spec.ts";
+import type { Place } from "../place.ts";
+import type { AppSetting, TargetSetting } from "../schema/app.ts";
+import type { InstallOptions, InstallOverride } from "../schema/install.ts";
 import { bundleRecipe, bundleSource } from "./bundle.ts";
 import { buildHelm } from "./helm.ts";
-import type { Place } from "./place.ts";
-import type { AppSetting, TargetSetting } from "./schema/app.ts";
-import type { InstallOptions, InstallOverride } from "./schema/install.ts";
 import { buildSource, overrideSource } from "./sources.ts";
 import { buildTemplate, buildYtt } from "./template.ts";
 

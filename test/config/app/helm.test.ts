@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseConfig } from "../../src/config/load.ts";
+import { parseConfig } from "../../../src/config/load.ts";
 
 function recipes(helm: object, override: object = {}) {
   const targets = { a: {}, b: { installs: { web: { helm: override } } } };

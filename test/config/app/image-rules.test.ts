@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseConfig } from "../../src/config/load.ts";
+import { parseConfig } from "../../../src/config/load.ts";
 
 test.each([
   [{ image: "web", filter: "newest()" }, "filter: is not a valid filter: newest() is an unknown filter"],

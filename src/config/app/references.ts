@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { describeUnknown } from "../formats/unknown-name.ts";
+import { describeUnknown } from "../../formats/unknown-name.ts";
+import type { Place } from "../place.ts";
 import type { Layer } from "./installs.ts";
-import type { Place } from "./place.ts";
 
 // These read what they can, so that names are checked in an app that has other mistakes too.
 const Names = z.union([z.string().transform((name) => [name]), z.array(z.string())]).optional();

@@ -1,8 +1,8 @@
-import type { JsonMap } from "../model/json.ts";
-import type { ValuesFrom } from "../model/spec/values-from.ts";
-import { mergeValues } from "../model/values.ts";
-import type { Place } from "./place.ts";
-import type { ValuesFromSetting } from "./schema/values.ts";
+import type { JsonMap } from "../../model/json.ts";
+import type { ValuesFrom } from "../../model/spec/values-from.ts";
+import { mergeValues } from "../../model/values.ts";
+import type { Place } from "../place.ts";
+import type { ValuesFromSetting } from "../schema/values.ts";
 
 interface ValueOptions {
   values?: JsonMap | undefined;

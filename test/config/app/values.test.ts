@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { loadConfig } from "../../src/config/load.ts";
-import { readsLocalValues } from "../../src/config/local-reads.ts";
-import { parseJson, stringifyJson } from "../../src/model/json.ts";
-import { AppSpec } from "../../src/model/spec/spec.ts";
-import { tempDirectory } from "../support/files.ts";
+import { loadConfig } from "../../../src/config/load.ts";
+import { readsLocalValues } from "../../../src/config/local-reads.ts";
+import { parseJson, stringifyJson } from "../../../src/model/json.ts";
+import { AppSpec } from "../../../src/model/spec/spec.ts";
+import { tempDirectory } from "../../support/files.ts";
 
 async function load(options: string, override = "{}") {
   const text = `

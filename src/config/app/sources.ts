@@ -1,8 +1,8 @@
 import { posix } from "node:path";
-import { isOciUrl } from "../model/oci-url.ts";
-import type { Source, SourceOf } from "../model/spec/source.ts";
-import type { Place } from "./place.ts";
-import type { ConfiguredSourceKind, SourceSetting } from "./schema/source.ts";
+import { isOciUrl } from "../../model/oci-url.ts";
+import type { Source, SourceOf } from "../../model/spec/source.ts";
+import type { Place } from "../place.ts";
+import type { ConfiguredSourceKind, SourceSetting } from "../schema/source.ts";
 
 interface SourceBuilder<S> {
   /** Whether a location that is given without its kind, as to `--from`, is a URL of this kind. */

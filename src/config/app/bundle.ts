@@ -1,8 +1,8 @@
-import type { RecipeOf } from "../model/spec/spec.ts";
-import type { Place } from "./place.ts";
-import type { BundleSetting } from "./schema/bundle.ts";
-import type { InstallOverride } from "./schema/install.ts";
-import type { SourceSetting } from "./schema/source.ts";
+import type { RecipeOf } from "../../model/spec/spec.ts";
+import type { Place } from "../place.ts";
+import type { BundleSetting } from "../schema/bundle.ts";
+import type { InstallOverride } from "../schema/install.ts";
+import type { SourceSetting } from "../schema/source.ts";
 import { overrideSource } from "./sources.ts";
 
 export function bundleRecipe(options: BundleSetting = {}, override: BundleSetting = {}): RecipeOf<"bundle"> {

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseConfig } from "../../src/config/load.ts";
-import { UsageError } from "../../src/model/errors.ts";
-import { AppSpec } from "../../src/model/spec/spec.ts";
+import { parseConfig } from "../../../src/config/load.ts";
+import { UsageError } from "../../../src/model/errors.ts";
+import { AppSpec } from "../../../src/model/spec/spec.ts";
 
 const clusters = { staging: {}, edge: {} };
 const source = { git: "https://git.example.com/shop.git", ref: "main", path: "deploy" };

@@ -1,8 +1,8 @@
-import { readsSource } from "../model/spec/helm.ts";
-import type { AppSpec } from "../model/spec/spec.ts";
+import { readsSource } from "../../model/spec/helm.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
+import type { Place } from "../place.ts";
+import type { AppSetting, TargetSetting } from "../schema/app.ts";
 import { buildInstalls, type Layer } from "./installs.ts";
-import type { Place } from "./place.ts";
-import type { AppSetting, TargetSetting } from "./schema/app.ts";
 import { buildSource, overrideSource } from "./sources.ts";
 import { buildTriggers } from "./triggers.ts";
 

@@ -1,7 +1,7 @@
-import { Owner, type TemplateRecipe, type YttRecipe } from "../model/spec/template.ts";
-import { mergeValues } from "../model/values.ts";
-import type { Place } from "./place.ts";
-import type { TemplateOptions, YttOptions } from "./schema/template.ts";
+import { Owner, type TemplateRecipe, type YttRecipe } from "../../model/spec/template.ts";
+import { mergeValues } from "../../model/values.ts";
+import type { Place } from "../place.ts";
+import type { TemplateOptions, YttOptions } from "../schema/template.ts";
 import { buildValues } from "./values.ts";
 
 const defaultTimeoutMs = 30_000;

@@ -1,7 +1,7 @@
-import type { JsonMap } from "../model/json.ts";
-import { chartHere, type HelmRecipe, isRemoteChart } from "../model/spec/helm.ts";
-import type { Place } from "./place.ts";
-import type { HelmSetting } from "./schema/helm.ts";
+import type { JsonMap } from "../../model/json.ts";
+import { chartHere, type HelmRecipe, isRemoteChart } from "../../model/spec/helm.ts";
+import type { Place } from "../place.ts";
+import type { HelmSetting } from "../schema/helm.ts";
 import { buildValues } from "./values.ts";
 
 export function buildHelm(

@@ -1,6 +1,6 @@
-import type { TriggersSpec } from "../model/spec/triggers.ts";
-import type { Place } from "./place.ts";
-import type { TriggersSetting } from "./schema/triggers.ts";
+import type { TriggersSpec } from "../../model/spec/triggers.ts";
+import type { Place } from "../place.ts";
+import type { TriggersSetting } from "../schema/triggers.ts";
 
 export function buildTriggers(app: TriggersSetting, target: TriggersSetting, place: Place): TriggersSpec {
   const triggers = target.triggers ?? app.triggers;
