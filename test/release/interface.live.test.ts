@@ -3,7 +3,7 @@ import { tempDirectory } from "../support/files.ts";
 import { uniqueName } from "../support/names.ts";
 import { sandbox } from "../support/sandbox.ts";
 import { executable } from "../support/towline.ts";
-import { fixture, releases } from "./releases.ts";
+import { fixture, fixturePath, releases } from "./releases.ts";
 import { commands, configKeys, type Offer, packageExports, withdrawn } from "./support/interface.ts";
 import { Site } from "./support/site.ts";
 import { tour } from "./support/tour.ts";
@@ -36,7 +36,12 @@ describe("over an app's life", () => {
   beforeAll(async () => {
     const { kubeconfig, redisUrl } = sandbox();
     const [site, name] = [await newSite(), uniqueName("tour")];
-    const place = { kubeconfig, redis: { url: redisUrl, prefix: name }, namespace: name };
+    const place = {
+      kubeconfig,
+      redis: { url: redisUrl, prefix: name },
+      namespace: name,
+      bundle: fixturePath("bundle"),
+    };
     seen = await tour(site, place).finally(() => site.close());
   });
 

@@ -22,8 +22,7 @@ function succeeded(deploy: Json) {
   return deploy;
 }
 
-// Each test has lanes of its own, so none depends on another.
-describe.each(recordings)("the %s Redis that %s left", (name, id) => {
+describe.concurrent.each(recordings)("the %s Redis that %s left", (name, id) => {
   const recording = fixture(id, name, "recording.json");
   const { namespace, ids, encryptionKey } = recording;
   const objects: Json[] = fixture(id, name, "cluster.json");
@@ -87,7 +86,7 @@ describe.each(recordings)("the %s Redis that %s left", (name, id) => {
     for (const stop of stops.reverse()) await stop();
   });
 
-  it("lists its history in order, unfinished deploys included", () => {
+  it.sequential("lists its history in order, unfinished deploys included", () => {
     // Whether a refusal belongs in the history is not part of the format.
     const withoutRefusals = (deploys: Json[]) => deploys.filter(({ id }) => !ids.refusals.includes(id));
     const outline = ({ id, kind, app, target, state, trigger, createdAt }: Json) => ({
@@ -104,7 +103,7 @@ describe.each(recordings)("the %s Redis that %s left", (name, id) => {
     );
   });
 
-  it("gives each finished deploy and its log whole", async () => {
+  it.sequential("gives each finished deploy and its log whole", async () => {
     expect(finalOnes().length).toBeGreaterThan(20);
     for (const { id } of finalOnes()) {
       expect(await site.call(`GET /api/v1/deploys/${id}`)).toMatchObject(recorded(id));
@@ -114,6 +113,7 @@ describe.each(recordings)("the %s Redis that %s left", (name, id) => {
     }
   });
 
+  // From here on, each test changes only lanes of its own, so they run at the same time.
   it("delivers the outcomes in its outbox", async () => {
     for (const id of [...ids.outbox, ids.deletion]) {
       const { kind, app, target, state, trigger, finishedAt, error } = recorded(id);

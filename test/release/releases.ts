@@ -21,13 +21,10 @@ export function fixture(...path: string[]): Json {
 export async function restoreObjects(namespace: string, items: Json[]) {
   const send = (args: string[], content: object) =>
     kubectl([...args, "--filename=-"], { input: JSON.stringify(content) });
-  await send(["apply", "--validate=false"], {
-    apiVersion: "v1",
-    kind: "Namespace",
-    metadata: { name: namespace },
-  });
   // Stored specs fix the namespace's name, so a sandbox that is reused still has the last run's objects.
-  await kubectl(["delete", "deployments,replicasets,pods,configmaps,secrets", "--all", "-n", namespace]);
+  await kubectl(["create", "namespace", namespace]).catch(() =>
+    kubectl(["delete", "deployments,replicasets,pods,configmaps,secrets", "--all", "-n", namespace]),
+  );
   const list = { apiVersion: "v1", kind: "List", items };
   await send(["create", "--validate=false"], list);
   // Creating makes kubectl the owner of each field. A write that changes no field may set the owners.
@@ -42,7 +39,7 @@ export async function restoreObjects(namespace: string, items: Json[]) {
 
 /** The version that each of an app's ConfigMaps holds, by name. */
 export async function versions(namespace: string, app: string) {
-  const { items } = JSON.parse(await kubectl(["get", "configmaps", "-n", namespace, "--output=json"]));
+  const { items } = JSON.parse(await kubectl(["get", "--raw", `/api/v1/namespaces/${namespace}/configmaps`]));
   return Object.fromEntries(
     items
       .filter(({ metadata: { name } }: Json) => name === app || name.startsWith(`${app}-only-`))

@@ -70,7 +70,12 @@ export async function record(path: string, output: string, part?: string) {
       await recordEmbedded(studio);
     }
     if (part !== "state") {
-      const place = { kubeconfig, redis: { url: await redis(), prefix: "towline" }, namespace: "tour" };
+      const place = {
+        kubeconfig,
+        redis: { url: await redis(), prefix: "towline" },
+        namespace: "tour",
+        bundle: join(output, "../bundle"),
+      };
       const offers = {
         ...(await tour(await site("tour"), place)),
         commands: await commands(await site("help")),

@@ -1,8 +1,6 @@
 import { once } from "node:events";
-import { cp } from "node:fs/promises";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { Facts, metrics, routes } from "./interface.ts";
 import { deployment, release } from "./manifests.ts";
@@ -12,10 +10,12 @@ export interface TourPlace {
   kubeconfig: string;
   redis: { url: string; prefix: string };
   namespace: string;
+  /** The directory of an OLM bundle. */
+  bundle: string;
 }
 
 /** Takes an app through its life with each command, and gives what that showed of the interface. */
-export async function tour(site: Site, { kubeconfig, redis, namespace }: TourPlace) {
+export async function tour(site: Site, { kubeconfig, redis, namespace, bundle }: TourPlace) {
   const [output, notifications] = [new Facts(), new Facts()];
   const told = new Set<string>();
   const receiver = createServer(async (request, response) => {
@@ -69,8 +69,8 @@ export async function tour(site: Site, { kubeconfig, redis, namespace }: TourPla
 
   async function lifeOfCart() {
     const failed = (await note("deploy(failed)", ["deploy", "cart"], 1)).deploys[0];
-    await site.commit({ branch: "cart", files: release("cart", "v1") });
     await note("retry(failed)", ["retry", failed.id], 1);
+    await site.commit({ branch: "cart", files: release("cart", "v1") });
     await site.request({ app: "cart" });
     await note("status", ["status", "cart"]);
     // Only the envelope is Towline's: the items are the user's objects.
@@ -79,14 +79,11 @@ export async function tour(site: Site, { kubeconfig, redis, namespace }: TourPla
     await note("deps", ["deps", "cart"]);
     await note("error", ["deploy", "nothing"], 2);
     await note("check", ["check"]);
-    await note("bundle-inspect", ["bundle", "inspect", "./bundle"]);
-    await note("bundle-validate", ["bundle", "validate", "./bundle"]);
+    await note("bundle-inspect", ["bundle", "inspect", bundle]);
+    await note("bundle-validate", ["bundle", "validate", bundle]);
   }
 
   try {
-    await cp(join(site.options.executable, "../../../examples/bundle"), site.path("bundle"), {
-      recursive: true,
-    });
     await site.commit(
       { branch: "shop", files: release("shop", "v1", deployment("shop")) },
       { branch: "cart", files: { "objects.yaml": "kind: [" } },
@@ -110,6 +107,9 @@ export async function tour(site: Site, { kubeconfig, redis, namespace }: TourPla
     for (const life of lives) if (life.status === "rejected") throw life.reason;
     await until("the last notification", () => told.has("deploy.succeeded(delete)"));
     const served = { routes: await routes(site), metrics: await metrics(site) };
+    const worker = site.start(["worker", "apply", "--json"]);
+    await worker.prints(/(ready)/i);
+    output.addValue("worker", JSON.parse((await worker.stop()).stdout));
     output.addValue("serve", JSON.parse((await server.stop()).stdout));
     return { ...served, output: output.offer(), notifications: notifications.offer() };
   } finally {
