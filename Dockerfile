@@ -20,6 +20,8 @@ COPY --from=programs /opt/programs /opt/programs
 COPY --from=build /opt/towline/package.json /opt/towline/environment.yml /opt/towline/
 COPY --from=build /opt/towline/node_modules /opt/towline/node_modules
 COPY --from=build /opt/towline/dist /opt/towline/dist
+# For the Lua scripts.
+COPY --from=build /opt/towline/src /opt/towline/src
 RUN ln -s /opt/towline/dist/bin/main.js /usr/local/bin/towline \
     && install -d -o node -g node /var/lib/towline
 ENV PATH=$PATH:/opt/programs/bin \

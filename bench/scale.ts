@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { StageName } from "../src/model/deploy.ts";
+import type { StageName } from "../src/model/kinds.ts";
 import { type Row, time } from "./measure.ts";
 import { startRelay } from "./relay.ts";
 import { Repository } from "./repository.ts";

@@ -1,4 +1,4 @@
-import type { StageName } from "../../src/model/deploy.ts";
+import type { StageName } from "../../src/model/kinds.ts";
 import { until } from "../rig.ts";
 import type { Member } from "./member.ts";
 import type { Site } from "./site.ts";

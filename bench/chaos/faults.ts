@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
-import { StageName } from "../../src/model/deploy.ts";
+import { StageName } from "../../src/model/kinds.ts";
 import { ambush, plots } from "./ambush.ts";
 import { catchAtWork } from "./at-work.ts";
 import type { Dice } from "./dice.ts";

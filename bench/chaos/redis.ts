@@ -2,30 +2,11 @@ import { join } from "node:path";
 import { Redis } from "ioredis";
 import { Daemon } from "../../src/programs/daemon.ts";
 import { loopback } from "../../src/sandbox/ports.ts";
-import { blobFunctions } from "../../src/store/blob-scripts.ts";
-import { Keyspace, Script } from "../../src/store/redis/keyspace.ts";
+import { blobLua } from "../../src/store/blobs.ts";
+import { Keyspace } from "../../src/store/redis/keyspace.ts";
+import { Script } from "../../src/store/redis/script.ts";
 
-/**
- * Drops every cache blob, and what deploys have fetched or rendered for their next stage. A request's spec is cache
- * until the request is accepted and cannot be rebuilt, so the very newest are spared, as real eviction spares them.
- */
-const dropBlobs = new Script(`${blobFunctions}
-local dropped = 0
-for _, id in ipairs(redis.call("ZRANGEBYSCORE", cache, "-inf", now - 10000)) do
-  leaveCache(id)
-  dropped = dropped + redis.call("DEL", blobKey(id))
-end
-for _, deploy in ipairs(redis.call("ZRANGE", prefix .. "unfinished", 0, -1)) do
-  local stage, rewinds = unpack(redis.call("HMGET", prefix .. "deploy:" .. deploy, "stage", "rewinds"))
-  -- Towline rebuilds only so often for one deploy.
-  if (stage == "render" or stage == "resolve") and not rewinds then
-    for _, id in ipairs(redis.call("SMEMBERS", prefix .. "deploy-work:" .. deploy)) do
-      dropped = dropped + redis.call("DEL", blobKey(id))
-    end
-  end
-end
-return dropped
-`);
+const dropBlobs = new Script(blobLua, "../bench/chaos/drop-blobs");
 
 /** A Redis with a password and an append-only file, that can be killed and started again. */
 export class RedisProcess {

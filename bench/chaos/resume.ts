@@ -1,4 +1,5 @@
-import { isFinal, StageName } from "../../src/model/deploy.ts";
+import { isFinal } from "../../src/model/deploy.ts";
+import { StageName } from "../../src/model/kinds.ts";
 import { until } from "../rig.ts";
 import { catchAtWork } from "./at-work.ts";
 import type { Report } from "./report.ts";

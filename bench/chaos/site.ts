@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { HttpClient } from "../../src/client/http-client.ts";
-import { StageName } from "../../src/model/deploy.ts";
+import { StageName } from "../../src/model/kinds.ts";
 import type { Programs } from "../../src/programs/programs.ts";
 import { freePort, loopback } from "../../src/sandbox/ports.ts";
 import type { SandboxAddresses } from "../../src/sandbox/sandbox.ts";

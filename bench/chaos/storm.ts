@@ -1,8 +1,9 @@
 import { stat } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Clusters } from "../../src/kube/clusters.ts";
-import { type DeployState, StageName } from "../../src/model/deploy.ts";
+import type { DeployState } from "../../src/model/deploy.ts";
 import { messageOf } from "../../src/model/errors.ts";
+import { StageName } from "../../src/model/kinds.ts";
 import { until } from "../rig.ts";
 import type { Dice } from "./dice.ts";
 import { drill } from "./drill.ts";

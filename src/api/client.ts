@@ -1,20 +1,20 @@
 import { z } from "zod";
-import {
-  type Deploy,
-  type DeployEvent,
-  DeployKind,
-  DeployOptions,
-  type DeployState,
-  type LaneStatus,
-  type LogLine,
-  type ObjectDiff,
-  type PoolStatus,
+import type {
+  Deploy,
+  DeployEvent,
+  DeployState,
+  LaneStatus,
+  LogLine,
+  ObjectDiff,
+  PoolStatus,
 } from "../model/deploy.ts";
 import type { JsonMap } from "../model/json.ts";
+import { DeployKind } from "../model/kinds.ts";
+import { RequestOptions } from "../model/options.ts";
 import { AppSpec } from "../model/spec/spec.ts";
 import { Uploads } from "../model/uploads.ts";
 
-export const DeployRequest = DeployOptions.extend({
+export const DeployRequest = RequestOptions.extend({
   app: z.string().min(1),
   kind: DeployKind.optional(),
   /** By default, all of the app's. */
@@ -23,14 +23,6 @@ export const DeployRequest = DeployOptions.extend({
   specs: z.array(AppSpec).min(1).optional(),
   /** The files of the specs' directories. With it, no directory is read from this machine. */
   directories: Uploads.optional(),
-  /** Ends the lane's suspension first. */
-  resume: z.boolean().optional(),
-  /** A target or a deploy's id, whose revision and images to deploy. */
-  promote: z.string().min(1).optional(),
-  /** For `rollback`: the deploy to restore. */
-  to: z.string().min(1).optional(),
-  /** For `suspend`: shown to whoever is refused. */
-  reason: z.string().max(500).optional(),
 }).strict();
 export type DeployRequest = z.infer<typeof DeployRequest>;
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { Deploy, LaneStatus, LogLine, ObjectDiff, PoolStatus } from "../model/deploy.ts";
 import type { JsonMap } from "../model/json.ts";
-import { Role } from "./role.ts";
+import { Role } from "../model/role.ts";
 
 // The bodies of the HTTP API's answers. The server documents them, and the client parses them.
 

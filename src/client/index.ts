@@ -5,7 +5,6 @@ export type { Caller, Target } from "../api/wire.ts";
 export type {
   Deploy,
   DeployEvent,
-  DeployKind,
   DeployState,
   LaneStatus,
   LogLine,
@@ -20,6 +19,7 @@ export {
   TransientError,
   UsageError,
 } from "../model/errors.ts";
+export type { DeployKind } from "../model/kinds.ts";
 export type { AppSpec } from "../model/spec/spec.ts";
 export { HttpClient } from "./http-client.ts";
 export { DeniedError, type HttpClientOptions } from "./transport.ts";

@@ -1,5 +1,5 @@
-import type { Role } from "../api/role.ts";
-import type { StageName } from "../model/deploy.ts";
+import type { StageName } from "../model/kinds.ts";
+import type { Role } from "../model/role.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import type { FinalState, NotificationKind } from "./schema/notifications.ts";
 import type { ListenAddress } from "./schema/server.ts";

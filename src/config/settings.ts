@@ -1,6 +1,6 @@
 import { availableParallelism } from "node:os";
-import type { StageName } from "../model/deploy.ts";
 import { sha256 } from "../model/digest.ts";
+import type { StageName } from "../model/kinds.ts";
 import type { Config, PoolConfig } from "./config.ts";
 import type { Place } from "./place.ts";
 import type { SecretSetting } from "./schema/fields.ts";

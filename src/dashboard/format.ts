@@ -1,18 +1,4 @@
-import type { Deploy, DeployKind } from "../model/deploy.ts";
-
-export const kindNames: Record<DeployKind, string> = {
-  deploy: "Deploy",
-  diff: "Diff",
-  render: "Render",
-  images: "Image report",
-  deps: "Dependency list",
-  rollback: "Rollback",
-  delete: "Deletion",
-  drift: "Drift check",
-  correct: "Drift correction",
-  suspend: "Suspension",
-  resume: "Resumption",
-};
+import type { Deploy } from "../model/deploy.ts";
 
 export function duration(ms: number): string {
   const seconds = Math.floor(ms / 1000);

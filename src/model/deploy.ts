@@ -1,25 +1,8 @@
 import { z } from "zod";
-import { KubeVersion } from "./cluster-facts.ts";
-import { BuildArtifact, ImageOverride, RequestedImage, SeenImage } from "./images.ts";
+import { ChartVersion } from "./chart.ts";
+import { ImageOverride, SeenImage } from "./images.ts";
+import { DeployKind, StageName } from "./kinds.ts";
 import { Suspension } from "./suspension.ts";
-
-export const StageName = z.enum(["fetch", "render", "resolve", "apply"]);
-export type StageName = z.infer<typeof StageName>;
-
-export const DeployKind = z.enum([
-  "deploy",
-  "diff",
-  "render",
-  "images",
-  "deps",
-  "rollback",
-  "delete",
-  "drift",
-  "correct",
-  "suspend",
-  "resume",
-]);
-export type DeployKind = z.infer<typeof DeployKind>;
 
 export const DeployState = z.enum([
   "queued",
@@ -41,43 +24,6 @@ export const Trigger = z.object({
   by: z.string(),
 });
 export type Trigger = z.infer<typeof Trigger>;
-
-/** Whether no person or CI job asked for this very deploy. */
-export function isAutomatic({ kind }: Trigger): boolean {
-  return kind !== "cli" && kind !== "api";
-}
-
-/** What a request asks of the stages: a field for each flag. */
-export const DeployOptions = z.object({
-  /** Replaces the ref of the app's own source, for this deploy only. */
-  ref: z.string().min(1).optional(),
-  /** `false` is `--no-wait`. */
-  wait: z.boolean().optional(),
-  labels: z.record(z.string(), z.string()).optional(),
-  /** Render without asking a cluster. */
-  offline: z.boolean().optional(),
-  /** Offline, the version of Kubernetes that charts see. */
-  kubeVersion: KubeVersion.optional(),
-  force: z.boolean().optional(),
-  allowEmpty: z.boolean().optional(),
-  takeOwnership: z.boolean().optional(),
-  /** Install an OLM bundle even if it does not follow the installed one. */
-  skipUpgradeCheck: z.boolean().optional(),
-  builds: z.array(BuildArtifact).optional(),
-  fixedImages: z.array(RequestedImage).optional(),
-  updateImages: z.boolean().optional(),
-  resetImages: z.boolean().optional(),
-  /** For the `images` kind: ask no registry unless the result depends on it. */
-  simple: z.boolean().optional(),
-});
-export type DeployOptions = z.infer<typeof DeployOptions>;
-
-/** The names of the fields that ask for something. Only for `wait` does `false` do so. */
-export function fieldsSet(request: object): string[] {
-  return Object.entries(request)
-    .filter(([name, value]) => value !== undefined && (value !== false || name === "wait"))
-    .map(([name]) => name);
-}
 
 const ObjectName = z.object({
   apiVersion: z.string(),
@@ -116,6 +62,14 @@ export const StageProgress = z.object({
 });
 export type StageProgress = z.infer<typeof StageProgress>;
 
+/** What a waiting deploy waits for. */
+export const HoldKind = z.enum(["dependency", "limit", "retry", "readiness", "hook", "worker"]);
+export type HoldKind = z.infer<typeof HoldKind>;
+
+/** Why a gate turned a deploy away. */
+export const Refusal = z.object({ gate: z.string(), reason: z.string() });
+export type Refusal = z.infer<typeof Refusal>;
+
 /** A deploy as users and programs see it. */
 export const Deploy = z.object({
   id: z.string(),
@@ -131,9 +85,15 @@ export const Deploy = z.object({
   stage: StageName.optional(),
   /** What a waiting deploy, or one queued behind another, waits for. */
   waitingFor: z.string().optional(),
+  /** On a waiting one. `until` is when a retry is due, or when the wait for a dependency times out. */
+  hold: z.object({ on: HoldKind, until: z.string().optional() }).optional(),
   revision: z.string().optional(),
   /** The first line of that commit's message. */
   subject: z.string().optional(),
+  /** The chart of each install that has one. */
+  charts: z.array(ChartVersion.extend({ install: z.string() })).optional(),
+  /** On one that has ended, if nothing else set it apart from the release before it. */
+  changedOnly: z.array(z.enum(["values", "images"])).optional(),
   /** The stages of this kind of deploy, in order. One that has not begun is `{}`. */
   stages: z.partialRecord(StageName, StageProgress),
   objects: z.array(ObjectOutcome),
@@ -142,6 +102,8 @@ export const Deploy = z.object({
   images: z.array(SeenImage),
   warnings: z.array(z.string()),
   error: z.object({ stage: StageName, message: z.string() }).optional(),
+  /** On a failed one that a gate turned away. It has changed nothing. */
+  refused: Refusal.optional(),
   supersededBy: z.string().optional(),
   /** The deploy that this one retries, promotes, restores or compares with. */
   basedOn: z.string().optional(),
@@ -153,6 +115,15 @@ export const Deploy = z.object({
   options: z.array(z.string()).optional(),
 });
 export type Deploy = z.infer<typeof Deploy>;
+
+/** What sets a deploy apart besides its revision, such as `podinfo 6.7.1, only values changed`. */
+export function describeContent({
+  charts = [],
+  changedOnly,
+}: Pick<Deploy, "charts" | "changedOnly">): string {
+  const versions = new Set(charts.map(({ name, version }) => [name, version].join(" ").trim()));
+  return [...versions, ...(changedOnly ? [`only ${changedOnly.join(" and ")} changed`] : [])].join(", ");
+}
 
 export const LogLine = z.object({
   time: z.string(),
@@ -186,7 +157,7 @@ export type DriftReport = z.infer<typeof DriftReport>;
 export const LaneStatus = z.object({
   app: z.string(),
   target: z.string(),
-  /** The newest deploy, finished or not. */
+  /** The newest deploy, finished or not. A refusal is none, and a correction hides no failure. */
   latest: Deploy.optional(),
   /** The last deploy that succeeded. */
   applied: z.object({ id: z.string(), revision: z.string().optional() }).optional(),

@@ -8,6 +8,16 @@ export class UsageError extends PermanentError {
   override name = "UsageError";
 }
 
+/** A request with one field at fault, such as `specs.0.source`. */
+export class FieldError extends UsageError {
+  constructor(
+    readonly field: string,
+    problem: string,
+  ) {
+    super(`${field}: ${problem}`);
+  }
+}
+
 /** A request for an app, target or deploy that does not exist. */
 export class NotFoundError extends UsageError {
   override name = "NotFoundError";
@@ -20,6 +30,11 @@ export function noSuchDeploy(id: string): NotFoundError {
 /** An idempotency key that comes again with another request. */
 export class KeyReusedError extends UsageError {
   override name = "KeyReusedError";
+}
+
+/** A lane has changed between the making of a request's deploy and its entry. The deploy is made again. */
+export class OutdatedError extends UsageError {
+  override name = "OutdatedError";
 }
 
 export interface TransientDetails extends ErrorOptions {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isDigest, parseImageReference } from "./image-reference.ts";
 
 /** kluctl's fixed image. */
 export const FixedImage = z.object({
@@ -42,6 +43,18 @@ const reportKeys = Object.keys(SeenImage.shape).map((key) => [key, z.unknown().o
 export const RequestedImage: z.ZodType<FixedImage, FixedImage> = z
   .strictObject({ ...Object.fromEntries(reportKeys), ...FixedImage.shape })
   .overwrite((entry) => FixedImage.safeParse(entry).data ?? entry);
+
+/** A version, a commit or `latest`. Docker would look for a repository of that name. */
+const loneTag = /^(?:v?\d+(?:[.-][\w.-]*)?|(?:sha-)?[0-9a-f]{7,40}|latest)$/;
+
+/** Why `resultImage` cannot replace `image`. The API server takes any text as an image, and only the pods would fail. */
+export function faultOfResult({ image, resultImage }: FixedImage): string | undefined {
+  // An image report lists text such as `$IMAGE` as its own result.
+  if (resultImage === image) return undefined;
+  if (isDigest(resultImage)) return `is only a digest. Write ${image}@${resultImage}`;
+  if (loneTag.test(resultImage)) return `is only a tag. Write ${image}:${resultImage}`;
+  return parseImageReference(resultImage) ? undefined : "is not an image reference";
+}
 
 /** Where a fixed image applies, such as `nginx (namespace shop, container app)`. */
 export function describeScoped({ image, namespace, deployment, container }: FixedImage): string {

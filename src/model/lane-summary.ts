@@ -1,6 +1,21 @@
 import { z } from "zod";
 import { Deploy, LaneStatus, PoolStatus } from "./deploy.ts";
 
+export const DeploySummary = Deploy.pick({
+  id: true,
+  kind: true,
+  state: true,
+  trigger: true,
+  createdAt: true,
+  finishedAt: true,
+  stage: true,
+  waitingFor: true,
+  hold: true,
+  error: true,
+  refused: true,
+});
+export type DeploySummary = z.infer<typeof DeploySummary>;
+
 /** A lane in a few hundred bytes, however large its app. */
 export const LaneSummary = LaneStatus.omit({ latest: true, overrides: true }).extend({
   cluster: z.string().optional(),
@@ -9,19 +24,11 @@ export const LaneSummary = LaneStatus.omit({ latest: true, overrides: true }).ex
   /** False for a lane that only has history, whose source the server does not know. */
   configured: z.boolean(),
   /** The newest deploy, with the start of its error. */
-  latest: Deploy.pick({
-    id: true,
-    kind: true,
-    state: true,
-    trigger: true,
-    createdAt: true,
-    finishedAt: true,
-    stage: true,
-    waitingFor: true,
-    error: true,
-  }).optional(),
+  latest: DeploySummary.optional(),
   /** Of the applied deploy's commit. */
   subject: Deploy.shape.subject,
+  /** With drift: no deploy has changed the cluster since the applied one, so a correction can restore that. */
+  correctable: z.boolean().optional(),
   /** The distinct images of the applied deploy. */
   images: z.array(z.string()),
 });

@@ -8,6 +8,11 @@ export type Period = z.infer<typeof Period>;
 export const stepsPerPeriod = 60;
 export const stepMs: Record<Period, number> = { "15m": 15_000, "1h": 60_000, "24h": 1_440_000 };
 
+/** The upper bounds of the histogram of a stage's working time. */
+export const durationBoundsMs = [
+  10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000, 300_000,
+];
+
 /** How an attempt at a stage ended. A `retried` one had a transient error, and a `crashed` one lost its worker. */
 export const AttemptResult = z.enum(["succeeded", "failed", "retried", "crashed"]);
 export type AttemptResult = z.infer<typeof AttemptResult>;

@@ -12,8 +12,3 @@ export type Suspension = z.infer<typeof Suspension>;
 export function laterSuspension(a?: Suspension, b?: Suspension): Suspension | undefined {
   return a && b ? (b.at > a.at ? b : a) : (a ?? b);
 }
-
-export function describeRefusal(app: string, target: string, { by, at, reason }: Suspension): string {
-  const why = reason ? ` (${reason})` : "";
-  return `${app} at ${target} was suspended by ${by} at ${at}${why}. Run "towline resume ${app}", or deploy with --resume.`;
-}

@@ -10,8 +10,7 @@ import { messageOf, PermanentError, TransientError } from "../model/errors.ts";
 import { SecretMask } from "../model/secret-mask.ts";
 import type { DeliveryResult } from "../model/statistics.ts";
 import type { Backend } from "../pipeline/backend.ts";
-import { Outcome } from "../pipeline/lanes/outbox.ts";
-import { maxOutcomeAgeMs } from "../pipeline/lanes/outcome-functions.ts";
+import { maxEventAgeMs, Outcome } from "../pipeline/lanes/events.ts";
 import { backoff } from "../pipeline/worker/verdict.ts";
 import { readChanges } from "./changes.ts";
 import { urlOf } from "./destinations.ts";
@@ -110,7 +109,7 @@ export class Courier {
 
   async #deliver(job: Job): Promise<void> {
     const { outcome } = JobData.parse(job.data);
-    if (Date.now() - Date.parse(outcome.finishedAt) > maxOutcomeAgeMs) {
+    if (Date.now() - Date.parse(outcome.finishedAt) > maxEventAgeMs) {
       throw await this.#drop(outcome, "It is a day old.");
     }
     try {

@@ -2,7 +2,7 @@ import type { Config, NotificationConfig } from "../config/config.ts";
 import { httpUrlRule, isHttpUrl } from "../config/schema/notifications.ts";
 import { UsageError } from "../model/errors.ts";
 import { matchesAny } from "../model/pattern.ts";
-import type { Outcome } from "../pipeline/lanes/outbox.ts";
+import type { Outcome } from "../pipeline/lanes/events.ts";
 
 export function wants({ states, apps, targets }: NotificationConfig, outcome: Outcome): boolean {
   return (

@@ -1,6 +1,6 @@
 import type { ObjectOutcome } from "../model/deploy.ts";
 import type { SecretMask } from "../model/secret-mask.ts";
-import type { Outcome } from "../pipeline/lanes/outbox.ts";
+import type { Outcome } from "../pipeline/lanes/events.ts";
 
 /** What a notification tells, whatever its format. */
 export interface Notice {
@@ -25,13 +25,14 @@ export function noticeOf(
   publicUrl: string | undefined,
   mask: SecretMask,
 ): Notice {
-  const { error, ref } = outcome;
+  const { error, refused, ref } = outcome;
   return {
     // The worker masked what it could read. This process may know secrets that it did not.
     deploy: {
       ...outcome,
       ref: ref && mask.hide(ref),
       error: error && { ...error, message: mask.hide(error.message) },
+      refused: refused && { ...refused, reason: mask.hide(refused.reason) },
     },
     url: publicUrl && `${publicUrl}/deploys/${encodeURIComponent(outcome.id)}`,
     changes: changed && {

@@ -1,14 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import { messageOf } from "../model/errors.ts";
-import { Outbox } from "../pipeline/lanes/outbox.ts";
+import type { Outcome } from "../pipeline/lanes/events.ts";
+import { notificationReader } from "../pipeline/lanes/events.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import { Courier, type CourierParts } from "./courier.ts";
 import { wants } from "./destinations.ts";
+import { newsIn } from "./news.ts";
+import { drainOldOutbox } from "./old-outbox.ts";
 
 const relayEveryMs = 500;
 
-/** Moves outcomes from the outbox to the queue of each destination that wants them, and serves those queues. */
+/** Moves outcomes from the event stream to the queue of each destination that wants them, and serves those queues. */
 export class Notifier {
   readonly #couriers = new Map<string, Courier>();
   readonly #closing = new AbortController();
@@ -62,14 +65,25 @@ export class Notifier {
   /** It also runs with no destination, so that one that is added later is not told old news. */
   async #relay(): Promise<void> {
     await this.#followConfig();
-    await new Outbox(this.pipeline.backend).drain(async (outcomes) => {
-      await this.#followConfig();
-      const { notifications } = this.pipeline.config;
-      for (const [id, courier] of this.#couriers) {
-        const entries = notifications.filter((notification) => notification.id === id);
-        await courier.add(outcomes.filter((outcome) => entries.some((entry) => wants(entry, outcome))));
-      }
+    const { backend } = this.pipeline;
+    await drainOldOutbox(backend, (outcomes) => this.#distribute(outcomes));
+    await backend.events.read(notificationReader(backend.queues.name), async (events, missed) => {
+      if (missed > 0)
+        this.logger.error(
+          `${missed} events were dropped before they were read. Some deploys may go unannounced.`,
+        );
+      const own = events.filter(({ queues }) => queues === backend.queues.name);
+      await this.#distribute(own.flatMap((event) => newsIn(event, Date.now()) ?? []));
     });
+  }
+
+  async #distribute(outcomes: readonly Outcome[]): Promise<void> {
+    await this.#followConfig();
+    const { notifications } = this.pipeline.config;
+    for (const [id, courier] of this.#couriers) {
+      const entries = notifications.filter((notification) => notification.id === id);
+      await courier.add(outcomes.filter((outcome) => entries.some((entry) => wants(entry, outcome))));
+    }
   }
 
   async #followConfig(): Promise<void> {

@@ -1,18 +1,18 @@
-import type { DeployKind, DeployState } from "../model/deploy.ts";
+import type { DeployState } from "../model/deploy.ts";
+import { kinds } from "../model/kinds.ts";
 import type { Message, Notice } from "./notice.ts";
 
 const marks: Partial<Record<DeployState, string>> = { succeeded: "✅", failed: "❌" };
-const nouns: Partial<Record<DeployKind, string>> = {
-  rollback: "Rollback",
-  delete: "Deletion",
-  correct: "Drift correction",
-};
 const maxNamed = 5;
 const maxLineLength = 1500;
 
 export function slackMessage({ deploy, url, changes }: Notice): Message {
-  const { id, kind, app, target, state, trigger, revision, ref, error, supersededBy } = deploy;
-  const ending = state === "succeeded" || state === "failed" ? state : `was ${state}`;
+  const { id, kind, app, target, state, trigger, revision, ref, error, refused, supersededBy } = deploy;
+  const ending = refused
+    ? "was refused"
+    : state === "succeeded" || state === "failed"
+      ? state
+      : `was ${state}`;
   const facts = [
     revision && `revision ${revision.replace(/^sha256:/, "").slice(0, 12)}`,
     ref && `ref ${ref}`,
@@ -20,8 +20,8 @@ export function slackMessage({ deploy, url, changes }: Notice): Message {
     supersededBy && `superseded by ${supersededBy}`,
   ];
   const lines = [
-    `${marks[state] ?? "⚪"} ${nouns[kind] ?? "Deploy"} of ${app} at ${target} ${ending}`,
-    error && `${error.stage} failed: ${error.message}`,
+    `${marks[state] ?? "⚪"} ${kinds[kind].noun} of ${app} at ${target} ${ending}`,
+    error && (refused ? error.message : `${error.stage} failed: ${error.message}`),
     describeChanges(changes, state),
     facts.filter(Boolean).join(" · "),
     url ?? `towline logs ${id}`,

@@ -1,6 +1,7 @@
 import type { Redis } from "ioredis";
 import type { Config } from "../config/config.ts";
 import { createStore, type Store } from "../store/store.ts";
+import { Events } from "./lanes/events.ts";
 import { Lanes } from "./lanes/lanes.ts";
 import { Queues } from "./lanes/queues.ts";
 import { Records } from "./lanes/records.ts";
@@ -12,6 +13,7 @@ export interface Backend {
   queues: Queues;
   lanes: Lanes;
   records: Records;
+  events: Events;
   signals: Signals;
 }
 
@@ -24,6 +26,7 @@ export function createBackend(redis: Redis, subscriber: Redis, config: Config, q
     queues,
     lanes: new Lanes(store, queues),
     records: new Records(store),
+    events: new Events(store.keyspace),
     signals: new Signals(store.keyspace, subscriber),
   };
 }

@@ -4,17 +4,19 @@ import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import type { Client } from "../api/client.ts";
 import type { Config } from "../config/config.ts";
-import { isFinal, StageName, type Trigger } from "../model/deploy.ts";
+import { isFinal, type Trigger } from "../model/deploy.ts";
+import { StageName } from "../model/kinds.ts";
+import type { LaneSummary } from "../model/lane-summary.ts";
 import { attachEmbeddedRedis } from "../programs/embedded-redis.ts";
 import type { Programs } from "../programs/programs.ts";
 import { RedisServer } from "../store/redis/connection.ts";
 import { inspectRedis, type RedisReport } from "../store/redis/report.ts";
 import { dropWhenSilent } from "../store/redis/silence.ts";
 import { type Backend, createBackend } from "./backend.ts";
+import { laneName } from "./lanes/lane.ts";
 import { sharedQueues } from "./lanes/queues.ts";
-import { laneName } from "./lanes/record.ts";
 import { cancelDeploy, RedisClient } from "./requests/redis-client.ts";
-import { Overview } from "./views/overview.ts";
+import { LaneViews } from "./views/lanes.ts";
 import { Statistics } from "./views/statistics.ts";
 import { strandedHolder } from "./views/stranded.ts";
 import type { Pools } from "./worker/pools.ts";
@@ -72,13 +74,16 @@ interface Link {
 /** One process's part in the pipeline: its clients and its pools. */
 export class Pipeline {
   readonly #submitted = new Set<string>();
+  readonly #lanes: LaneViews;
   #pools: Promise<Pools> | undefined;
   #closed: Promise<void> | undefined;
 
   constructor(
     private options: PipelineOptions,
     private readonly link: Link,
-  ) {}
+  ) {
+    this.#lanes = new LaneViews(link.backend, () => this.options.config);
+  }
 
   get config(): Config {
     return this.options.config;
@@ -119,6 +124,7 @@ export class Pipeline {
     const { server, backend } = this.link;
     return new RedisClient(backend, {
       config: () => this.options.config,
+      lanes: this.#lanes,
       trigger,
       explain: (error) => server.explain(error, backend.store.keyspace.redis),
       onSubmit: (id) => this.options.queues === "own" && this.#submitted.add(id),
@@ -133,13 +139,9 @@ export class Pipeline {
     );
   }
 
-  overview(): Overview {
-    const { server, backend } = this.link;
-    return new Overview(
-      backend,
-      () => this.options.config,
-      (error) => server.explain(error, backend.store.keyspace.redis),
-    );
+  /** Of all lanes, or of those among `only`. */
+  laneSummaries(only?: ReadonlySet<string>): Promise<LaneSummary[]> {
+    return this.withBackend(() => this.#lanes.summaries(only));
   }
 
   /** To look at only: a job that is added or removed here bypasses its lane. */

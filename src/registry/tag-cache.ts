@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import type { Config } from "../config/config.ts";
-import type { DeployOptions } from "../model/deploy.ts";
 import { Busy, TransientError } from "../model/errors.ts";
 import { parseImageReference, type Repository } from "../model/image-reference.ts";
 import { BlobId } from "../model/object.ts";
+import type { DeployOptions } from "../model/options.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import { highestTag, type TagPolicy } from "../model/tags/policy.ts";
 import type { Blobs } from "../store/blobs.ts";

@@ -8,8 +8,8 @@ import type {
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { Logger } from "pino";
 import type { Client } from "../api/client.ts";
-import type { Role } from "../api/role.ts";
 import type { Config } from "../config/config.ts";
+import type { Role } from "../model/role.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { Principal } from "./auth/principal.ts";
 

@@ -1,6 +1,7 @@
 import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
 import { readableSecrets } from "../config/secret.ts";
 import {
+  FieldError,
   KeyReusedError,
   MissingBlobError,
   NotFoundError,
@@ -56,6 +57,7 @@ export function answerError(
 
 function refusalOf(error: FastifyError, request: FastifyRequest): HttpError {
   if (error instanceof HttpError) return error;
+  if (error instanceof FieldError) return new HttpError(400, error.message, error.field);
   const known = statuses.find(([kind]) => error instanceof kind);
   const { statusCode = 500, message } = error;
   if (known) return new HttpError(known[1], message);

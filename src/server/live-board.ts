@@ -3,14 +3,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { PoolStatus } from "../model/deploy.ts";
 import type { LaneSummary, LiveEvent } from "../model/lane-summary.ts";
-import { laneName } from "../pipeline/lanes/record.ts";
-import type { Overview } from "../pipeline/views/overview.ts";
+import { placeOf } from "../pipeline/lanes/events.ts";
+import { laneName } from "../pipeline/lanes/lane.ts";
 import type { ServerContext } from "./context.ts";
 
 /** Changes within this long are read and sent together. */
 const tickMs = 250;
 const poolsEveryMs = 2000;
-/** A signal can be lost, so every lane is read again this often. */
+/** Workers of an earlier release append no events, so every lane is read again this often. */
 const lanesEveryMs = 30_000;
 
 /**
@@ -27,10 +27,7 @@ export class LiveBoard {
   #watchers = 0;
   #state: "idle" | "loading" | "current" = "idle";
 
-  constructor(
-    private readonly context: ServerContext,
-    private readonly overview: Overview,
-  ) {}
+  constructor(private readonly context: ServerContext) {}
 
   /** Everything, then what changes, until `signal`. Throws when Redis is away. */
   async *watch(signal: AbortSignal): AsyncGenerator<LiveEvent> {
@@ -63,21 +60,19 @@ export class LiveBoard {
   async #run(): Promise<void> {
     const { config, pipeline } = this.context;
     const client = pipeline.client({ kind: "api", by: "dashboard" });
-    const changed = new Set<string>();
-    let stop = (): void => {};
     let [lanesDue, poolsDue, known] = [0, 0, config()];
     this.#state = "loading";
     try {
-      // Subscribing outwaits an outage, which the watchers should rather hear of.
-      await pipeline.ping();
-      stop = await this.overview.listen((id) => changed.add(id));
+      let place = await pipeline.withBackend(({ events }) => events.end());
       while (this.#watchers > 0) {
-        const [now, ids] = [performance.now(), [...changed]];
-        const whole = now >= lanesDue || known !== config();
-        changed.clear();
+        const { events, missed } = await pipeline.withBackend((backend) => backend.events.after(place));
+        const changed = new Set(events.map(({ lane }) => lane));
+        place = events.map(placeOf).at(-1) ?? place;
+        const now = performance.now();
+        const whole = now >= lanesDue || known !== config() || missed > 0;
         if (whole) [lanesDue, known] = [now + lanesEveryMs, config()];
         const [lanes, pools] = await Promise.all([
-          whole ? this.overview.all() : ids.length > 0 ? this.overview.of(ids) : [],
+          whole || changed.size > 0 ? pipeline.laneSummaries(whole ? undefined : changed) : [],
           now >= poolsDue ? client.pools() : undefined,
         ]);
         if (pools) poolsDue = now + poolsEveryMs;
@@ -87,7 +82,6 @@ export class LiveBoard {
     } catch (error) {
       if (this.#ticks.listenerCount("error") > 0) this.#ticks.emit("error", error);
     } finally {
-      stop();
       this.#state = "idle";
     }
   }

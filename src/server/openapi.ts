@@ -1,9 +1,9 @@
 import swagger from "@fastify/swagger";
 import { createJsonSchemaTransform, createJsonSchemaTransformObject } from "fastify-type-provider-zod";
 import { z } from "zod";
-import { Role } from "../api/role.ts";
 import { Failure } from "../api/wire.ts";
 import { Deploy, LaneStatus } from "../model/deploy.ts";
+import { Role } from "../model/role.ts";
 import { AppSpec } from "../model/spec/spec.ts";
 import type { RouteGroup, Routes } from "./context.ts";
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { BundleFacts } from "../model/bundle.ts";
+import { ChartSummary } from "../model/chart.ts";
 import { ImageOverride, SeenImage } from "../model/images.ts";
 import { BlobId, KubeObject } from "../model/object.ts";
 import { Recipe } from "../model/spec/spec.ts";
@@ -35,6 +36,7 @@ export const FetchedInstall = z.object({
   valuesRead: Values.optional(),
   /** The version and digest of a chart from outside the source. */
   chart: z.string().optional(),
+  chartSummary: ChartSummary.optional(),
   /** For a chart: an install of it has finished, so this one is an upgrade. */
   installed: z.boolean().optional(),
   /** For a chart that takes over a Helm release: where that was given values. They may be secret, and stay behind. */

@@ -1,16 +1,11 @@
 import type { z } from "zod";
 import type { Config } from "../config/config.ts";
 import type { Cluster } from "../kube/cluster.ts";
-import type {
-  DeployKind,
-  DeployOptions,
-  HookOutcome,
-  ObjectDiff,
-  ObjectOutcome,
-  Trigger,
-} from "../model/deploy.ts";
+import type { HookOutcome, ObjectDiff, ObjectOutcome, Trigger } from "../model/deploy.ts";
 import type { SeenImage } from "../model/images.ts";
+import type { KindTraits } from "../model/kinds.ts";
 import type { BlobId } from "../model/object.ts";
+import type { DeployOptions } from "../model/options.ts";
 import type { SecretMask } from "../model/secret-mask.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import type { Suspension } from "../model/suspension.ts";
@@ -30,7 +25,8 @@ export interface Services {
 /** The deploy that a stage works for. */
 export interface DeployTerms {
   id: string;
-  kind: DeployKind;
+  /** What its kind of deploy does. */
+  kind: KindTraits;
   trigger: Trigger;
   options: DeployOptions;
   /** Shared by the deploys of one request to several targets, which all get one revision. */
@@ -57,8 +53,10 @@ export interface LaneMemory {
   write(name: string, value: unknown, keeps?: readonly BlobId[]): Promise<void>;
   /** The lane's last `suspend` or `resume`, as of now. */
   suspension(): Promise<Suspension | undefined>;
-  /** Adopts one found in the inventory, if it is later. */
+  /** Adopts one found in the inventory, if it is later, and asks the gates again. Throws if one stops the deploy. */
   adoptSuspension(suspension: Suspension): Promise<void>;
+  /** For a deploy that has done all its work: ends the suspension, if it was asked to. Gives whether it was. */
+  resumeIfAsked(): Promise<boolean>;
 }
 
 /** What apply has done so far. Each field that is given replaces the last report's. */
@@ -66,8 +64,8 @@ export interface Progress {
   objects?: ObjectOutcome[];
   hooks?: HookOutcome[];
   diffs?: ObjectDiff[];
-  /** It is at a hook, which a newer request must not interrupt even while it waits for a retry. */
-  inHook?: boolean;
+  /** The kind of step that it has come to. No newer request interrupts a `hook`, even in a wait for a retry. */
+  step?: string | undefined;
 }
 
 export interface StageContext {
@@ -91,6 +89,11 @@ export interface StageContext {
   checkClaim(): Promise<void>;
   /** As `checkClaim`, but free while the last check is too recent for another worker to have taken over. */
   refreshClaim(): Promise<void>;
+  /**
+   * Asks the gates for the last time, and throws if one stops the deploy. Otherwise the lane's older
+   * deploys are superseded, and no gate stops this one again. Gives whether one of those had begun to write.
+   */
+  beginWriting(): Promise<boolean>;
   /** Stores a checkpoint now, for a run that follows a crash or a transient error. Checks the claim too. */
   save(checkpoint: unknown): Promise<void>;
   /**
@@ -116,8 +119,8 @@ export interface Wait<Checkpoint> {
   until: number;
   /** Completes "waiting for …". */
   reason: string;
-  /** A newer request may supersede the deploy meanwhile. */
-  yields: boolean;
+  /** A newer request may supersede a deploy that waits for `readiness`, but never one at a `hook`. */
+  on: "readiness" | "hook";
 }
 
 export function done<Output>(output: Output, { cached = false } = {}): Done<Output> {
@@ -127,7 +130,7 @@ export function done<Output>(output: Output, { cached = false } = {}): Done<Outp
 export function wait<Checkpoint>(
   checkpoint: Checkpoint,
   until: number,
-  why: { reason: string; yields: boolean },
+  why: Pick<Wait<Checkpoint>, "reason" | "on">,
 ): Wait<Checkpoint> {
   return { kind: "wait", checkpoint, until, ...why };
 }

@@ -3,9 +3,15 @@ import type { z } from "zod";
 import { MissingBlobError } from "../model/errors.ts";
 import { parseJson, stringifyJson } from "../model/json.ts";
 import { BlobId } from "../model/object.ts";
-import { putBlob, touchBlobs } from "./blob-scripts.ts";
 import type { Keyspace } from "./redis/keyspace.ts";
+import type { Lua } from "./redis/script.ts";
+import { Script } from "./redis/script.ts";
 import type { Sealer } from "./sealer.ts";
+
+export const blobLua: Lua = { files: ["store/lua/blobs"] };
+
+const putBlob = new Script(blobLua, "store/lua/put-blob");
+const touchBlobs = new Script(blobLua, "store/lua/touch-blobs");
 
 /** When a blob that nothing pins is dropped, least recently used first. */
 export interface CachePolicy {

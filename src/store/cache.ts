@@ -3,11 +3,13 @@ import type { z } from "zod";
 import { Busy, MissingBlobError } from "../model/errors.ts";
 import { stringifyJson } from "../model/json.ts";
 import { BlobId } from "../model/object.ts";
-import { setEntry } from "./blob-scripts.ts";
 import type { Blobs } from "./blobs.ts";
 import type { Leases } from "./leases.ts";
 import type { Keyspace } from "./redis/keyspace.ts";
+import { Script } from "./redis/script.ts";
 import type { Tallies } from "./tallies.ts";
+
+const setEntry = new Script("store/lua/set-cache-entry");
 
 export interface Entry<T> {
   /** Which cache: hits and misses are counted by it. */

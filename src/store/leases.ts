@@ -1,38 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { Busy } from "../model/errors.ts";
-import { type Keyspace, Script } from "./redis/keyspace.ts";
+import type { Keyspace } from "./redis/keyspace.ts";
+import { Script } from "./redis/script.ts";
 
-/** Gives 0 for a lease, -1 when none is free, or else how many milliseconds the host stays paused. */
-const take = new Script(`
-local name, holder, limit, ttl = args[1], args[2], tonumber(args[3]), args[4]
-local pausedUntil = tonumber(redis.call("ZSCORE", prefix .. "paused", name) or 0)
-if pausedUntil > now then return pausedUntil - now end
-local key = prefix .. "lease:" .. name
-redis.call("ZREMRANGEBYSCORE", key, "-inf", now)
-if redis.call("ZCARD", key) >= limit then return -1 end
-redis.call("ZADD", key, now + ttl, holder)
-redis.call("PEXPIRE", key, ttl)
-return 0
-`);
-
-const renew = new Script(`
-local key = prefix .. "lease:" .. args[1]
-if redis.call("ZADD", key, "XX", "CH", now + args[3], args[2]) == 1 then redis.call("PEXPIRE", key, args[3]) end
-`);
-
-const pause = new Script(`
-redis.call("ZREMRANGEBYSCORE", prefix .. "paused", "-inf", now)
-redis.call("ZADD", prefix .. "paused", "GT", now + args[2], args[1])
-`);
-
-const listPaused = new Script(`
-local paused = {}
-for _, name in ipairs(redis.call("ZRANGEBYSCORE", prefix .. "paused", now + 1, "+inf")) do
-  table.insert(paused, {name, tonumber(redis.call("ZSCORE", prefix .. "paused", name))})
-end
-return paused
-`);
+const take = new Script("store/lua/take-lease");
+const renew = new Script("store/lua/renew-lease");
+const pause = new Script("store/lua/pause-host");
+const listPaused = new Script("store/lua/list-paused-hosts");
 
 const PausedReply = z.array(z.tuple([z.string(), z.number()]));
 

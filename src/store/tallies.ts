@@ -1,44 +1,17 @@
 import { z } from "zod";
 import { type Period, stepMs, stepsPerPeriod } from "../model/statistics.ts";
-import { type Keyspace, Script } from "./redis/keyspace.ts";
+import type { Keyspace } from "./redis/keyspace.ts";
+import type { Lua } from "./redis/script.ts";
+import { Script } from "./redis/script.ts";
 
-/** Lua for counting from within any script, so that a count costs no round trip and is as atomic as its cause. */
-export const tallyFunctions = `
-local function eachStep(change)
-  for _, length in ipairs({${Object.values(stepMs).join(", ")}}) do
-    local index = math.floor(now / length)
-    local step = prefix .. "tallies:" .. length .. ":" .. index
-    change(step)
-    redis.call("PEXPIREAT", step, (index + ${stepsPerPeriod}) * length)
-  end
-end
+export const tallyLua: Lua = {
+  files: ["store/lua/tallies"],
+  constants: { stepLengths: Object.values(stepMs), stepsPerPeriod },
+};
 
-local function addToTotal(name, amount) redis.call("HINCRBY", prefix .. "tallies", name, amount) end
-
-local function tally(name, amount)
-  addToTotal(name, amount)
-  eachStep(function(step) redis.call("HINCRBY", step, name, amount) end)
-end
-`;
-
-const add = new Script(`${tallyFunctions} tally(args[1], 1)`);
-
-const notePeaks = new Script(`${tallyFunctions}
-eachStep(function(step)
-  for name, value in pairs(cjson.decode(args[1])) do
-    if value > tonumber(redis.call("HGET", step, name) or -1) then redis.call("HSET", step, name, value) end
-  end
-end)
-`);
-
-const readSteps = new Script(`
-local length, steps = args[1], {}
-local last = math.floor(now / length)
-for index = last - ${stepsPerPeriod - 1}, last do
-  table.insert(steps, {index * length, redis.call("HGETALL", prefix .. "tallies:" .. length .. ":" .. index)})
-end
-return steps
-`);
+const add = new Script(tallyLua, "store/lua/add-tally");
+const notePeaks = new Script(tallyLua, "store/lua/note-peaks");
+const readSteps = new Script(tallyLua, "store/lua/read-steps");
 
 const StepsReply = z.array(z.tuple([z.number(), z.array(z.string())]));
 

@@ -1,21 +1,25 @@
 import type { Config } from "../config/config.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import type { Backend } from "../pipeline/backend.ts";
-import type { Entry } from "../pipeline/lanes/lanes.ts";
+import { wouldRefuse } from "../pipeline/gates/gates.ts";
+import type { Lane } from "../pipeline/lanes/lane.ts";
+import { writerOf } from "../pipeline/lanes/lane.ts";
 import type { DeployRecord } from "../pipeline/lanes/record.ts";
+import { isDeleted } from "../pipeline/lanes/releases.ts";
+import type { Entry } from "../pipeline/lanes/transitions/enter.ts";
 import { Automatic } from "../pipeline/requests/automatic.ts";
 import { Submission } from "../pipeline/requests/submission.ts";
-import { imagesChanged, needsCorrection, sourceChanged } from "./findings.ts";
-import { isDeleted, type Standing, takesImages } from "./standing.ts";
+import { type Baseline, takesImages } from "./baseline.ts";
+import { imagesChanged, sourceChanged } from "./findings.ts";
 import type { CheckName } from "./timetable.ts";
 
-/** A look that runs through the pools but outside the lane, and the deploy that it may call for. */
+/** A check runs through the pools but outside the lane, and may call for a deploy. */
 interface Check {
   /** Whether the lane is in a state to be checked. */
-  applies(standing: Standing): boolean;
+  applies(spec: AppSpec, lane: Lane): boolean;
   entries(spec: AppSpec): Promise<Entry[]>;
   /** Submits a deploy, if the finished check calls for one. */
-  act(spec: AppSpec, result: DeployRecord, standing: Standing): Promise<unknown>;
+  act(spec: AppSpec, result: DeployRecord, baseline: Baseline): Promise<unknown>;
 }
 
 export function createChecks(backend: Backend, config: Config): Record<CheckName, Check> {
@@ -23,26 +27,33 @@ export function createChecks(backend: Backend, config: Config): Record<CheckName
   const trigger = { kind: "poll", by: "schedule" } as const;
   const poll = (changed: typeof sourceChanged, updates?: string[]): Omit<Check, "applies"> => ({
     entries: async (spec) => [await automatic.entry("render", { spec, updates }, trigger)],
-    act: async (spec, result, standing) =>
-      changed(result, standing) && automatic.deploy([{ spec, updates }], trigger),
+    act: async (spec, result, baseline) =>
+      changed(result, baseline) &&
+      !wouldRefuse({ kind: "deploy", trigger, spec, content: result.content }, baseline.lane) &&
+      automatic.deploy([{ spec, updates }], trigger),
   });
-  const submission = new Submission(backend, config, { kind: "drift", by: "schedule" });
+  const takesDeploys = (spec: AppSpec, lane: Lane): boolean =>
+    !wouldRefuse({ kind: "deploy", trigger, spec }, lane);
+  const onDrift = { kind: "drift", by: "schedule" } as const;
+  const submission = new Submission(backend, config, onDrift);
 
   return {
     source: {
-      applies: (standing) => !isSuspended(standing) && !isDeleted(standing),
+      applies: (spec, lane) => takesDeploys(spec, lane) && !isDeleted(lane),
       ...poll(sourceChanged),
     },
     images: {
-      applies: (standing) => !isSuspended(standing) && takesImages(standing),
+      applies: (spec, lane) => takesDeploys(spec, lane) && takesImages(lane),
       ...poll(imagesChanged, ["*"]),
     },
     drift: {
       // What a deploy is in the middle of changing has not drifted.
-      applies: ({ lane }) => lane.applied !== undefined && lane.active === undefined,
+      applies: (_, lane) => lane.applied !== undefined && !writerOf(lane),
       entries: ({ app, target }) => submission.entries({ app, target, kind: "drift" }),
-      async act({ app, target, drift }, result, standing): Promise<void> {
-        if (!drift?.correct || isSuspended(standing) || !needsCorrection(result, standing)) return;
+      async act(spec, { state, effect, content }, { lane }): Promise<void> {
+        const { app, target, drift } = spec;
+        if (!drift?.correct || state !== "succeeded" || effect !== "changed") return;
+        if (wouldRefuse({ kind: "correct", trigger: onDrift, spec, content }, lane)) return;
         await backend.lanes.submit(
           await submission.entries({ app, target, kind: "correct" }),
           config.history.keep,
@@ -50,8 +61,4 @@ export function createChecks(backend: Backend, config: Config): Record<CheckName
       },
     },
   };
-}
-
-function isSuspended({ lane }: Standing): boolean {
-  return lane.suspension?.suspended ?? false;
 }

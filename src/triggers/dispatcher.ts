@@ -2,12 +2,13 @@ import type { Config } from "../config/config.ts";
 import type { Trigger } from "../model/deploy.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import type { Backend } from "../pipeline/backend.ts";
+import { laneName } from "../pipeline/lanes/lane.ts";
 import { Automatic, type Queued } from "../pipeline/requests/automatic.ts";
 import { placeholderLanes } from "../pipeline/worker/placeholders.ts";
 import { invalidateTags } from "../registry/tag-cache.ts";
+import { takesImages } from "./baseline.ts";
 import type { GitPush, ImagePush } from "./events.ts";
 import { Followers } from "./followers.ts";
-import { readStanding, takesImages } from "./standing.ts";
 
 /** Turns pushes into deploys of one config's lanes. Each call resolves once Redis has them all. */
 export class Dispatcher {
@@ -42,9 +43,9 @@ export class Dispatcher {
   }
 
   async #usersOf(push: ImagePush): Promise<AppSpec[]> {
-    const { records, store } = this.backend;
+    const { lanes, store } = this.backend;
     const specs = this.#followers.ofImage(push, await placeholderLanes(store, push.repository.id));
-    const inUse = await Promise.all(specs.map((spec) => readStanding(records, spec).then(takesImages)));
+    const inUse = (await lanes.readAll(specs.map(laneName), { withHistory: true })).map(takesImages);
     return specs.filter((_, at) => inUse[at]);
   }
 }

@@ -1,34 +1,29 @@
 import { isFinal } from "../model/deploy.ts";
-import { type DeployRecord, leftItsMark } from "../pipeline/lanes/record.ts";
-import type { Standing } from "./standing.ts";
+import type { DeployRecord } from "../pipeline/lanes/record.ts";
+import type { Baseline } from "./baseline.ts";
 
 /** Whether a poll's render shows something that the lane has not yet tried to deploy. */
-export function sourceChanged(poll: DeployRecord, { lane, latest }: Standing): boolean {
+export function sourceChanged(poll: DeployRecord, { tried }: Baseline): boolean {
   // The source is out of reach, and there is no telling.
   if (poll.state === "cancelled" || (poll.error && poll.failures > 0)) return false;
-  if (!latest) return true;
-  const sameRevision = latest.revision === poll.revision;
-  if (!isFinal(latest.state) && !latest.content) return latest.revision !== undefined && !sameRevision;
+  if (!tried) return true;
+  const sameRevision = tried.revision === poll.revision;
+  if (!isFinal(tried.state) && !tried.content) return tried.revision !== undefined && !sameRevision;
   // A broken commit is deployed once, so that its failure is on record and someone is told.
-  if (poll.error) return !sameRevision || latest.error?.stage !== poll.error.stage;
+  if (poll.error) return !sameRevision || tried.error?.stage !== poll.error.stage;
   // Undoing a failed image update would only make the next poll of images try it again.
-  if (latest.error && latest.updates && sameRevision && latest.spec === poll.spec) return false;
-  return poll.content !== latest.content && poll.content !== lane.rejected;
+  if (tried.error && tried.updates && sameRevision && tried.spec === poll.spec) return false;
+  return poll.content !== tried.content;
 }
 
 /** Whether a registry has an image that the lane has not yet tried to deploy. */
-export function imagesChanged(poll: DeployRecord, { lane, latest, applied }: Standing): boolean {
-  if (poll.state !== "succeeded" || poll.content === lane.rejected) return false;
-  const isAboutToLook = latest && !isFinal(latest.state) && !latest.content && latest.updates?.includes("*");
-  const tried = new Set((latest?.content ? latest : applied)?.images.map(imageAtPlace));
+export function imagesChanged(poll: DeployRecord, { tried, applied }: Baseline): boolean {
+  if (poll.state !== "succeeded") return false;
+  const isAboutToLook = tried && !isFinal(tried.state) && !tried.content && tried.updates?.includes("*");
+  const known = new Set((tried?.content ? tried : applied)?.images.map(imageAtPlace));
   return (
-    !isAboutToLook && poll.images.some((one) => one.reason === "registry" && !tried.has(imageAtPlace(one)))
+    !isAboutToLook && poll.images.some((one) => one.reason === "registry" && !known.has(imageAtPlace(one)))
   );
-}
-
-/** Whether the check found drift from a deploy that is still the lane's latest, and so one that succeeded. */
-export function needsCorrection(check: DeployRecord, { lane }: Standing): boolean {
-  return check.state === "succeeded" && leftItsMark(check) && check.terms.basedOn === lane.latest;
 }
 
 function imageAtPlace({

@@ -5,7 +5,7 @@ import type { Source } from "../model/spec/source.ts";
 import { sourceFacts } from "../model/spec/source.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import { isTriggeredBy } from "../model/spec/triggers.ts";
-import { laneName } from "../pipeline/lanes/record.ts";
+import { laneName } from "../pipeline/lanes/lane.ts";
 import type { GitPush, ImagePush } from "./events.ts";
 import { repositoryKey } from "./repository-key.ts";
 

@@ -3,30 +3,21 @@ import type { Logger } from "pino";
 import type { Config } from "../config/config.ts";
 import { messageOf, TransientError, UsageError } from "../model/errors.ts";
 import type { Backend } from "../pipeline/backend.ts";
-import type { Entry } from "../pipeline/lanes/lanes.ts";
+import { laneName } from "../pipeline/lanes/lane.ts";
 import { newDeployId } from "../pipeline/lanes/record.ts";
+import type { Entry } from "../pipeline/lanes/transitions/enter.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import { follow } from "../pipeline/views/follow.ts";
-import { Script } from "../store/redis/keyspace.ts";
+import { Script } from "../store/redis/script.ts";
+import { readBaseline } from "./baseline.ts";
 import { createChecks } from "./checks.ts";
-import { readStanding } from "./standing.ts";
 import { lastDue, type Schedule, timetable } from "./timetable.ts";
 
 const tickMs = 250;
 /** A turn that was missed by more is left out, so that the end of an outage does not start every check at once. */
 const graceMs = 60_000;
 
-/** Gives 1 to the first server that asks for a turn, unless the check before it is still under way. */
-const takeTurn = new Script(`
-local key, due, id, everyMs = prefix .. "schedule:" .. args[1], args[2], args[3], args[4]
-local last = redis.call("HMGET", key, "due", "check")
-if last[1] and (tonumber(last[1]) >= tonumber(due) or redis.call("ZSCORE", prefix .. "unfinished", last[2])) then
-  return 0
-end
-redis.call("HSET", key, "due", due, "check", id)
-redis.call("PEXPIRE", key, everyMs + 86400000)
-return 1
-`);
+const takeTurn = new Script("triggers/lua/take-turn");
 
 export interface SchedulerParts {
   config(): Config;
@@ -85,7 +76,7 @@ class Scheduler {
     if (!isOurs) return [];
     try {
       const check = createChecks(backend, this.parts.config())[schedule.check];
-      if (!check.applies(await readStanding(backend.records, spec))) return [];
+      if (!check.applies(spec, await backend.lanes.read(laneName(spec)))) return [];
       return (await check.entries(spec)).map((entry) => ({ schedule, entry: { ...entry, id } }));
     } catch (error) {
       this.#report(schedule, error);
@@ -100,13 +91,13 @@ class Scheduler {
     const { config, schedules } = this.#currentPlan();
     const schedule = schedules.find((one) => one.name === name);
     if (stopping.aborted || !schedule) return;
-    const [result, standing] = await Promise.all([
+    const [result, baseline] = await Promise.all([
       backend.records.get(id),
-      readStanding(backend.records, schedule.spec),
+      readBaseline(backend, schedule.spec),
     ]);
     if (result.error) this.#report(schedule, new Error(result.error.message));
     const check = createChecks(backend, config)[schedule.check];
-    if (check.applies(standing)) await check.act(schedule.spec, result, standing);
+    if (check.applies(schedule.spec, baseline.lane)) await check.act(schedule.spec, result, baseline);
   }
 
   #currentPlan(): { config: Config; schedules: Schedule[] } {

@@ -3,7 +3,7 @@ import { sha256 } from "../model/digest.ts";
 import { sourceFacts } from "../model/spec/source.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import { isTriggeredBy } from "../model/spec/triggers.ts";
-import { laneName } from "../pipeline/lanes/record.ts";
+import { laneName } from "../pipeline/lanes/lane.ts";
 import { dependenciesFirst, sourcesOf } from "./followers.ts";
 import { repositoryKey } from "./repository-key.ts";
 

@@ -8,7 +8,8 @@ import {
   TransientError,
   UsageError,
 } from "../../src/client/index.ts";
-import { type DeployEvent, StageName } from "../../src/model/deploy.ts";
+import type { DeployEvent } from "../../src/model/deploy.ts";
+import { StageName } from "../../src/model/kinds.ts";
 import { startServer } from "../../src/server/server.ts";
 import { manifest, shopServer } from "../server/rig.ts";
 

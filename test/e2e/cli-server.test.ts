@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { StageName } from "../../src/model/deploy.ts";
+import { StageName } from "../../src/model/kinds.ts";
 import { manifest, shopServer } from "../server/rig.ts";
 import { kubectlGet } from "../support/index.ts";
 import { configMap, project } from "./cli-project.ts";

@@ -4,7 +4,7 @@ import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
 import which from "which";
 import { parse, stringify } from "yaml";
-import { StageName } from "../../src/model/deploy.ts";
+import { StageName } from "../../src/model/kinds.ts";
 import { packageDirectory } from "../../src/programs/directories.ts";
 import {
   gitRepository,

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { chmod } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { StageName } from "../../src/model/deploy.ts";
+import { StageName } from "../../src/model/kinds.ts";
 import { Programs } from "../../src/programs/programs.ts";
 import { liveValue, settings, web } from "../pipeline/objects.ts";
 import { eventually, kubectl, sandbox, tempDirectory, towline } from "../support/index.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { loadConfig } from "../../src/config/load.ts";
-import { StageName } from "../../src/model/deploy.ts";
+import { StageName } from "../../src/model/kinds.ts";
 import { packageDirectory } from "../../src/programs/directories.ts";
 import { settings, web } from "../pipeline/objects.ts";
 import { kubectl, kubectlGet, sandbox, tempDirectory, towline, uniqueName } from "../support/index.ts";

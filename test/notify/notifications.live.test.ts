@@ -1,9 +1,9 @@
 import { createHmac } from "node:crypto";
 import { expect, test } from "vitest";
 import { parseConfig } from "../../src/config/load.ts";
-import { maxOutboxEntries } from "../../src/pipeline/lanes/outcome-functions.ts";
+import { maxEvents } from "../../src/pipeline/lanes/events.ts";
 import { settings } from "../pipeline/objects.ts";
-import { eventually, tempDirectory, testRedis, writeFiles } from "../support/index.ts";
+import { eventually, gitRepository, tempDirectory, testRedis, writeFiles } from "../support/index.ts";
 import { testPipeline } from "../support/pipeline.ts";
 import { receiver } from "../support/receiver.ts";
 import { testServer } from "../support/server.ts";
@@ -153,7 +153,10 @@ test("a destination that a reload adds hears only of later deploys", async () =>
   const shop = await app();
   await shop.deploy(broken);
   const redis = testRedis();
-  await eventually(async () => expect(await redis.xlen(`${prefix}:queues:shared:outbox`)).toBe(0));
+  await eventually(async () => {
+    const [place] = await redis.hvals(`${prefix}:event-readers`);
+    expect(JSON.parse(place)).toEqual(await pipeline.backend.events.end());
+  });
   pipeline.reconfigure({
     ...config,
     notifications: parseConfig({ notifications: [hookTo(hook)] }, ".").notifications,
@@ -162,17 +165,38 @@ test("a destination that a reload adds hears only of later deploys", async () =>
   expect(idsOf(await hook.bodies(1))).toEqual([id]);
 });
 
-test("an outbox that no one drains stays bounded, and expires", async () => {
-  const { prefix, app } = await testPipeline();
-  const [redis, key] = [testRedis(), `${prefix}:queues:shared:outbox`];
+test("events that no one reads stay bounded, and a reader is told how many it has missed", async () => {
+  const { prefix, app, pipeline } = await testPipeline();
+  const [redis, { events }, shop] = [testRedis(), pipeline.backend, await app()];
+  await shop.deploy(broken);
+  const place = await events.end();
   await redis.eval(
-    `for _ = 1, ${maxOutboxEntries + 500} do redis.call("XADD", KEYS[1], "*", "id", "old") end`,
-    1,
-    key,
+    `for _ = 1, ${maxEvents + 500} do
+      redis.call("XADD", KEYS[1], "*", "number", redis.call("INCR", KEYS[2]), "lane", "a/b", "deploy", "d", "state", "queued")
+    end`,
+    2,
+    `${prefix}:events`,
+    `${prefix}:event-count`,
   );
-  await (await app()).deploy(broken);
-  expect(await redis.xlen(key)).toBeLessThanOrEqual(maxOutboxEntries + 100);
-  expect(await redis.pttl(key)).toBeGreaterThan(0);
+  await shop.deploy();
+  expect(await redis.xlen(`${prefix}:events`)).toBeLessThanOrEqual(maxEvents + 100);
+  expect((await events.after(place)).missed).toBeGreaterThanOrEqual(400);
+  await redis.unlink(`${prefix}:events`);
+});
+
+test("a broken app in a busy repository is announced once, and again when its own files change", async () => {
+  const hook = await receiver();
+  const repository = await gitRepository({ "shop/objects.yaml": "{" });
+  const { app } = await serverFor([hookTo(hook)], { trigger: { kind: "webhook", by: "test" } });
+  const shop = await app({ source: { git: repository.url, path: "shop" } });
+  const told = [await shop.deploy()];
+  for (const text of ["a", "b"]) {
+    const revision = await repository.commit({ "other/file": text });
+    expect(await shop.deploy()).toMatchObject({ state: "failed", revision });
+  }
+  await repository.commit({ "shop/objects.yaml": "[" });
+  told.push(await shop.deploy());
+  expect(idsOf(await hook.bodies(2))).toEqual(told.map(({ id }) => id));
 });
 
 test.each([

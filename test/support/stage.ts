@@ -2,6 +2,7 @@ import { onTestFinished } from "vitest";
 import type { Config } from "../../src/config/config.ts";
 import { parseConfig } from "../../src/config/load.ts";
 import { Clusters } from "../../src/kube/clusters.ts";
+import { kinds } from "../../src/model/kinds.ts";
 import { SecretMask } from "../../src/model/secret-mask.ts";
 import type { AppSpec } from "../../src/model/spec/spec.ts";
 import { Programs } from "../../src/programs/programs.ts";
@@ -56,7 +57,7 @@ export function stageContext(options: ContextOptions = {}) {
   const context: StageContext = {
     deploy: {
       id: uniqueName("d"),
-      kind: "deploy",
+      kind: kinds.deploy,
       trigger: { kind: "cli", by: "test" },
       options: {},
       fleet: undefined,
@@ -74,6 +75,7 @@ export function stageContext(options: ContextOptions = {}) {
       write: async (name, value) => void notes.set(name, value),
       suspension: async () => undefined,
       adoptSuspension: async () => {},
+      resumeIfAsked: async () => false,
     },
     signal: new AbortController().signal,
     secrets: new SecretMask(),
@@ -83,6 +85,7 @@ export function stageContext(options: ContextOptions = {}) {
     now: () => Date.now(),
     checkClaim: async () => {},
     refreshClaim: async () => {},
+    beginWriting: async () => false,
     save: async () => {},
     hold: async (name) => void seen.holds.push(name),
     cluster: () => clusters.open(spec.cluster, config),

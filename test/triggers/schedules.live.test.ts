@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { parseConfig } from "../../src/config/load.ts";
+import { isDeleted } from "../../src/pipeline/lanes/releases.ts";
 import { liveValue, settings } from "../pipeline/objects.ts";
 import { eventually, gitRepository, kubectl, testRedis, uniqueName } from "../support/index.ts";
 import { file, serverWith } from "./rig.ts";
@@ -61,4 +62,24 @@ test("drift shows in the lane's status, and is corrected once a reload asks for 
   await shows({ state: "clean" });
   expect(await liveValue(namespace)).toBe("start");
   expect(await rig.client.list({})).toMatchObject([{ kind: "correct", trigger: { kind: "drift" } }, {}]);
+});
+
+test("polls go on after a deletion is cancelled, and stop after one that succeeds", async () => {
+  const repository = await gitRepository(file(settings("start")));
+  const apps = { shop: { source: { git: repository.url }, poll: { source: "1s" } } };
+  const prefix = uniqueName("triggers");
+  const first = await serverWith(apps, { prefix });
+  await eventually(async () => expect(await liveValue(first.namespace("shop"))).toBe("start"));
+  await first.settled("shop");
+  await first.server.close();
+  await first.pipeline.close();
+
+  const rig = await serverWith(apps, { prefix, stages: ["fetch", "render", "resolve"] });
+  await rig.client.cancel((await rig.submit({ app: "shop", kind: "delete" })).id);
+  await rig.pipeline.startPool("apply");
+  await repository.commit(file(settings("later")));
+  await eventually(async () => expect(await liveValue(rig.namespace("shop"))).toBe("later"));
+
+  await rig.run({ app: "shop", kind: "delete" });
+  expect(isDeleted(await rig.pipeline.backend.lanes.read("shop/sandbox"))).toBe(true);
 });

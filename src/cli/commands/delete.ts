@@ -1,9 +1,11 @@
 import { createInterface } from "node:readline/promises";
 import type { Command } from "commander";
 import { UsageError } from "../../model/errors.ts";
+import type { RequestOptions } from "../../model/options.ts";
 import { Interrupted } from "../exit-status.ts";
 import { type AppFlags, addManifestFlag, addPlaceFlags } from "../flags/flags.ts";
 import { examples } from "../flags/help.ts";
+import { addOptionFlags, optionsOf } from "../flags/options.ts";
 import { submitting } from "../follow/follow.ts";
 import { addDetachFlag, type DetachFlags, runAndReport } from "../follow/report.ts";
 import type { Terminal } from "../output/terminal.ts";
@@ -13,10 +15,7 @@ import { requireDeliberate, selectLanes } from "../select/lanes.ts";
 import type { Selection } from "../select/selection.ts";
 import { type Session, withSession } from "../session/session.ts";
 
-interface Flags extends AppFlags, DetachFlags {
-  yes?: boolean;
-  wait: boolean;
-}
+type Flags = AppFlags & DetachFlags & RequestOptions & { yes?: boolean };
 
 export function define(command: Command, terminal: Terminal): void {
   command
@@ -24,11 +23,9 @@ export function define(command: Command, terminal: Terminal): void {
     .argument("[app]", "the app; with -n and a cluster, it need not be in the config");
   addManifestFlag(command);
   addPlaceFlags(command);
-  command
-    .option("--all-targets", "every target of the app")
-    .optionsGroup("How:")
-    .option("-y, --yes", "do not ask first")
-    .option("--no-wait", "do not wait for objects to disappear");
+  command.option("--all-targets", "every target of the app");
+  addOptionFlags(command, "delete");
+  command.option("-y, --yes", "do not ask first");
   addDetachFlag(command);
   examples(command, {
     "towline delete shop -t staging": "remove an app from one target",
@@ -39,8 +36,7 @@ export function define(command: Command, terminal: Terminal): void {
       const selection = await select(session, namesOf(name, flags), flags);
       requireDeliberate(selection, flags);
       if (!flags.yes) await confirm(`Delete ${selection.app} from ${selection.target.join(", ")}?`);
-      const wait = flags.wait ? undefined : false;
-      await runAndReport(session, [submitting({ ...selection, kind: "delete", wait })], flags);
+      await runAndReport(session, [submitting({ ...selection, ...optionsOf(flags, "delete") })], flags);
     }),
   );
 }

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { UsageError } from "../../model/errors.ts";
+import type { RequestOptions } from "../../model/options.ts";
 import {
   type AppFlags,
   addAppFlags,
@@ -8,19 +9,14 @@ import {
   contentOptions,
 } from "../flags/flags.ts";
 import { examples } from "../flags/help.ts";
+import { addOptionFlags, optionsOf } from "../flags/options.ts";
 import { runDeploys, submitting } from "../follow/follow.ts";
 import { differs, diffLines, diffMarkdown, withDiffs } from "../output/diffs.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { selectApps } from "../select/apps.ts";
 import { withSession } from "../session/session.ts";
 
-interface Flags extends AppFlags, ContentFlags {
-  markdown?: boolean;
-  force?: boolean;
-  allowEmpty?: boolean;
-  takeOwnership?: boolean;
-  skipUpgradeCheck?: boolean;
-}
+type Flags = AppFlags & ContentFlags & RequestOptions & { markdown?: boolean };
 
 /** As for `kubectl diff`. */
 const DiffStatus = { same: 0, differs: 1, error: 2 } as const;
@@ -35,13 +31,8 @@ export function define(command: Command, terminal: Terminal): void {
   command.optionsGroup("What:").option("--all", "every app in the config");
   addAppFlags(command);
   addContentFlags(command);
-  command
-    .optionsGroup("How:")
-    .option("--markdown", "write a comment for a pull request")
-    .option("--force", "as for deploy")
-    .option("--allow-empty", "as for deploy")
-    .option("--take-ownership", "as for deploy")
-    .option("--skip-upgrade-check", "as for deploy");
+  addOptionFlags(command, "diff");
+  command.option("--markdown", "write a comment for a pull request");
   examples(command, {
     "towline diff shop -t staging": "compare the app's source with the cluster",
     "towline diff shop --ref my-branch --markdown > comment.md": "show reviewers what a branch would change",
@@ -49,18 +40,11 @@ export function define(command: Command, terminal: Terminal): void {
   command.action((names: string[], flags: Flags) =>
     withSession(command, terminal, async (session) => {
       if (flags.markdown && terminal.json) throw new UsageError("Give either --markdown or --json.");
-      const { force, allowEmpty, takeOwnership, skipUpgradeCheck } = flags;
-      const options = {
-        ...(await contentOptions(flags)),
-        force,
-        allowEmpty,
-        takeOwnership,
-        skipUpgradeCheck,
-      };
+      const options = { ...(await contentOptions(flags)), ...optionsOf(flags, "diff") };
       const selections = await selectApps(session, names, flags);
       const ran = await runDeploys(
         session,
-        selections.map((selection) => submitting({ ...selection, ...options, kind: "diff" })),
+        selections.map((selection) => submitting({ ...selection, ...options })),
       );
       const client = await session.client();
       const deploys = await Promise.all(

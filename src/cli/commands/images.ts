@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { writeYaml } from "../../formats/yaml/yaml.ts";
 import type { FixedImage, SeenImage } from "../../model/images.ts";
 import { parseJson, stringifyJson } from "../../model/json.ts";
+import type { RequestOptions } from "../../model/options.ts";
 import {
   type AppFlags,
   addAppFlags,
@@ -10,32 +11,28 @@ import {
   contentOptions,
 } from "../flags/flags.ts";
 import { examples } from "../flags/help.ts";
+import { addOptionFlags, optionsOf } from "../flags/options.ts";
 import { runForResult } from "../follow/follow.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { selectOneLane } from "../select/apps.ts";
 import { withSession } from "../session/session.ts";
 
-interface Flags extends AppFlags, ContentFlags {
-  simple?: boolean;
-}
+type Flags = AppFlags & ContentFlags & RequestOptions;
 
 export function define(command: Command, terminal: Terminal): void {
   command.argument("[app]", "an app from the config, or a name for the app in --from");
   addAppFlags(command);
   addContentFlags(command);
-  command
-    .optionsGroup("How:")
-    .option("--simple", "list only each image and its result")
-    .option("--offline", "ask no cluster, and so ignore what is deployed");
+  addOptionFlags(command, "images");
   examples(command, {
     "towline images shop -t staging": "see each image, where it is used and why it was chosen",
     "towline images shop -t staging > images.yaml": "save them for --fixed-images-file",
   });
   command.action((name: string | undefined, flags: Flags) =>
     withSession(command, terminal, async (session) => {
-      const options = { ...(await contentOptions(flags)), simple: flags.simple, offline: flags.offline };
+      const options = { ...(await contentOptions(flags)), ...optionsOf(flags, "images") };
       const selection = await selectOneLane(session, name, flags);
-      const deploy = await runForResult(session, { ...selection, ...options, kind: "images" });
+      const deploy = await runForResult(session, { ...selection, ...options });
       if (!deploy) return;
       const report = { images: flags.simple ? simplify(deploy.images, terminal) : deploy.images };
       terminal.result(report);

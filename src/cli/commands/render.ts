@@ -1,18 +1,17 @@
 import type { Command } from "commander";
 import { writeYaml } from "../../formats/yaml/yaml.ts";
-import { KubeVersion } from "../../model/cluster-facts.ts";
-import { UsageError } from "../../model/errors.ts";
 import { stringifyJson } from "../../model/json.ts";
+import type { RequestOptions } from "../../model/options.ts";
 import {
   type AppFlags,
   addAppFlags,
   addContentFlags,
   type ContentFlags,
-  checked,
   contentOptions,
   text,
 } from "../flags/flags.ts";
 import { examples } from "../flags/help.ts";
+import { addOptionFlags, optionsOf } from "../flags/options.ts";
 import { runForResult } from "../follow/follow.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { count } from "../output/text.ts";
@@ -20,10 +19,7 @@ import { writeWhole } from "../output/write-whole.ts";
 import { selectOneLane } from "../select/apps.ts";
 import { withSession } from "../session/session.ts";
 
-interface Flags extends AppFlags, ContentFlags {
-  output?: string;
-  kubeVersion?: string;
-}
+type Flags = AppFlags & ContentFlags & RequestOptions & { output?: string };
 
 export function define(command: Command, terminal: Terminal): void {
   command
@@ -31,15 +27,8 @@ export function define(command: Command, terminal: Terminal): void {
     .argument("[app]", "an app from the config, or a name for the app in --from");
   addAppFlags(command);
   addContentFlags(command);
-  command
-    .optionsGroup("How:")
-    .option("-o, --output <file>", "write to this file, which is replaced only on success", text)
-    .option("--offline", "ask no cluster")
-    .option(
-      "--kube-version <version>",
-      "with --offline, the version of Kubernetes that charts see",
-      (value) => checked(KubeVersion, value),
-    );
+  addOptionFlags(command, "render");
+  command.option("-o, --output <file>", "write to this file, which is replaced only on success", text);
   examples(command, {
     "towline render shop -t staging": "print what a deploy would send",
     "towline render shop --from ./deploy --offline -o shop.yaml":
@@ -47,12 +36,9 @@ export function define(command: Command, terminal: Terminal): void {
   });
   command.action((name: string | undefined, flags: Flags) =>
     withSession(command, terminal, async (session) => {
-      const { offline, kubeVersion } = flags;
-      if (kubeVersion && !offline)
-        throw new UsageError("--kube-version goes with --offline. A cluster tells its own.");
-      const options = { ...(await contentOptions(flags)), offline, kubeVersion };
+      const options = { ...(await contentOptions(flags)), ...optionsOf(flags, "render") };
       const selection = await selectOneLane(session, name, flags);
-      const deploy = await runForResult(session, { ...selection, ...options, kind: "render" });
+      const deploy = await runForResult(session, { ...selection, ...options });
       if (!deploy) return;
       const items = await (await session.client()).objects(deploy.id);
       const list = { apiVersion: "v1", kind: "List", items };

@@ -1,31 +1,25 @@
 import type { Command } from "commander";
-import { addPlaceFlags, type PlaceFlags, text } from "../flags/flags.ts";
+import type { RequestOptions } from "../../model/options.ts";
+import { addPlaceFlags, type PlaceFlags } from "../flags/flags.ts";
 import { examples } from "../flags/help.ts";
+import { addOptionFlags, optionsOf } from "../flags/options.ts";
 import { submitting } from "../follow/follow.ts";
 import { addDetachFlag, type DetachFlags, runAndReport } from "../follow/report.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { requireDeliberate, selectLanes } from "../select/lanes.ts";
 import { withSession } from "../session/session.ts";
 
-interface Flags extends PlaceFlags, DetachFlags {
-  to?: string;
-  wait: boolean;
-  force?: boolean;
-}
+type Flags = PlaceFlags & DetachFlags & RequestOptions;
 
 export function define(command: Command, terminal: Terminal): void {
   command
     .description(
-      "Apply the last different successful deploy again, and suspend the app so that the rollback holds.",
+      "Restore the last release that differs from the current one, and suspend the app so that the rollback holds.",
     )
     .argument("<app>");
   addPlaceFlags(command);
-  command
-    .option("--all-targets", "every target of the app")
-    .optionsGroup("How:")
-    .option("--to <id>", "the deploy to restore, from towline history", text)
-    .option("--no-wait", "do not wait for objects to become ready")
-    .option("--force", "recreate an object whose immutable field changed");
+  command.option("--all-targets", "every target of the app");
+  addOptionFlags(command, "rollback");
   addDetachFlag(command);
   examples(command, {
     "towline rollback shop -t production": "undo the last change",
@@ -35,14 +29,13 @@ export function define(command: Command, terminal: Terminal): void {
     withSession(command, terminal, async (session) => {
       const selection = await selectLanes(session, app, flags);
       requireDeliberate(selection, flags);
-      const options = { to: flags.to, force: flags.force, wait: flags.wait ? undefined : false };
       const deploys = await runAndReport(
         session,
-        [submitting({ ...selection, ...options, kind: "rollback" })],
+        [submitting({ ...selection, ...optionsOf(flags, "rollback") })],
         flags,
       );
       // Also after a failure: the suspension begins when the request is accepted.
-      if (deploys.length > 0) {
+      if (deploys.some(({ refused }) => !refused)) {
         terminal.note(`${app} is suspended there until "towline resume ${app}", or a deploy with --resume.`);
       }
     }),

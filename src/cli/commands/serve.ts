@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
 import { destination, type Logger, pino } from "pino";
 import type { ListenAddress } from "../../config/schema/server.ts";
-import { StageName } from "../../model/deploy.ts";
+import { StageName } from "../../model/kinds.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
 import { startServer } from "../../server/server.ts";
 import { examples } from "../flags/help.ts";

@@ -1,6 +1,8 @@
 import type { Command } from "commander";
-import { addPlaceFlags, type PlaceFlags, text } from "../flags/flags.ts";
+import type { RequestOptions } from "../../model/options.ts";
+import { addPlaceFlags, type PlaceFlags } from "../flags/flags.ts";
 import { examples } from "../flags/help.ts";
+import { addOptionFlags, optionsOf } from "../flags/options.ts";
 import { submitting } from "../follow/follow.ts";
 import { addDetachFlag, type DetachFlags, runAndReport } from "../follow/report.ts";
 import { laneOf } from "../output/deploys.ts";
@@ -8,14 +10,12 @@ import type { Terminal } from "../output/terminal.ts";
 import { selectLanes } from "../select/lanes.ts";
 import { withSession } from "../session/session.ts";
 
-interface Flags extends PlaceFlags, DetachFlags {
-  reason?: string;
-}
+type Flags = PlaceFlags & DetachFlags & RequestOptions;
 
 export function define(command: Command, terminal: Terminal): void {
   command.description("Refuse an app's deploys and drift corrections until it is resumed.").argument("<app>");
   addPlaceFlags(command);
-  command.optionsGroup("How:").option("--reason <text>", "shown to whoever is refused", text);
+  addOptionFlags(command, "suspend");
   addDetachFlag(command);
   examples(command, {
     'towline suspend shop -t production --reason "database migration"': "hold one target as it is",
@@ -25,7 +25,7 @@ export function define(command: Command, terminal: Terminal): void {
       const selection = await selectLanes(session, app, flags);
       const deploys = await runAndReport(
         session,
-        [submitting({ ...selection, kind: "suspend", reason: flags.reason })],
+        [submitting({ ...selection, ...optionsOf(flags, "suspend") })],
         flags,
       );
       for (const deploy of deploys.filter(({ state }) => state === "failed")) {

@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { Argument, Option } from "commander";
 import { destination, pino } from "pino";
 import type { ListenAddress } from "../../config/schema/server.ts";
-import { StageName } from "../../model/deploy.ts";
+import { StageName } from "../../model/kinds.ts";
 import { positiveInteger } from "../flags/flags.ts";
 import { examples } from "../flags/help.ts";
 import { listenAddress } from "../flags/listen.ts";

@@ -3,8 +3,8 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { z } from "zod";
 import { LabelKey, LabelValue, Namespace } from "../../config/schema/names.ts";
 import { parseFixedImage, readBuildArtifacts, readFixedImages } from "../../formats/images/flags.ts";
-import type { DeployOptions } from "../../model/deploy.ts";
 import { messageOf, UsageError } from "../../model/errors.ts";
+import type { RequestOptions } from "../../model/options.ts";
 
 export interface KubeconfigFlags {
   kubeconfig?: string;
@@ -32,15 +32,11 @@ export interface AppFlags extends PlaceFlags {
   offline?: boolean;
 }
 
-export interface ContentFlags {
-  ref?: string;
-  promote?: string;
+export interface ContentFlags extends Pick<RequestOptions, "ref" | "promote" | "offline" | "kubeVersion"> {
   label?: string[];
   fixedImage?: string[];
   fixedImagesFile?: string[];
   buildArtifacts?: string[];
-  updateImages?: boolean;
-  resetImages?: boolean;
 }
 
 /** An empty value is mostly a shell variable that was not set, and must not pass for "none given". */
@@ -58,7 +54,7 @@ export function positiveInteger(value: string): number {
   return Number(value);
 }
 
-export function checked(schema: z.ZodString, value: string): string {
+export function checked(schema: z.ZodType, value: string): string {
   const [issue] = schema.safeParse(value).error?.issues ?? [];
   if (issue) throw new UsageError(`${JSON.stringify(value)} ${issue.message}`);
   return value;
@@ -109,22 +105,19 @@ export function addAppFlags(command: Command): void {
 export function addContentFlags(command: Command): void {
   command
     .optionsGroup("What:")
-    .option("--promote <target|id>", "take the revision and images of another target, or of a deploy", text)
     .option("--label <key=value>", "add a label to objects and pod templates; repeatable", repeated)
     .optionsGroup("Images:")
     .option("-F, --fixed-image <image=result>", "image[:namespace[:Kind/name[:container]]]=result", repeated)
     .option("--fixed-images-file <file>", "fixed images, such as a report of towline images", repeated)
-    .option("--build-artifacts <file>", "images that Skaffold built (its --file-output)", repeated)
-    .option("--update-images", "take the registry's newest tags for placeholders and rules")
-    .option("--reset-images", "drop the images that earlier deploys fixed");
+    .option("--build-artifacts <file>", "images that Skaffold built (its --file-output)", repeated);
 }
 
 /** The request's fields for the flags of `addContentFlags`. */
-export async function contentOptions(
-  flags: ContentFlags,
-): Promise<DeployOptions & Pick<ContentFlags, "promote">> {
+export async function contentOptions(flags: ContentFlags): Promise<RequestOptions> {
   if (flags.ref && flags.promote)
     throw new UsageError("--ref and --promote both choose the revision. Give one.");
+  if (flags.kubeVersion && !flags.offline)
+    throw new UsageError("--kube-version goes with --offline. A cluster tells its own.");
   const fixedImages = [
     ...(await readEach(flags.fixedImagesFile, readFixedImages)),
     ...(flags.fixedImage ?? []).map(parseFixedImage),
@@ -132,12 +125,9 @@ export async function contentOptions(
   const builds = await readEach(flags.buildArtifacts, readBuildArtifacts);
   return {
     ref: flags.ref,
-    promote: flags.promote,
     labels: flags.label && Object.fromEntries(flags.label.map(parseLabel)),
     fixedImages: fixedImages.length > 0 ? fixedImages : undefined,
     builds: builds.length > 0 ? builds : undefined,
-    updateImages: flags.updateImages,
-    resetImages: flags.resetImages,
   };
 }
 

@@ -1,8 +1,9 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, DeployRequest } from "../../api/client.ts";
-import { type Deploy, isFinal, type StageName } from "../../model/deploy.ts";
+import { type Deploy, isFinal } from "../../model/deploy.ts";
 import { messageOf } from "../../model/errors.ts";
+import type { StageName } from "../../model/kinds.ts";
 import { Interrupted, statusOfDeploys } from "../exit-status.ts";
 import { failureOf, laneOf, onlyReads, stagesOf } from "../output/deploys.ts";
 import { Progress } from "../output/progress.ts";

@@ -1,13 +1,12 @@
 import {
   type Deploy,
-  type DeployKind,
   type DeployState,
   isFinal,
   type LogLine,
   type ObjectOutcome,
-  StageName,
 } from "../../model/deploy.ts";
 import { describeIdentity } from "../../model/identity.ts";
+import { kinds, StageName } from "../../model/kinds.ts";
 import { duration, type Line, type Span, type Style, styled, table } from "./text.ts";
 
 export const stateStyles: Record<DeployState, Style | undefined> = {
@@ -48,18 +47,17 @@ export function nameOf({
   return describeIdentity({ kind, namespace, name });
 }
 
-const readingKinds: ReadonlySet<DeployKind> = new Set(["diff", "render", "images", "deps", "drift"]);
-
 export function onlyReads({ kind }: Deploy): boolean {
-  return readingKinds.has(kind);
+  const { writes, suspension } = kinds[kind];
+  return !writes && !suspension;
 }
 
 export function stagesOf({ stages }: Deploy): StageName[] {
   return StageName.options.filter((stage) => stages[stage]);
 }
 
-export function stateOf({ state }: Deploy): Span {
-  return styled(stateStyles[state], state);
+export function stateOf({ state, refused }: Deploy): Span {
+  return refused ? styled("yellow", "refused") : styled(stateStyles[state], state);
 }
 
 export function shortRevision(revision = ""): string {
@@ -96,7 +94,8 @@ export function objectLines({ objects, hooks }: Deploy): Line[] {
 }
 
 /** `render failed: …`. */
-export function failureOf({ error }: Pick<Deploy, "error">): string | undefined {
+export function failureOf({ error, refused }: Pick<Deploy, "error" | "refused">): string | undefined {
+  if (refused) return `refused: ${refused.reason}`;
   return error && `${error.stage} failed: ${error.message}`;
 }
 

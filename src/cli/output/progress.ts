@@ -1,4 +1,5 @@
-import { type Deploy, isFinal, type LogLine, type StageName } from "../../model/deploy.ts";
+import { type Deploy, isFinal, type LogLine } from "../../model/deploy.ts";
+import type { StageName } from "../../model/kinds.ts";
 import { countStates, laneOf, logLine, onlyReads, stagesOf } from "./deploys.ts";
 import type { Terminal } from "./terminal.ts";
 import { duration, type Line, oneLine, type Span, styled, table } from "./text.ts";

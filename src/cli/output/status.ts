@@ -1,5 +1,6 @@
-import type { Deploy, DriftReport, LaneStatus } from "../../model/deploy.ts";
+import { type Deploy, type DriftReport, describeContent, type LaneStatus } from "../../model/deploy.ts";
 import { describeScoped } from "../../model/images.ts";
+import { defaultKind, kinds } from "../../model/kinds.ts";
 import {
   countActions,
   failureOf,
@@ -29,7 +30,7 @@ export function laneLines(lanes: readonly LaneStatus[], now: number): Line[] {
             app,
             target,
             laneState(latest),
-            shortRevision(latest.revision),
+            revisionCell(latest),
             ago(latest.finishedAt ?? latest.createdAt, now),
             latest.id,
           ]
@@ -39,8 +40,13 @@ export function laneLines(lanes: readonly LaneStatus[], now: number): Line[] {
   return [heading, ...lanes.flatMap((lane, index) => [rows[index] ?? [], ...remarksOf(lane, now)])];
 }
 
+function revisionCell(deploy: Deploy): string {
+  const content = oneLine(describeContent(deploy));
+  return shortRevision(deploy.revision) + (content && ` (${content})`);
+}
+
 function laneState(latest: Deploy): Span {
-  if (latest.kind === "deploy") return stateOf(latest);
+  if (latest.kind === defaultKind) return stateOf(latest);
   return { ...stateOf(latest), text: `${latest.kind} ${latest.state}` };
 }
 
@@ -78,7 +84,7 @@ export function historyLines(deploys: readonly Deploy[], now: number): Line[] {
       deploy.target,
       deploy.kind,
       stateOf(deploy),
-      shortRevision(deploy.revision),
+      revisionCell(deploy),
       ago(deploy.createdAt, now),
       tookOf(deploy),
       deploy.trigger.by,
@@ -97,6 +103,7 @@ export function deployLines(deploy: Deploy, now: number): Line[] {
     ["Superseded by", deploy.supersededBy],
     ["Based on", deploy.basedOn],
     ["Revision", deploy.revision],
+    ["Content", describeContent(deploy)],
     [
       "Requested",
       `${deploy.createdAt} (${ago(deploy.createdAt, now)}) by ${deploy.trigger.by} (${deploy.trigger.kind})`,
@@ -117,7 +124,7 @@ export function driftLines(check: Deploy): Line[] {
   if (check.state !== "succeeded") return [[lane, ": drift check ", stateOf(check)]];
   const drifted = check.objects.filter(isChange);
   if (drifted.length === 0) return [[lane, ": ", styled("green", "no drift")]];
-  const outcome = `${count(drifted.length, "object")} ${check.kind === "correct" ? "corrected" : "drifted"}`;
+  const outcome = `${count(drifted.length, "object")} ${kinds[check.kind].writes ? "corrected" : "drifted"}`;
   const rows = table(
     drifted.map((object) => [object.action === "created" ? "missing" : "changed", nameOf(object)]),
   );

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Role } from "../../api/role.ts";
+import { Role } from "../../model/role.ts";
 import { SecretSetting, section, Text } from "./fields.ts";
 
 const addressRule = 'must be a host and a port, such as 127.0.0.1:8080 or "[::]:8080".';

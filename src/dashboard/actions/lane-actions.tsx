@@ -48,7 +48,7 @@ export function RollBack({ lane, to }: { lane: LaneSummary; to?: Pick<Deploy, "i
             This applies the objects of{" "}
             {to
               ? `deploy ${to.id}${revision}`
-              : "the last successful deploy that differs from the current one"}
+              : "the last release that differs from the current one, unless it has just been rolled back"}
             .
           </p>
           <p>It also suspends the target, so that the next push does not undo the rollback.</p>

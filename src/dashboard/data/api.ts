@@ -1,5 +1,6 @@
 import type { Caller } from "../../api/wire.ts";
-import type { Deploy, DeployKind, ObjectDiff } from "../../model/deploy.ts";
+import type { Deploy, ObjectDiff } from "../../model/deploy.ts";
+import type { DeployKind } from "../../model/kinds.ts";
 import type { Period, PipelineStatistics } from "../../model/statistics.ts";
 import { deployPath, withQuery } from "../location.ts";
 

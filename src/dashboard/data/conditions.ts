@@ -2,18 +2,9 @@ import type { PoolStatus } from "../../model/deploy.ts";
 import type { LaneSummary } from "../../model/lane-summary.ts";
 import { count, duration } from "../format.ts";
 
-/** Whether the latest deploy ended only because the lane is suspended, which is no fault to look into. */
-export function wasRefused({ latest, suspension }: LaneSummary): boolean {
-  return (
-    !!suspension &&
-    latest?.kind === "deploy" &&
-    latest.state === "failed" &&
-    latest.createdAt >= suspension.at
-  );
-}
-
-export function hasFailed(lane: LaneSummary): boolean {
-  return lane.latest?.state === "failed" && !wasRefused(lane);
+/** A lane's latest is a refusal only if it has had nothing else, and that is no fault to look into. */
+export function hasFailed({ latest }: LaneSummary): boolean {
+  return latest?.state === "failed" && !latest.refused;
 }
 
 /** Whatever the list of apps can be narrowed to. */

@@ -1,15 +1,17 @@
 import type { VNode } from "preact";
 import type { Deploy } from "../../model/deploy.ts";
+import { kinds } from "../../model/kinds.ts";
 import { DeployActions } from "../actions/deploy-actions.tsx";
 import { api } from "../data/api.ts";
 import { type Live, laneKey } from "../data/live.ts";
 import { useLoad } from "../data/load.ts";
 import { useProgress } from "../data/progress.ts";
-import { askedBy, changeCounts, kindNames, shortRevision } from "../format.ts";
+import { askedBy, changeCounts, shortRevision } from "../format.ts";
 import { deployPath, lanePath, useTitle } from "../location.ts";
 import { Diffs } from "../parts/diffs.tsx";
 import { Ago, Facts, Revision, State, Took } from "../parts/marks.tsx";
 import { Empty, Loading, Notice } from "../parts/notices.tsx";
+import { Outcome } from "../parts/outcome.tsx";
 import { Hooks, Images, Objects } from "./deploy-tables.tsx";
 import { Log } from "./log.tsx";
 import { Timeline } from "./timeline.tsx";
@@ -32,10 +34,10 @@ export function DeployPage({ id, live, query, mayDeploy }: Props): VNode {
     <>
       <header class="heading">
         <h1>
-          <span class="muted">{kindNames[kind]} of</span>{" "}
+          <span class="muted">{kinds[kind].noun} of</span>{" "}
           <a href={lanePath(deploy)}>{`${app} at ${target}`}</a>
         </h1>
-        <State state={state} />
+        {deploy.refused ? <Outcome deploy={deploy} /> : <State state={state} />}
         {mayDeploy && <DeployActions deploy={deploy} lane={lane} />}
       </header>
       <News deploy={deploy} previewed={query.get("previewed")} />
@@ -73,11 +75,15 @@ function DeployLink({ id }: { id: string }): VNode {
 
 /** `previewed` is the revision whose diff was shown before this deploy was asked for. */
 function News({ deploy, previewed }: { deploy: Deploy; previewed: string | null }): VNode {
-  const { error, waitingFor, supersededBy, warnings, revision } = deploy;
+  const { error, refused, waitingFor, supersededBy, warnings, revision } = deploy;
   return (
     <>
       {error && (
-        <Notice tone="bad" title={`Failed in ${error.stage}`} urgent>
+        <Notice
+          tone={refused ? "warn" : "bad"}
+          title={refused ? "Refused" : `Failed in ${error.stage}`}
+          urgent
+        >
           <samp>{error.message}</samp>
         </Notice>
       )}

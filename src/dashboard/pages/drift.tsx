@@ -7,7 +7,7 @@ import { Notice } from "../parts/notices.tsx";
 const mostNamed = 5;
 
 export function Drift({ lane, mayDeploy }: { lane: LaneSummary; mayDeploy: boolean }): VNode | null {
-  const { drift, latest, applied, suspension } = lane;
+  const { drift, correctable, suspension } = lane;
   if (!drift || drift.state === "clean") return null;
   if (drift.state === "failed") {
     return (
@@ -20,7 +20,7 @@ export function Drift({ lane, mayDeploy }: { lane: LaneSummary; mayDeploy: boole
     .slice(0, mostNamed)
     .map((object) => `${object.kind} ${objectName(object)} is ${object.change}`);
   if (drift.count > lines.length) lines.push(`and ${drift.count - lines.length} more`);
-  const mayCorrect = mayDeploy && !suspension && latest?.id === applied?.id;
+  const mayCorrect = mayDeploy && !suspension && correctable;
   return (
     <Notice
       tone="warn"

@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
 import type { LaneSummary } from "../../model/lane-summary.ts";
-import { wasRefused } from "../data/conditions.ts";
 import { shortImage } from "../format.ts";
 import { deployPath, lanePath } from "../location.ts";
 import { Ago, Revision, Tag } from "../parts/marks.tsx";
@@ -11,7 +10,7 @@ export function LaneRow({ lane, continues }: { lane: LaneSummary; continues: boo
   const { app, target, latest, applied, subject, images, suspension, drift } = lane;
   // Rather the app's own than a sidecar's.
   const image = images.find((name) => shortImage(name).includes(app)) ?? images[0];
-  const refused = wasRefused(lane);
+  const refused = latest?.refused;
   return (
     <tr class={continues ? "continues" : undefined} data-state={refused ? undefined : latest?.state}>
       <th scope="row">
@@ -27,7 +26,7 @@ export function LaneRow({ lane, continues }: { lane: LaneSummary; continues: boo
       <td class="wide">
         {latest ? (
           <a href={deployPath(latest.id)}>
-            <Outcome deploy={latest} refused={refused} />
+            <Outcome deploy={latest} />
           </a>
         ) : (
           <span class="muted">Never deployed</span>

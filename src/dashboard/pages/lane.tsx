@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
+import { kinds } from "../../model/kinds.ts";
 import type { LaneSummary } from "../../model/lane-summary.ts";
 import { LaneActions, RollBack } from "../actions/lane-actions.tsx";
-import { hasFailed, wasRefused } from "../data/conditions.ts";
+import { hasFailed } from "../data/conditions.ts";
 import { type Live, laneKey } from "../data/live.ts";
 import { deployPath, lanePath, useTitle } from "../location.ts";
 import { History } from "../parts/history.tsx";
@@ -49,7 +50,7 @@ export function LanePage({ app, target, live, query, mayDeploy }: Props): VNode 
           ) : (
             mayDeploy &&
             state === "succeeded" &&
-            kind !== "delete" && <RollBack lane={lane} to={{ id, revision }} />
+            kinds[kind].purpose !== "removal" && <RollBack lane={lane} to={{ id, revision }} />
           )
         }
       />
@@ -65,7 +66,7 @@ function Targets({ lanes, chosen }: { lanes: LaneSummary[]; chosen: LaneSummary 
     <nav class="choices targets" aria-label="Targets">
       {lanes.slice(0, mostTargets).map((lane) => (
         <a key={lane.target} href={lanePath(lane)} aria-current={lane === chosen}>
-          <State state={wasRefused(lane) ? "cancelled" : (lane.latest?.state ?? "queued")}>
+          <State state={lane.latest?.refused ? "cancelled" : (lane.latest?.state ?? "queued")}>
             {lane.target}
           </State>{" "}
           <Revision revision={lane.applied?.revision} />
@@ -109,7 +110,7 @@ function Summary({ lane }: { lane: LaneSummary }): VNode {
         facts={{
           "Latest deploy": latest ? (
             <a href={deployPath(latest.id)}>
-              <Outcome deploy={latest} refused={wasRefused(lane)} />
+              <Outcome deploy={latest} />
             </a>
           ) : (
             "None yet"

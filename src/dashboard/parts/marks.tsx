@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { Deploy, DeployState } from "../../model/deploy.ts";
+import { type Deploy, type DeployState, describeContent } from "../../model/deploy.ts";
 import type { Tone } from "../data/conditions.ts";
 import { useNow } from "../data/load.ts";
 import { capitalized, duration, shortRevision } from "../format.ts";
@@ -31,12 +31,15 @@ export function Tag({ tone, children }: { tone: Tone; children: ComponentChildre
   return <span class={`tag ${tone}`}>{children}</span>;
 }
 
-export function Revision({ revision, subject }: Pick<Deploy, "revision" | "subject">): VNode | null {
+export function Revision(
+  deploy: Pick<Deploy, "revision" | "subject" | "charts" | "changedOnly">,
+): VNode | null {
+  const { revision, subject } = deploy;
   if (!revision) return null;
+  const text = [describeContent(deploy), subject].filter(Boolean).join(": ");
   return (
     <span class="revision">
-      <code title={revision}>{shortRevision(revision)}</code>{" "}
-      {subject && <bdi title={subject}>{subject}</bdi>}
+      <code title={revision}>{shortRevision(revision)}</code> {text && <bdi title={text}>{text}</bdi>}
     </span>
   );
 }

@@ -1,16 +1,16 @@
 import type { VNode } from "preact";
 import type { Deploy } from "../../model/deploy.ts";
-import { kindNames } from "../format.ts";
+import { defaultKind, kinds } from "../../model/kinds.ts";
 import { State } from "./marks.tsx";
 
-type Head = Pick<Deploy, "kind" | "state" | "stage" | "error" | "waitingFor">;
+type Head = Pick<Deploy, "kind" | "state" | "stage" | "error" | "refused" | "waitingFor">;
 
 /** A deploy's state in a list, with its stage and, if it is not a plain deploy, its kind. */
-export function Outcome({ deploy, refused }: { deploy: Head; refused?: boolean }): VNode {
-  if (refused) return <State state="cancelled">Refused</State>;
+export function Outcome({ deploy }: { deploy: Head }): VNode {
+  if (deploy.refused) return <State state="cancelled">Refused</State>;
   const { kind, state, stage, error } = deploy;
   const place = error?.stage ?? stage;
-  const details = [kind !== "deploy" && kindNames[kind].toLowerCase(), place && `in ${place}`];
+  const details = [kind !== defaultKind && kinds[kind].noun.toLowerCase(), place && `in ${place}`];
   return (
     <>
       <State state={state} /> <span class="muted">{details.filter(Boolean).join(" ")}</span>

@@ -1,188 +1,246 @@
 import { z } from "zod";
-import { type DeployState, isAutomatic, StageName } from "../../model/deploy.ts";
-import { ClaimLostError, MissingBlobError, TransientError, UsageError } from "../../model/errors.ts";
+import { fetches, StageName } from "../../model/kinds.ts";
 import type { BlobId } from "../../model/object.ts";
-import type { AttemptResult } from "../../model/statistics.ts";
-import type { Suspension } from "../../model/suspension.ts";
-import type { Script } from "../../store/redis/keyspace.ts";
 import type { Store } from "../../store/store.ts";
-import { kinds } from "../kinds.ts";
-import * as scripts from "./lane-scripts.ts";
+import type { LaneChange } from "./change.ts";
+import { Commands } from "./commands.ts";
+import { decodeRecord } from "./format.ts";
+import { type Lane, laneName } from "./lane.ts";
 import type { Job, Queues } from "./queues.ts";
+import { type DeployRecord, kindOf } from "./record.ts";
+import * as scripts from "./scripts.ts";
 import {
-  type DeployRecord,
-  decodeLane,
-  decodeRecord,
-  encodeFields,
-  type Fields,
-  type LaneRecord,
-  laneName,
-  type Terms,
-} from "./record.ts";
-
-/** A deploy to create. With `fields.error` it fails at once, without taking the lane. */
-export interface Entry {
-  id: string;
-  terms: Terms;
-  fields: Fields;
-  /** Kept for as long as the deploy is. */
-  blobs: BlobId[];
-  /** Refuse it unless this is still the lane's newest deploy. */
-  after?: string | undefined;
-  /** Merge it into the lane's newest deploy, if that merges too and has not begun. */
-  merges?: boolean;
-  updates?: string[] | undefined;
-  /** It changed nothing, and is to give up its place in the history to the next such deploy. */
-  idle?: boolean;
-  suspension?: Suspension | undefined;
-}
+  type ClaimGuard,
+  claimLost,
+  decodeSnapshot,
+  type Snapshot,
+  type Transaction,
+  Transactions,
+} from "./transactions.ts";
+import { type Entry, enter } from "./transitions/enter.ts";
+import { cancel, type Report, type Step, takeStep } from "./transitions/steps.ts";
+import { settle, wake } from "./transitions/turns.ts";
 
 /** One run's right to work for a deploy. */
 export interface Claim {
   record: DeployRecord;
-  lane: LaneRecord;
   checkpoint: unknown;
-  /** Redis's clock when the claim was made. */
-  at: number;
+  /** As it was when the claim was made, without its history. */
+  lane: Lane;
+  /** Saves a read, until the run has changed the lane. */
+  snapshot: Snapshot | undefined;
 }
 
-/** A drift check's report, as JSON, and the deploy that it compared the cluster with. */
-interface Finding {
-  report: string;
-  basedOn: string | undefined;
+/** What a sweep has found. */
+export interface Sweep {
+  /** Unfinished deploys that have been quiet. One that is aside needs no job. */
+  quiet: (Job & { lane: string; isAside: boolean })[];
+  dueLanes: string[];
+  nextDueMs: number | undefined;
 }
 
-/** How a run ends, or with `save`, goes on. */
-export type Step = {
-  keeps?: BlobId[];
-  uses?: BlobId[];
-  news?: boolean;
-  /** For the statistics, if the run ends an attempt. `ms` is the stage's working time so far. */
-  attempt?: { result: AttemptResult; ms: number };
-} & (
-  | { kind: "save" }
-  | { kind: "move"; stage: StageName; placeholders?: string[] | undefined }
-  | { kind: "wait"; yields: boolean; retries?: boolean }
-  | { kind: "finish"; state: DeployState; idle?: boolean; rejects?: string | undefined; drift?: Finding }
-);
+const bytes = z.instanceof(Buffer);
+const ClaimReply = z.tuple([z.array(bytes.nullable()), bytes.nullable(), bytes]).nullable();
+const SweepReply = z.tuple([
+  z.array(z.tuple([z.string(), z.string(), StageName, z.string(), z.string()])),
+  z.array(z.string()),
+  z.number().nullish(),
+]);
 
-const text = z.coerce.string();
-const Ids = z.array(text);
-const Reply = z.tuple([z.unknown(), z.array(z.tuple([text, text.pipe(StageName), text]))]);
-const values = z.array(z.instanceof(Buffer).nullable());
-const ClaimReply = z.tuple([z.number(), values, values, z.instanceof(Buffer).nullable()]);
-
-/** Every change to a deploy or a lane. Each is one atomic script, followed by adding the jobs that it calls for. */
+/** Reads lanes, and makes every change to a deploy or a lane. The rules are in `transitions/` and `../gates/`. */
 export class Lanes {
+  readonly #transactions: Transactions;
+
   constructor(
     private readonly store: Store,
     private readonly queues: Queues,
-  ) {}
+  ) {
+    this.#transactions = new Transactions(store, (changes, woken) => this.#follow(changes, woken));
+  }
 
-  /** Gives each entry's id, which for a merged one is that of the deploy it joined. */
+  async read(name: string): Promise<Lane> {
+    const [lane] = await this.readAll([name], { withHistory: true });
+    if (lane) return lane;
+    throw new Error(`Redis gave no snapshot of ${name}.`);
+  }
+
+  async readAll(names: readonly string[], { withHistory = false } = {}): Promise<Lane[]> {
+    const snapshots = await this.#transactions.read(
+      names.map((lane) => ({ lane })),
+      withHistory,
+    );
+    return snapshots.map(({ lane }) => lane);
+  }
+
+  /** Accepts all or none. Gives each entry's id, which for a merged one is that of the deploy it joined. */
   async submit(entries: readonly Entry[], keep: number): Promise<string[]> {
-    const fields = entries.map(({ terms, fields }) =>
-      encodeFields({ terms, stage: kinds[terms.kind].stages[0], ...fields }, this.store.blobs.sealer),
-    );
-    const heads = entries.map(({ terms, id, blobs, after, merges, idle, updates, suspension }, at) => ({
-      id,
-      blobs,
-      after,
-      merges,
-      idle,
-      kind: terms.kind,
-      automatic: isAutomatic(terms.trigger),
-      app: terms.app,
-      cluster: terms.cluster,
-      lane: laneName(terms),
-      writes: kinds[terms.kind].writes,
-      updates: updates?.join("\n"),
-      suspension: suspension && JSON.stringify(suspension),
-      queues: this.queues.name,
-      keep,
-      fieldCount: fields[at]?.length,
-    }));
+    const ids = new Map<Entry, string>();
+    const byLane = new Map<string, Entry[]>();
+    for (const entry of entries) {
+      const lane = laneName(entry.terms);
+      byLane.set(lane, [...(byLane.get(lane) ?? []), entry]);
+    }
     this.store.keyspace.gatherWrites();
-    const ids = Ids.parse(await this.#run(scripts.submit, JSON.stringify(heads), ...fields.flat()));
-    const [answer, reason, lane] = ids;
-    if (answer !== "refused") return ids;
-    if (reason === "missing") throw new MissingBlobError(`The spec of ${lane} is no longer in Redis.`);
-    if (reason === "overtaken") throw new UsageError(`${lane} has a newer deploy by now.`);
-    throw new TransientError(
-      `${lane} already has ${scripts.maxQueuedPerLane} queued requests, which is the limit.`,
+    await this.#change(
+      [...byLane].map(([lane, own]) => ({
+        lane,
+        ids: own.map(({ id }) => id),
+        withHistory: own.some((entry) => entry.check || (kindOf(entry).writes && !fetches(kindOf(entry)))),
+        decide: (change, followsOthers) => {
+          for (const entry of own) {
+            ids.set(entry, enter(change, entry, { queues: this.queues.name, keep }, followsOthers));
+            settle(change);
+          }
+        },
+      })),
     );
+    return entries.map((entry) => ids.get(entry) ?? entry.id);
   }
 
-  /** Nothing when the job is stale: the deploy has ended or moved on. */
+  /** Nothing when the job is stale: the deploy has ended, moved on or stood aside. */
   async claim(id: string, stage: StageName): Promise<Claim | undefined> {
-    const reply = await this.#run(scripts.claim, id, stage);
-    if (reply === 0) return undefined;
-    const { sealer } = this.store.blobs;
-    const [at, deploy, lane, checkpoint] = ClaimReply.parse(reply);
-    const record = decodeRecord(deploy, sealer);
-    return (
-      record && {
-        at,
-        record,
-        lane: decodeLane(lane),
-        checkpoint: checkpoint ? sealer.openJson(checkpoint) : undefined,
-      }
-    );
+    const { keyspace, blobs } = this.store;
+    const reply = ClaimReply.parse(await keyspace.runForBytes(scripts.claim, id, stage));
+    const record = reply && decodeRecord(reply[0], blobs.sealer);
+    if (!reply || !record) return undefined;
+    const snapshot = decodeSnapshot(reply[2].toString(), false);
+    record.admittedAt = snapshot.lane.deploys.get(id)?.admittedAt;
+    return {
+      record,
+      checkpoint: reply[1] ? blobs.sealer.openJson(reply[1]) : undefined,
+      lane: snapshot.lane,
+      snapshot,
+    };
   }
 
-  /** Whether the deploy goes on in the same stage. Throws `ClaimLostError`, having stored nothing. */
-  async commit({ record }: Claim, step: Step, fields: Fields): Promise<boolean> {
-    const encoded = encodeFields(fields, this.store.blobs.sealer);
-    const result = await this.#run(scripts.commit, record.id, record.claim, JSON.stringify(step), ...encoded);
-    if (result === -1) throw claimLost();
-    return result === 1;
+  /** Ends the run, and gives the lane as that leaves it. Throws `ClaimLostError`, having stored nothing. */
+  commit(claim: Claim, step: Step, report: Report): Promise<Lane> {
+    const { id } = claim.record;
+    const withHistory = step.kind === "end" && kindOf(claim.record).writes;
+    const decide = (change: LaneChange): Lane => {
+      takeStep(change, id, step, report);
+      return change.lane;
+    };
+    return this.transact(claim, decide, { withHistory });
   }
 
+  /** Makes a change on a run's behalf, and gives what `decide` gave. Throws `ClaimLostError`. */
+  async transact<T>(
+    claim: Claim,
+    decide: (change: LaneChange) => T,
+    { withHistory = false } = {},
+  ): Promise<T> {
+    const { id, lane } = claim.record;
+    const known = claim.snapshot;
+    claim.snapshot = undefined;
+    const results: T[] = [];
+    await this.#change([
+      {
+        lane,
+        ids: [id],
+        withHistory,
+        known,
+        claim: guardOf(claim),
+        decide: (change) => void results.unshift(decide(change)),
+      },
+    ]);
+    return results[0] as T;
+  }
+
+  /** Stores what a run has done so far. It goes on. */
+  async save(claim: Claim, { fields, keeps, isNews }: Report): Promise<void> {
+    const { id } = claim.record;
+    const commands = new Commands(this.store);
+    commands.setFields(id, fields);
+    commands.pin(["deploy-blobs", id], keeps);
+    if (isNews) commands.signalChange(id);
+    await this.#transactions.runForClaim(guardOf(claim), commands);
+  }
+
+  /** Throws `ClaimLostError` unless the claim is good and no one has asked to cancel. */
   async checkClaim({ record }: Claim): Promise<void> {
-    if ((await this.#run(scripts.checkClaim, record.id, record.claim)) !== 1) throw claimLost();
-  }
-
-  async writeNote({ record }: Claim, name: string, value: unknown, keeps: readonly BlobId[]): Promise<void> {
-    const sealed = value === undefined ? "" : this.store.blobs.sealer.sealJson(value);
-    const result = await this.#run(
-      scripts.writeNote,
-      record.id,
-      record.claim,
-      name,
-      sealed,
-      JSON.stringify(keeps),
+    const { keyspace } = this.store;
+    const [running, claim, cancel] = await keyspace.redis.hmget(
+      keyspace.key("deploy", record.id),
+      "running",
+      "claim",
+      "cancel",
     );
-    if (result !== 1) throw claimLost();
+    if (!running || Number(claim) !== record.claim || cancel) throw claimLost();
   }
 
-  async adoptSuspension(lane: string, suspension: Suspension): Promise<void> {
-    await this.#run(scripts.adoptSuspension, lane, JSON.stringify(suspension));
+  async writeNote(claim: Claim, name: string, value: unknown, keeps: readonly BlobId[]): Promise<void> {
+    const { keyspace, blobs } = this.store;
+    const { lane } = claim.record;
+    if (!kindOf(claim.record).writes) throw claimLost();
+    const commands = new Commands(this.store);
+    commands.addFor("unpin", ["note-blobs", name, lane]);
+    commands.pin(["note-blobs", name, lane], keeps);
+    commands.setHash(keyspace.key("lane-notes", lane), {
+      [name]: value === undefined ? undefined : blobs.sealer.sealJson(value),
+    });
+    await this.#transactions.runForClaim(guardOf(claim), commands);
   }
 
   /** A running stage is asked to stop and to record what it did. With `now`, it loses its claim instead. */
-  async cancel(id: string, why: string, { now = false } = {}): Promise<void> {
-    await this.#run(scripts.requestCancel, id, why, Number(now));
+  async cancel(id: string, reason: string, { now = false } = {}): Promise<void> {
+    const { keyspace } = this.store;
+    const lane = await keyspace.redis.hget(keyspace.key("deploy", id), "lane");
+    if (lane) await this.#change([{ lane, ids: [id], decide: (change) => cancel(change, id, reason, now) }]);
   }
 
-  /** The jobs that should exist for deploys that have been quiet for `quietMs`. */
-  async sweep(quietMs: number): Promise<Job[]> {
-    return (await this.#call(scripts.sweep, [quietMs])).jobs;
+  /** Has the held deploys of these lanes ask their gates again. */
+  wake(lanes: readonly string[]): Promise<void> {
+    return this.#change([...new Set(lanes)].map((lane) => ({ lane, decide: wake })));
   }
 
-  async #run(script: Script, ...args: (string | number | Buffer)[]): Promise<unknown> {
-    const { result, jobs } = await this.#call(script, args);
-    if (jobs.length > 0) this.store.keyspace.gatherWrites();
-    // The change is made and stands. A job that cannot be added now is the sweeper's to add.
-    await Promise.allSettled(jobs.map((job) => this.queues.add(job)));
-    return result;
+  /** Gives any of these lanes that is free to the deploy whose turn it is. */
+  settle(lanes: readonly string[]): Promise<void> {
+    return this.#change([...new Set(lanes)].map((lane) => ({ lane, decide: () => {} })));
   }
 
-  async #call(script: Script, args: (string | number | Buffer)[]): Promise<{ result: unknown; jobs: Job[] }> {
-    const [result, jobs] = Reply.parse(await this.store.keyspace.runForBytes(script, ...args));
-    return { result, jobs: jobs.map(([queues, stage, id]) => ({ queues, stage, id })) };
+  async sweep(quietMs: number): Promise<Sweep> {
+    const [quiet, dueLanes, nextDueMs] = SweepReply.parse(
+      await this.store.keyspace.run(scripts.sweep, quietMs),
+    );
+    return {
+      quiet: quiet.map(([id, queues, stage, lane, place]) => ({
+        id,
+        queues,
+        stage,
+        lane,
+        isAside: place === "aside",
+      })),
+      dueLanes,
+      nextDueMs: nextDueMs ?? undefined,
+    };
+  }
+
+  async #change(transactions: readonly Transaction[]): Promise<void> {
+    if (transactions.length === 0) return;
+    await this.#transactions.run(
+      transactions.map((transaction) => ({
+        ...transaction,
+        decide: (change, followsOthers) => {
+          transaction.decide(change, followsOthers);
+          settle(change);
+        },
+      })),
+    );
+  }
+
+  /** The changes are made and stand. What cannot be done now is the sweeper's to do. */
+  async #follow(changes: readonly LaneChange[], woken: readonly string[]): Promise<void> {
+    const added = changes.flatMap(({ jobsToAdd }) => jobsToAdd);
+    if (added.length > 0) this.store.keyspace.gatherWrites();
+    await Promise.allSettled([
+      ...added.map((job) => this.queues.add(job)),
+      ...changes.flatMap(({ jobsToRemove }) => jobsToRemove.map((job) => this.queues.removeJob(job))),
+      this.wake(woken),
+    ]);
   }
 }
 
-function claimLost(): ClaimLostError {
-  return new ClaimLostError("The deploy was cancelled, or another worker has taken it over.");
+function guardOf({ record }: Claim): ClaimGuard {
+  return { deploy: record.id, claim: record.claim };
 }

@@ -1,5 +1,5 @@
 import { Queue } from "bullmq";
-import type { StageName } from "../../model/deploy.ts";
+import type { StageName } from "../../model/kinds.ts";
 import type { Keyspace } from "../../store/redis/keyspace.ts";
 
 /** The name of the queues that all workers serve. Any other name belongs to one embedded command. */
@@ -14,6 +14,10 @@ export interface Job {
 
 export interface JobData {
   deploy: string;
+}
+
+function jobId(deploy: string, stage: StageName): string {
+  return `${deploy}-${stage}`;
 }
 
 /** The four BullMQ queues that this process submits to, and any others that a lane hands over to. */
@@ -51,7 +55,12 @@ export class Queues {
 
   /** Does nothing if that job exists, so a hand-over may be repeated. */
   async add({ queues, stage, id }: Job): Promise<void> {
-    await this.queue(stage, queues).add(stage, { deploy: id }, { jobId: `${id}-${stage}` });
+    await this.queue(stage, queues).add(stage, { deploy: id }, { jobId: jobId(id, stage) });
+  }
+
+  /** Does nothing to a job that is running. */
+  async removeJob({ queues, stage, id }: Job): Promise<void> {
+    await this.queue(stage, queues).remove(jobId(id, stage));
   }
 
   /** Deletes the queues of an embedded command that has ended. */

@@ -1,28 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import {
-  Deploy,
-  DeployKind,
-  DeployOptions,
-  DeployState,
-  DriftReport,
-  fieldsSet,
-  HookOutcome,
-  ObjectOutcome,
-  StageName,
-  Trigger,
-} from "../../model/deploy.ts";
-import { PermanentError } from "../../model/errors.ts";
+import { Deploy, DeployState, HookOutcome, ObjectOutcome, Refusal, Trigger } from "../../model/deploy.ts";
 import { ImageOverride, SeenImage } from "../../model/images.ts";
+import { DeployKind, type KindTraits, kinds, StageName } from "../../model/kinds.ts";
 import { BlobId } from "../../model/object.ts";
-import { Suspension } from "../../model/suspension.ts";
-import type { Sealer } from "../../store/sealer.ts";
-import { kinds } from "../kinds.ts";
+import { DeployOptions } from "../../model/options.ts";
+import { Hold } from "./hold.ts";
 
-/** The version of the layout of deploys and lanes in Redis. */
-export const recordFormat = 1;
-
-function json<T>(schema: z.ZodType<T>): z.ZodType<T, string> {
+/** A field of a Redis hash that holds JSON. */
+export function json<T>(schema: z.ZodType<T>): z.ZodType<T, string> {
   return z
     .string()
     .transform((text): unknown => JSON.parse(text))
@@ -30,6 +16,7 @@ function json<T>(schema: z.ZodType<T>): z.ZodType<T, string> {
 }
 
 const count = z.coerce.number().default(0);
+const time = z.coerce.number();
 
 /** What was asked for. It never changes, except that a deploy may leave its fleet. */
 export const Terms = z.object({
@@ -57,160 +44,121 @@ const StageTimes = z.object({
   cached: z.boolean().optional(),
 });
 
-/** The text fields of the hash `deploy:ID`. */
-export const DeployRecord = z.object({
+/** Why a deploy that has ended does not count toward `history.keep`. */
+export const Minor = z.enum(["unchanged", "refused", "repeated"]);
+export type Minor = z.infer<typeof Minor>;
+
+/** Digests of what a deploy was made from. */
+const Inputs = z.object({ files: z.string(), values: z.string(), images: z.string().optional() });
+
+/** What a lane's rules need to know of a deploy. It is small, and none of it is encrypted. */
+export const DeployHead = z.object({
   id: z.string(),
   terms: json(Terms),
   lane: z.string(),
+  /** Whose workers run it. */
+  queues: z.string(),
+  /** `history.keep`, as the submitter had it. */
+  keep: count,
   state: DeployState,
-  /** Counts the changes that followers should see. */
-  version: count,
-  /** The one run that may write for the deploy carries this number. */
-  claim: count,
   stage: StageName.optional(),
-  stages: json(z.partialRecord(StageName, StageTimes)).default({}),
-  createdAt: z.coerce.number(),
-  /** Later than `createdAt` once another automatic request has merged in. */
-  requestedAt: z.coerce.number(),
-  /** When it got its lane. */
-  startedAt: z.coerce.number().optional(),
-  finishedAt: z.coerce.number().optional(),
+  /** Only the run that carries this number may write for the deploy. */
+  claim: count,
+  /** Present while a run holds the claim. `cancel` is the reason for which it has been asked to stop. */
+  run: z.object({ cancel: z.string().optional() }).optional(),
+  /** Present while the state is `waiting`. */
+  hold: Hold.optional(),
+  /** The hold's reason, or the deploy that a queued one is behind. */
   waitingFor: z.string().optional(),
-  /** The stage was last at a hook, which a newer request must not interrupt. */
-  insists: json(z.boolean()).default(false),
-  /** Within the current stage: transient errors, runs that died, and waits in a row for a limit. */
-  failures: count,
-  crashes: count,
-  deferrals: count,
-  rewinds: count,
-  /** The lease that the last deferral was for, if it was for one. */
-  awaitedLease: z.string().optional(),
+  createdAt: time,
+  /** When it got its lane. Absent while it is queued or stands aside, and no worker can then claim it. */
+  startedAt: time.optional(),
+  /** When it passed its gates for good, and began to write. */
+  admittedAt: time.optional(),
+  finishedAt: time.optional(),
+  /**
+   * Which sources it deploys: those that a request named, for a push or a poll the newest, or for an image
+   * update those that its lane has. Automatic requests merge into one of the last two.
+   */
+  sources: z.enum(["requested", "newest", "deployed"]),
   /** Repositories to update, one a line. */
   updates: z.string().optional(),
-  /** An image update that is to keep the sources that its lane has. */
-  holdsRevision: json(z.boolean()).default(false),
   spec: BlobId,
+  revision: z.string().optional(),
+  resolvedAt: time.optional(),
+  inputs: json(Inputs).optional(),
+  /** A digest of the final objects. */
+  content: z.string().optional(),
+  /** `changed` once it has changed the cluster, or found an object there not ready. */
+  effect: z.enum(["none", "changed"]).optional(),
+  minor: Minor.optional(),
+  error: json(Deploy.shape.error).optional(),
+  refused: json(Refusal).optional(),
+  supersededBy: z.string().optional(),
+  /** Its place in the lane's history, which is kept there and not in the deploy's hash. */
+  position: z.coerce.number().optional(),
+});
+export type DeployHead = z.infer<typeof DeployHead>;
+
+/** The text fields of a deploy. */
+export const DeployText = DeployHead.omit({ position: true }).extend({
+  /** Counts the changes that followers should see. */
+  version: count,
+  stages: json(z.partialRecord(StageName, StageTimes)).default({}),
+  /** Later than `createdAt` once another automatic request has merged in. */
+  requestedAt: time,
+  /** The kind of step that the stage had come to when it last reported. */
+  step: z.string().optional(),
+  /** Within the current stage: transient errors, and runs that died. */
+  failures: count,
+  crashes: count,
+  rewinds: count,
   snapshots: BlobId.optional(),
   fetch: BlobId.optional(),
   render: BlobId.optional(),
   resolve: BlobId.optional(),
-  revision: z.string().optional(),
   subject: z.string().optional(),
+  charts: json(Deploy.shape.charts).optional(),
+  changedOnly: json(Deploy.shape.changedOnly).optional(),
   /** By install. Set beforehand, it pins them. */
   revisions: json(z.record(z.string(), z.string())).default({}),
-  resolvedAt: z.coerce.number().optional(),
-  /** A digest of the final objects. */
-  content: z.string().optional(),
   namespaces: json(z.array(z.string())).default([]),
   overrides: json(z.array(ImageOverride)).default([]),
   warnings: json(z.array(z.string())).default([]),
-  error: json(Deploy.shape.error).optional(),
-  supersededBy: z.string().optional(),
 });
 
 /** The fields that can be large, and so are sealed. `checkpoint` and `diffs` are read only when needed. */
-const SealedFields = z.object({
+export const SealedFields = z.object({
   objects: z.array(ObjectOutcome).default([]),
   hooks: z.array(HookOutcome).default([]),
   images: z.array(SeenImage).default([]),
 });
 
-export type DeployRecord = z.infer<typeof DeployRecord> & z.infer<typeof SealedFields>;
+export type DeployRecord = z.infer<typeof DeployText> & z.infer<typeof SealedFields>;
 
 /** Fields to store. `undefined` removes one. */
-export type Fields = Partial<DeployRecord> & { checkpoint?: unknown; diffs?: unknown };
-
-const textFields = Object.keys(DeployRecord.shape);
-const sealedFields = Object.keys(SealedFields.shape);
-export const recordFields = ["format", ...textFields, ...sealedFields];
-
-/** Decodes the values of `recordFields`. Nothing for a deploy that Redis does not have. */
-export function decodeRecord(values: readonly (Buffer | null)[], sealer: Sealer): DeployRecord | undefined {
-  const [format] = values;
-  if (!format) return undefined;
-  if (Number(format) > recordFormat) {
-    throw new PermanentError("Redis holds a deploy from a newer Towline. Upgrade this process.");
-  }
-  const decode = (names: string[], read: (value: Buffer) => unknown): Record<string, unknown> =>
-    Object.fromEntries(
-      names.flatMap((name) => {
-        const value = values[recordFields.indexOf(name)];
-        return value ? [[name, read(value)]] : [];
-      }),
-    );
-  return {
-    ...DeployRecord.parse(decode(textFields, String)),
-    ...SealedFields.parse(decode(sealedFields, (value) => sealer.openJson(value))),
-  };
-}
-
-/** Names and values in turn, as the scripts take them. An empty value removes the field. */
-export function encodeFields(fields: Fields, sealer: Sealer): (string | Buffer)[] {
-  return Object.entries(fields).flatMap(([name, value]) => {
-    if (value === undefined) return [name, ""];
-    if (!textFields.includes(name)) return [name, sealer.sealJson(value)];
-    return [name, typeof value === "string" ? value : JSON.stringify(value)];
-  });
-}
-
-/** The hash `lane:APP/TARGET`, less its notes. */
-export const LaneRecord = z.object({
-  cluster: z.string().optional(),
-  /** The deploy that holds the lane. */
-  active: z.string().optional(),
-  latest: z.string().optional(),
-  /** The last deploy that succeeded, unless that was a `delete`, and three of its fields. */
-  applied: z.string().optional(),
-  revision: z.string().optional(),
-  resolvedAt: z.coerce.number().optional(),
-  overrides: json(z.array(ImageOverride)).default([]),
-  /** The last resolved revision that got as far as apply, however that ended, and its `resolvedAt`. */
-  attempted: z.string().optional(),
-  attemptedAt: z.coerce.number().optional(),
-  suspension: json(Suspension).optional(),
-  /** Content that was rolled back after it failed. */
-  rejected: z.string().optional(),
-  drift: json(DriftReport).optional(),
-});
-export type LaneRecord = z.infer<typeof LaneRecord>;
-export const laneFields = Object.keys(LaneRecord.shape);
-
-export function decodeLane(values: readonly (Buffer | string | null)[]): LaneRecord {
-  return LaneRecord.parse(Object.fromEntries(laneFields.map((name, at) => [name, values[at]?.toString()])));
-}
+export type Fields = Partial<Omit<DeployRecord, "run">> & {
+  run?: DeployHead["run"];
+  checkpoint?: unknown;
+  diffs?: unknown;
+};
 
 export function newDeployId(): string {
   return `d-${randomUUID().slice(-12)}`;
 }
 
-/** An app's name holds no slash, so this is one-to-one. */
-export function laneName({ app, target }: { app: string; target: string }): string {
-  return `${app}/${target}`;
+export function kindOf({ terms }: Pick<DeployHead, "terms">): KindTraits {
+  return kinds[terms.kind];
 }
 
-export function toDeploy(record: DeployRecord): Deploy {
-  const { kind, app, target, cluster, trigger, basedOn, ref, ownSpec, options } = record.terms;
-  const time = (ms: number | undefined): string | undefined => (ms ? new Date(ms).toISOString() : undefined);
-  const stages = kinds[kind].stages.map((stage) => {
-    const times = record.stages[stage];
-    return [
-      stage,
-      times ? { ...times, startedAt: time(times.startedAt), finishedAt: time(times.finishedAt) } : {},
-    ];
-  });
-  return Deploy.parse({
-    ...record,
-    ...{ kind, app, target, cluster, trigger, basedOn, ref, ownSpec },
-    options: fieldsSet(options),
-    createdAt: time(record.createdAt),
-    finishedAt: time(record.finishedAt),
-    stages: Object.fromEntries(stages),
-  });
+/** Whether no person or CI job asked for this very deploy. */
+export function isAutomatic({ terms: { trigger } }: { terms: { trigger: Trigger } }): boolean {
+  return trigger.kind !== "cli" && trigger.kind !== "api";
 }
 
-/** Whether the deploy changed the cluster, or failed over what an earlier one had put there. */
-export function leftItsMark({ objects }: Pick<DeployRecord, "objects">): boolean {
-  return objects.some(
+export function effectOf(objects: readonly ObjectOutcome[]): NonNullable<DeployHead["effect"]> {
+  const hasChanged = objects.some(
     ({ action, ready }) => ready === false || (action !== "unchanged" && action !== "kept"),
   );
+  return hasChanged ? "changed" : "none";
 }

@@ -3,16 +3,14 @@ import { z } from "zod";
 import { isFinal, LogLine, ObjectDiff } from "../../model/deploy.ts";
 import { noSuchDeploy } from "../../model/errors.ts";
 import { BlobId } from "../../model/object.ts";
+import type { KeyName } from "../../store/redis/keys.ts";
 import type { Store } from "../../store/store.ts";
-import { appendLog } from "./lane-scripts.ts";
-import {
-  type DeployRecord,
-  decodeLane,
-  decodeRecord,
-  type LaneRecord,
-  laneFields,
-  recordFields,
-} from "./record.ts";
+import { decodeRecord, laneFields, recordFields } from "./format.ts";
+import { LaneRecord } from "./lane.ts";
+import type { DeployRecord } from "./record.ts";
+import { appendLog } from "./scripts.ts";
+
+const maxLogLines = 1000;
 
 /** Reads deploys, lanes and logs. `Lanes` changes the first two. */
 export class Records {
@@ -31,6 +29,13 @@ export class Records {
       await keyspace.redis.hmgetBuffer(keyspace.key("deploy", id), ...recordFields),
       blobs.sealer,
     );
+  }
+
+  /** Cheap however large the app is. */
+  async findWithoutObjects(id: string): Promise<DeployRecord | undefined> {
+    const { keyspace, blobs } = this.store;
+    const names = recordFields.map((name) => (name === "objects" || name === "hooks" ? "" : name));
+    return decodeRecord(await keyspace.redis.hmgetBuffer(keyspace.key("deploy", id), ...names), blobs.sealer);
   }
 
   async get(id: string): Promise<DeployRecord> {
@@ -54,9 +59,13 @@ export class Records {
     return z.array(BlobId).parse(await keyspace.redis.smembers(keyspace.key("deploy-blobs", id)));
   }
 
+  /** Its own fields only. `Lanes.read` adds its deploys. */
   async lane(lane: string): Promise<LaneRecord> {
     const { keyspace } = this.store;
-    return decodeLane(await keyspace.redis.hmget(keyspace.key("lane", lane), ...laneFields));
+    const values = await keyspace.redis.hmget(keyspace.key("lane", lane), ...laneFields);
+    return LaneRecord.parse(
+      Object.fromEntries(laneFields.map((name, at) => [name, values[at] ?? undefined])),
+    );
   }
 
   note<T>(lane: string, name: string, schema: z.ZodType<T>): Promise<T | undefined> {
@@ -101,7 +110,7 @@ export class Records {
   }
 
   async appendLog(id: string, line: Omit<LogLine, "time">): Promise<void> {
-    await this.store.keyspace.run(appendLog, id, JSON.stringify(line));
+    await this.store.keyspace.run(appendLog, id, JSON.stringify(line), maxLogLines);
   }
 
   /** The pipeline's clock. */
@@ -116,7 +125,7 @@ export class Records {
     return record;
   }
 
-  async #sealed<T>(key: string[], field: string, schema: z.ZodType<T>): Promise<T | undefined> {
+  async #sealed<T>(key: [KeyName, string], field: string, schema: z.ZodType<T>): Promise<T | undefined> {
     const { keyspace, blobs } = this.store;
     const sealed = await keyspace.redis.hgetBuffer(keyspace.key(...key), field);
     return sealed ? schema.parse(blobs.sealer.openJson(sealed)) : undefined;

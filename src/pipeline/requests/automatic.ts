@@ -1,12 +1,13 @@
 import type { Config } from "../../config/config.ts";
 import type { Trigger } from "../../model/deploy.ts";
 import { MissingBlobError } from "../../model/errors.ts";
+import { kinds } from "../../model/kinds.ts";
 import type { BlobId } from "../../model/object.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import { isTriggeredBy } from "../../model/spec/triggers.ts";
 import type { Backend } from "../backend.ts";
-import type { Entry } from "../lanes/lanes.ts";
 import { newDeployId } from "../lanes/record.ts";
+import type { Entry } from "../lanes/transitions/enter.ts";
 import { packDirectories } from "./directories.ts";
 
 /** What a webhook or a poll asks of one lane. It names no revision: that is looked up when the deploy runs. */
@@ -56,21 +57,19 @@ export class Automatic {
   ): Promise<Entry> {
     const { blobs } = this.backend.store;
     const { app, target, cluster } = spec;
-    const merges = kind === "deploy";
+    const merges = kinds[kind].writes;
     // Only for an entry that merges does the lane check that its blobs are still there.
     const stored = (merges && this.#stored.get(spec)) || (await blobs.putJson(spec));
     this.#stored.set(spec, stored);
-    const holdsRevision = !isTriggeredBy(spec, "push");
+    const sources = isTriggeredBy(spec, "push") ? "newest" : "deployed";
     const entry: Entry = {
       id: newDeployId(),
       terms: { kind, app, target, cluster, trigger, options: {} },
-      fields: { spec: stored, holdsRevision },
+      fields: { spec: stored, sources },
       blobs: [stored],
-      merges,
       updates,
     };
-    if (!holdsRevision) await packDirectories(entry, spec, blobs);
-    // One that has failed already must not spoil the deploy that it would join.
-    return entry.fields.error ? { ...entry, merges: false } : entry;
+    if (sources === "newest") await packDirectories(entry, spec, blobs);
+    return entry;
   }
 }

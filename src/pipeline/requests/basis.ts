@@ -1,79 +1,88 @@
-import type { DeployRequest } from "../../api/client.ts";
-import type { DeployKind } from "../../model/deploy.ts";
 import { UsageError } from "../../model/errors.ts";
+import type { KindTraits } from "../../model/kinds.ts";
+import type { RequestOptions } from "../../model/options.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import { Resolved } from "../../stages/outputs.ts";
 import type { Backend } from "../backend.ts";
-import { kinds } from "../kinds.ts";
-import { type DeployRecord, type LaneRecord, laneName } from "../lanes/record.ts";
-import type { Records } from "../lanes/records.ts";
-import { lastDifferent } from "./restoring.ts";
+import { type Lane, laneName } from "../lanes/lane.ts";
+import { type DeployRecord, kindOf } from "../lanes/record.ts";
+import { isRelease, obstacleToCorrection, rollbackInEffect, rollbackTarget } from "../lanes/releases.ts";
+
+interface Search {
+  backend: Backend;
+  kind: KindTraits;
+  request: RequestOptions;
+  spec: AppSpec;
+  lane: Lane;
+}
+
+type Find = (search: Search) => Promise<DeployRecord | undefined>;
+
+const bases: Record<KindTraits["purpose"], Find> = {
+  source: promoted,
+  objects: promoted,
+  images: promoted,
+  files: promoted,
+  restore: restored,
+  drift: compared,
+  removal: removed,
+  suspension: applied,
+};
 
 /** The earlier deploy that a request starts from, if it starts from one. */
-export async function findBasis(
-  backend: Backend,
-  request: DeployRequest & { kind: DeployKind },
-  spec: AppSpec,
-  lane: LaneRecord,
-): Promise<DeployRecord | undefined> {
+export function findBasis(search: Search): Promise<DeployRecord | undefined> {
+  return bases[search.kind.purpose](search);
+}
+
+async function applied({ backend, lane }: Search): Promise<DeployRecord | undefined> {
+  return lane.applied ? backend.records.find(lane.applied) : undefined;
+}
+
+async function promoted({
+  backend,
+  request: { promote, ref },
+  spec,
+}: Search): Promise<DeployRecord | undefined> {
+  if (!promote) return undefined;
+  if (ref) throw new UsageError("A promotion brings its own revision, so it takes no ref.");
   const { records } = backend;
-  const { kind, to, promote, ref } = request;
-  const name = laneName(spec);
-  if (kind === "rollback") return to ? succeeded(records, to, spec, name) : previous(records, name);
-  if (kinds[kind].stages[0] === "fetch") {
-    if (promote && ref) throw new UsageError("A promotion brings its own revision, so it takes no ref.");
-    return promote ? promoted(records, promote, spec) : undefined;
-  }
-  if (kind === "correct" && lane.latest !== lane.applied) {
-    throw new UsageError(
-      `The latest deploy of ${name} has not succeeded, so there is nothing to correct it to.`,
-    );
-  }
-  if (!lane.applied && (kind === "drift" || kind === "correct")) {
-    throw new UsageError(`${name} has no successful deploy to compare with.`);
-  }
-  const applied = lane.applied ? await records.find(lane.applied) : undefined;
-  return kind === "delete" && (await isElsewhere(backend, spec, applied)) ? undefined : applied;
+  const { applied } = await records.lane(laneName({ app: spec.app, target: promote }));
+  const record = await records.find(applied ?? promote);
+  if (record) return checkRelease(record, record.terms.app === spec.app, spec.app);
+  throw new UsageError(
+    `${JSON.stringify(promote)} is neither a deploy nor a target where ${spec.app} has succeeded.`,
+  );
+}
+
+async function restored({ backend: { records }, request: { to }, lane }: Search): Promise<DeployRecord> {
+  // A repeated rollback needs no target, since a gate refuses it.
+  const id = to ?? (rollbackTarget(lane) ?? (rollbackInEffect(lane) && { id: lane.applied }))?.id;
+  if (id === undefined)
+    throw new UsageError(`${lane.name} has no successful deploy that differs from the current one.`);
+  const record = await records.get(id);
+  return checkRelease(record, record.lane === lane.name, lane.name);
+}
+
+function compared(search: Search): Promise<DeployRecord | undefined> {
+  const { kind, lane } = search;
+  if (!lane.applied) throw new UsageError(`${lane.name} has no successful deploy to compare with.`);
+  const obstacle = kind.writes && obstacleToCorrection(lane);
+  if (obstacle) throw new UsageError(obstacle);
+  return applied(search);
 }
 
 /** A delete that is given only a namespace must not reach the app in another. */
-async function isElsewhere(
-  { store }: Backend,
-  { installs, namespace }: AppSpec,
-  applied: DeployRecord | undefined,
-): Promise<boolean> {
-  if (installs.length > 0 || !namespace || !applied?.resolve) return false;
-  return (await store.blobs.getJson(applied.resolve, Resolved)).namespace !== namespace;
+async function removed(search: Search): Promise<DeployRecord | undefined> {
+  const { installs, namespace } = search.spec;
+  const record = await applied(search);
+  if (installs.length > 0 || !namespace || !record?.resolve) return record;
+  const stored = await search.backend.store.blobs.getJson(record.resolve, Resolved);
+  return stored.namespace === namespace ? record : undefined;
 }
 
-async function previous(records: Records, lane: string): Promise<DeployRecord> {
-  const history: DeployRecord[] = [];
-  for await (const record of records.history([lane])) history.push(record);
-  const found = lastDifferent(history);
-  if (found) return found;
-  throw new UsageError(`${lane} has no successful deploy that differs from the current one.`);
-}
-
-async function promoted(records: Records, from: string, spec: AppSpec): Promise<DeployRecord> {
-  const { applied } = await records.lane(laneName({ app: spec.app, target: from }));
-  if (applied || (await records.find(from))) return succeeded(records, applied ?? from, spec);
-  throw new UsageError(
-    `${JSON.stringify(from)} is neither a deploy nor a target where ${spec.app} has succeeded.`,
-  );
-}
-
-async function succeeded(
-  records: Records,
-  id: string,
-  { app }: AppSpec,
-  lane?: string,
-): Promise<DeployRecord> {
-  const record = await records.get(id);
-  if (record.terms.app !== app || (lane && record.lane !== lane)) {
-    throw new UsageError(`Deploy ${id} is not one of ${lane ?? app}.`);
-  }
-  if (record.state === "succeeded" && record.content && kinds[record.terms.kind].writes) return record;
-  throw new UsageError(
-    `${id} is not a successful deploy: it is a ${record.terms.kind}, and ${record.state}.`,
-  );
+function checkRelease(record: DeployRecord, isOwn: boolean, owner: string): DeployRecord {
+  const { id, terms, state } = record;
+  if (!isOwn) throw new UsageError(`Deploy ${id} is not one of ${owner}.`);
+  if (isRelease(record) && kindOf(record).writes) return record;
+  throw new UsageError(`${id} is not a successful deploy: it is a ${terms.kind}, and ${state}.`);
 }

@@ -5,8 +5,8 @@ import { sourceFacts } from "../../model/spec/source.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { Uploads } from "../../model/uploads.ts";
 import type { Blobs } from "../../store/blobs.ts";
-import type { Entry } from "../lanes/lanes.ts";
 import type { DeployRecord } from "../lanes/record.ts";
+import type { Entry } from "../lanes/transitions/enter.ts";
 
 export function readsDirectory(spec: AppSpec): boolean {
   return spec.installs.some(

@@ -4,9 +4,9 @@ import type { Trigger } from "../../model/deploy.ts";
 import { sha256 } from "../../model/digest.ts";
 import { KeyReusedError } from "../../model/errors.ts";
 import { stringifyJson } from "../../model/json.ts";
-import { Script } from "../../store/redis/keyspace.ts";
+import { Script } from "../../store/redis/script.ts";
 import type { Store } from "../../store/store.ts";
-import type { Entry } from "../lanes/lanes.ts";
+import type { Entry } from "../lanes/transitions/enter.ts";
 
 const keptSeconds = 24 * 3600;
 
@@ -19,10 +19,7 @@ const Reservation = z.object({
 });
 type Reservation = z.infer<typeof Reservation>;
 
-const reserve = new Script(`
-redis.call("SET", args[1], args[2], "NX", "EX", ${keptSeconds})
-return redis.call("GET", args[1])
-`);
+const reserve = new Script("pipeline/requests/reserve-key");
 
 /**
  * One caller's idempotency key. The first request with it reserves its deploys' ids, and a lane takes an
@@ -56,7 +53,9 @@ export class IdempotencyKey {
     const fresh = await entries();
     const ids = Object.fromEntries(fresh.map(({ id, terms }) => [terms.target, id]));
     const proposal: Reservation = { request: this.#request, ids, entered: false };
-    const won = this.#own(String(await keyspace.run(reserve, this.#key, JSON.stringify(proposal))));
+    const won = this.#own(
+      String(await keyspace.run(reserve, this.#key, JSON.stringify(proposal), keptSeconds)),
+    );
     const entered = await enter(
       fresh.map((entry) => ({ ...entry, id: won.ids[entry.terms.target] ?? entry.id })),
     );

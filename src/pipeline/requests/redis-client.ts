@@ -8,23 +8,25 @@ import {
   type LogLine,
   type ObjectDiff,
   type PoolStatus,
-  StageName,
   type Trigger,
 } from "../../model/deploy.ts";
-import { NotFoundError, UsageError } from "../../model/errors.ts";
+import { NotFoundError, OutdatedError, UsageError } from "../../model/errors.ts";
 import type { JsonMap } from "../../model/json.ts";
+import { StageName } from "../../model/kinds.ts";
 import { Fetched, Resolved } from "../../stages/outputs.ts";
 import { BodyReader } from "../../store/packs.ts";
 import type { Backend } from "../backend.ts";
-import type { Entry } from "../lanes/lanes.ts";
-import { laneName, toDeploy } from "../lanes/record.ts";
+import type { Entry } from "../lanes/transitions/enter.ts";
+import { toDeploy } from "../views/deploy.ts";
 import { follow } from "../views/follow.ts";
+import type { LaneViews } from "../views/lanes.ts";
 import { IdempotencyKey } from "./idempotency.ts";
 import { retryEntry } from "./retry.ts";
 import { Submission } from "./submission.ts";
 
 export interface RedisClientOptions {
   config(): Config;
+  lanes: LaneViews;
   trigger: Trigger;
   /** Names Redis in an error that is its fault. */
   explain(error: unknown): unknown;
@@ -33,6 +35,8 @@ export interface RedisClientOptions {
 
 /** How long a running stage gets to stop and record what it did, before it is fenced off. */
 const cancelGraceMs = 3000;
+
+const maxSubmissions = 5;
 
 /** The client that speaks to Redis itself. */
 export class RedisClient implements Client {
@@ -46,11 +50,13 @@ export class RedisClient implements Client {
     { idempotencyKey, asAsked = request }: SubmitOptions = {},
   ): Promise<Deploy[]> {
     return this.#explained(async () => {
-      const entries = (): Promise<Entry[]> => this.#submission().entries(request);
-      if (idempotencyKey === undefined) return this.#enter(await entries());
-      const key = new IdempotencyKey(this.backend.store, this.options.trigger, idempotencyKey, asAsked);
-      const ids = await key.once(entries, async (fresh) => (await this.#enter(fresh)).map(({ id }) => id));
-      return Promise.all(ids.map((id) => this.get(id)));
+      for (let tries = 1; ; tries++) {
+        try {
+          return await this.#submit(request, idempotencyKey, asAsked);
+        } catch (error) {
+          if (!(error instanceof OutdatedError) || tries === maxSubmissions) throw error;
+        }
+      }
     });
   }
 
@@ -68,7 +74,7 @@ export class RedisClient implements Client {
 
   list({ app, target, state, limit = Number.POSITIVE_INFINITY, before }: DeployQuery): Promise<Deploy[]> {
     return this.#explained(async () => {
-      const lanes = app === undefined ? undefined : await this.#laneNames(app);
+      const lanes = app === undefined ? undefined : await this.options.lanes.names(app);
       const deploys: Deploy[] = [];
       for await (const record of this.backend.records.history(lanes, before)) {
         if (deploys.length >= limit) break;
@@ -80,10 +86,7 @@ export class RedisClient implements Client {
   }
 
   lanes(app?: string): Promise<LaneStatus[]> {
-    return this.#explained(async () => {
-      const statuses = await Promise.all((await this.#laneNames(app)).map((name) => this.#status(name)));
-      return statuses.sort((a, b) => a.app.localeCompare(b.app) || a.target.localeCompare(b.target));
-    });
+    return this.#explained(() => this.options.lanes.statuses(app));
   }
 
   async *events(
@@ -146,40 +149,23 @@ export class RedisClient implements Client {
   /** The connections are the pipeline's to close. */
   async close(): Promise<void> {}
 
-  #submission(): Submission {
-    return new Submission(this.backend, this.options.config(), this.options.trigger);
+  async #submit(
+    request: DeployRequest,
+    idempotencyKey: string | undefined,
+    asAsked: DeployRequest,
+  ): Promise<Deploy[]> {
+    const { config, trigger } = this.options;
+    const entries = (): Promise<Entry[]> => new Submission(this.backend, config(), trigger).entries(request);
+    if (idempotencyKey === undefined) return this.#enter(await entries());
+    const key = new IdempotencyKey(this.backend.store, trigger, idempotencyKey, asAsked);
+    const ids = await key.once(entries, async (fresh) => (await this.#enter(fresh)).map(({ id }) => id));
+    return Promise.all(ids.map((id) => this.get(id)));
   }
 
   async #enter(entries: Entry[]): Promise<Deploy[]> {
     const ids = await this.backend.lanes.submit(entries, this.options.config().history.keep);
     for (const id of ids) this.options.onSubmit(id);
     return Promise.all(ids.map((id) => this.get(id)));
-  }
-
-  async #laneNames(app: string | undefined): Promise<string[]> {
-    const { apps } = this.options.config();
-    const configured = app === undefined ? [...apps.values()].flat() : (apps.get(app) ?? []);
-    // Such a lane is named only when it is deployed, after the kubeconfig context of that moment.
-    const named = configured.filter(({ cluster }) => cluster !== "").map(laneName);
-    const names = [...new Set([...named, ...(await this.backend.records.laneNames(app))])];
-    if (app === undefined || names.length > 0 || apps.has(app)) return names;
-    throw new NotFoundError(`There is no app ${JSON.stringify(app)} in the config or the history.`);
-  }
-
-  async #status(name: string): Promise<LaneStatus> {
-    const { records } = this.backend;
-    const { latest, applied, revision, suspension, overrides, drift } = await records.lane(name);
-    const record = latest === undefined ? undefined : await records.find(latest);
-    const slash = name.indexOf("/");
-    return {
-      app: name.slice(0, slash),
-      target: name.slice(slash + 1),
-      latest: record && toDeploy(record),
-      applied: applied === undefined ? undefined : { id: applied, revision },
-      suspension: suspension?.suspended ? suspension : undefined,
-      overrides,
-      drift,
-    };
   }
 
   async #pool(stage: StageName): Promise<PoolStatus> {

@@ -1,12 +1,12 @@
-import { isFinal } from "../../model/deploy.ts";
 import { MissingBlobError, UsageError } from "../../model/errors.ts";
+import type { BlobId } from "../../model/object.ts";
 import { AppSpec } from "../../model/spec/spec.ts";
 import { Resolved } from "../../stages/outputs.ts";
 import type { Blobs } from "../../store/blobs.ts";
 import type { Store } from "../../store/store.ts";
-import type { Entry } from "../lanes/lanes.ts";
-import { type DeployRecord, leftItsMark } from "../lanes/record.ts";
+import type { DeployRecord, Fields } from "../lanes/record.ts";
 import type { Records } from "../lanes/records.ts";
+import type { Entry } from "../lanes/transitions/enter.ts";
 import { packsOf } from "../worker/stage-table.ts";
 import { directoryBlobs } from "./directories.ts";
 
@@ -14,30 +14,21 @@ import { directoryBlobs } from "./directories.ts";
 export async function storedObjects(
   blobs: Blobs,
   from: DeployRecord,
-): Promise<Pick<Entry, "fields" | "blobs">> {
-  const { resolve, snapshots, revision, subject, revisions, content, namespaces, images, overrides } = from;
+): Promise<{ fields: Fields; blobs: BlobId[] }> {
+  const { resolve, snapshots, revision, subject, revisions, charts } = from;
+  const { inputs, content, namespaces, images, overrides } = from;
   if (!resolve) throw new UsageError(`Deploy ${from.id} has no stored objects.`);
   const { objects } = await blobs.getJson(resolve, Resolved);
   return {
-    fields: { resolve, snapshots, revision, subject, revisions, content, namespaces, images, overrides },
+    fields: {
+      ...{ resolve, snapshots, revision, subject, revisions, charts },
+      ...{ inputs, content, namespaces, images, overrides },
+    },
     blobs: [resolve, ...packsOf(objects), ...(await directoryBlobs(blobs, from))],
   };
 }
 
-/** From a history, newest first: the last successful deploy that differs from what the cluster has now. */
-export function lastDifferent(history: readonly DeployRecord[]): DeployRecord | undefined {
-  const current = history.find(
-    (record) =>
-      record.state === "succeeded" ||
-      leftItsMark(record) ||
-      (record.stage === "apply" && !isFinal(record.state) && record.claim > 0),
-  );
-  return history.find(
-    ({ state, content }) => state === "succeeded" && content && content !== current?.content,
-  );
-}
-
-/** The rollback that `rollback: onFailure` calls for, if it does. It yields to any request made since. */
+/** The rollback that `rollback: onFailure` calls for, if it does. */
 export async function restoreAfterFailure(
   { store: { blobs }, records }: { store: Store; records: Records },
   failed: DeployRecord,
@@ -67,7 +58,6 @@ export async function restoreAfterFailure(
       },
       fields: { ...stored.fields, spec: failed.spec },
       blobs: [...stored.blobs, failed.spec],
-      after: failed.id,
     };
   } catch (error) {
     if (error instanceof MissingBlobError) return undefined;

@@ -1,15 +1,19 @@
 import type { DeployRequest } from "../../api/client.ts";
 import type { Config } from "../../config/config.ts";
 import { readableSecrets } from "../../config/secret.ts";
-import { type DeployKind, DeployOptions, isAutomatic, type Trigger } from "../../model/deploy.ts";
-import { NotFoundError, UsageError } from "../../model/errors.ts";
+import type { Trigger } from "../../model/deploy.ts";
+import { FieldError, NotFoundError, OutdatedError, UsageError } from "../../model/errors.ts";
+import { type FixedImage, faultOfResult } from "../../model/images.ts";
+import type { DeployKind } from "../../model/kinds.ts";
+import { defaultKind, fetches, kinds } from "../../model/kinds.ts";
+import { checkOptions, DeployOptions } from "../../model/options.ts";
 import { SecretMask } from "../../model/secret-mask.ts";
 import { AppSpec } from "../../model/spec/spec.ts";
-import { describeRefusal, type Suspension } from "../../model/suspension.ts";
 import type { Backend } from "../backend.ts";
-import { kinds } from "../kinds.ts";
-import type { Entry } from "../lanes/lanes.ts";
-import { type DeployRecord, laneName, newDeployId } from "../lanes/record.ts";
+import { laneName } from "../lanes/lane.ts";
+import { type DeployRecord, kindOf, newDeployId } from "../lanes/record.ts";
+import { lastAttempt, rollbackTarget } from "../lanes/releases.ts";
+import type { Entry } from "../lanes/transitions/enter.ts";
 import { findBasis } from "./basis.ts";
 import { packDirectories } from "./directories.ts";
 import { storedObjects } from "./restoring.ts";
@@ -23,8 +27,10 @@ export class Submission {
   ) {}
 
   async entries(request: DeployRequest): Promise<Entry[]> {
-    const kind = request.kind ?? "deploy";
+    const kind = request.kind ?? defaultKind;
+    checkOptions(kind, request);
     const specs = selectTargets(request, await this.#specs(request, kind));
+    if (fetches(kinds[kind])) checkImages(request, specs);
     const fleet = specs.length > 1 ? newDeployId() : undefined;
     const entries: Entry[] = [];
     for (const spec of specs) entries.push(await this.#entry(request, kind, spec, fleet));
@@ -38,7 +44,7 @@ export class Submission {
     if (known) return known;
     // What needs no source also works for an app that has left the config, or was never in one.
     const { records, store } = this.backend;
-    const lanes = kinds[kind].stages[0] === "apply" ? await records.laneNames(app) : [];
+    const lanes = fetches(kinds[kind]) ? [] : await records.laneNames(app);
     const ids = await Promise.all(lanes.sort().map(async (lane) => (await records.lane(lane)).latest ?? []));
     const latest = await records.findAll(ids.flat());
     if (latest.length === 0) throw new NotFoundError(`There is no app ${JSON.stringify(app)} in the config.`);
@@ -51,70 +57,78 @@ export class Submission {
     given: AppSpec,
     fleet: string | undefined,
   ): Promise<Entry> {
-    const { records, store } = this.backend;
-    const { trigger } = this;
+    const { backend, trigger } = this;
+    const { blobs } = backend.store;
     const { app, target, cluster } = given;
-    const lane = await records.lane(laneName(given));
-    const entry: Entry = {
-      id: newDeployId(),
-      terms: { kind, app, target, cluster, trigger, options: DeployOptions.parse(request), fleet },
-      fields: {},
-      blobs: [],
-      suspension: await this.#suspension(request, kind),
-    };
-
-    const basis = await findBasis(this.backend, { ...request, kind }, given, lane);
-    entry.terms.ref = request.ref ?? basis?.terms.ref;
-    entry.terms.ownSpec = request.specs ? true : basis?.terms.ownSpec;
+    const traits = kinds[kind];
+    const needsHistory = traits.writes && !fetches(traits);
+    const [lane] = await backend.lanes.readAll([laneName(given)], { withHistory: needsHistory });
+    const basis = lane && (await findBasis({ backend, kind: traits, request, spec: given, lane }));
     const bare = basis && given.installs.length === 0;
     const place = { cluster, ...(given.remote && { remote: given.remote }) };
-    const spec = bare ? { ...(await store.blobs.getJson(basis.spec, AppSpec)), ...place } : given;
-    entry.fields.spec = await store.blobs.putJson(spec);
-    entry.blobs.push(entry.fields.spec);
-
-    const suspension = entry.suspension ?? lane.suspension;
-    const [first] = kinds[kind].stages;
-    if (kinds[kind].suspendable && suspension?.suspended) {
-      entry.fields.error = { stage: first, message: describeRefusal(app, target, suspension) };
-      entry.idle = isAutomatic(trigger);
-    }
-    if (basis) await (first === "fetch" ? this.#addPromotion(entry, basis) : this.#addObjects(entry, basis));
-    if (first === "fetch") await packDirectories(entry, spec, store.blobs, request.directories);
-    if (kind === "correct") entry.after = lane.latest;
+    const spec = bare ? { ...(await blobs.getJson(basis.spec, AppSpec)), ...place } : given;
+    const stored = await blobs.putJson(spec);
+    const entry: Entry = {
+      id: newDeployId(),
+      terms: {
+        ...{ kind, app, target, cluster, trigger, fleet },
+        options: DeployOptions.parse(request),
+        basedOn: basis?.id,
+        ref: request.ref ?? basis?.terms.ref,
+        ownSpec: request.specs ? true : basis?.terms.ownSpec,
+      },
+      fields: { spec: stored },
+      blobs: [stored],
+      reason: request.reason && new SecretMask(readableSecrets(this.config.secrets)).hide(request.reason),
+    };
+    if (basis) await (fetches(traits) ? this.#addPromotion(entry, basis) : this.#addObjects(entry, basis));
+    if (fetches(traits)) await packDirectories(entry, spec, blobs, request.directories);
     return entry;
   }
 
-  async #suspension({ resume, reason }: DeployRequest, kind: DeployKind): Promise<Suspension | undefined> {
-    const suspends = kind === "suspend" || kind === "rollback";
-    if (!suspends && kind !== "resume" && !(resume && kind === "deploy")) return undefined;
-    const at = new Date(await this.backend.records.now()).toISOString();
-    return {
-      suspended: suspends,
-      by: this.trigger.by,
-      at,
-      reason:
-        kind === "rollback"
-          ? "rolled back"
-          : reason && new SecretMask(readableSecrets(this.config.secrets)).hide(reason),
-    };
-  }
-
   async #addObjects(entry: Entry, basis: DeployRecord): Promise<void> {
-    const { kind } = entry.terms;
+    const { purpose } = kindOf(entry);
     const stored = await storedObjects(this.backend.store.blobs, basis);
     const { resolve, namespaces } = stored.fields;
     // A delete reads the objects for their hooks, but leaves no content behind.
-    const applies = kind === "rollback" || kind === "correct" || kind === "drift";
-    Object.assign(entry.fields, applies ? stored.fields : { resolve, namespaces });
+    Object.assign(
+      entry.fields,
+      purpose === "restore" || purpose === "drift" ? stored.fields : { resolve, namespaces },
+    );
     entry.blobs.push(...stored.blobs);
-    entry.terms.basedOn = basis.id;
+    if (purpose !== "restore" || entry.terms.options.to !== undefined) return;
+    entry.check = (lane) => {
+      if (rollbackTarget(lane)?.content === basis.content) return undefined;
+      return new OutdatedError(
+        `${lane.name} keeps changing, so what to restore is not clear. Name it with --to.`,
+      );
+    };
   }
 
   async #addPromotion(entry: Entry, promoted: DeployRecord): Promise<void> {
-    entry.terms.basedOn = promoted.id;
     entry.terms.promotedImages = await this.backend.store.blobs.putJson(promoted.images);
     entry.fields.revisions = promoted.revisions;
     entry.blobs.push(entry.terms.promotedImages);
+    const from = await this.backend.lanes.read(promoted.lane);
+    const tried = lastAttempt(from);
+    if (from.applied !== promoted.id || !tried || tried.state === "succeeded") return;
+    const ending = tried.state === "failed" ? "failed" : `is ${tried.state}`;
+    entry.fields.warnings = [
+      `The latest deploy at ${promoted.terms.target}, ${tried.id}, ${ending}. This promotes the release before it: deploy ${promoted.id}, at revision ${promoted.revision}.`,
+    ];
+  }
+}
+
+function checkImages({ fixedImages = [], builds = [] }: DeployRequest, specs: readonly AppSpec[]): void {
+  const check = (field: string, fixed: FixedImage): void => {
+    const fault = faultOfResult(fixed);
+    if (fault) throw new FieldError(field, `${JSON.stringify(fixed.resultImage)} ${fault}.`);
+  };
+  for (const list of [fixedImages, ...specs.map((spec) => spec.fixedImages)]) {
+    for (const [at, fixed] of list.entries()) check(`fixedImages.${at}.resultImage`, fixed);
+  }
+  for (const [at, { imageName, tag }] of builds.entries()) {
+    check(`builds.${at}.tag`, { image: imageName, resultImage: tag });
   }
 }
 

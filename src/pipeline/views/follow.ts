@@ -1,7 +1,7 @@
 import { type DeployEvent, isFinal } from "../../model/deploy.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { Backend } from "../backend.ts";
-import { toDeploy } from "../lanes/record.ts";
+import { toDeploy } from "./deploy.ts";
 
 /** How often to look even without a signal, since one can be lost. */
 const lookEveryMs = 1000;

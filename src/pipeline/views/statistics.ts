@@ -1,4 +1,5 @@
-import type { PoolStatus, StageName } from "../../model/deploy.ts";
+import type { PoolStatus } from "../../model/deploy.ts";
+import type { StageName } from "../../model/kinds.ts";
 import {
   type CacheUse,
   HostKind,

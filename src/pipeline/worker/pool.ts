@@ -2,8 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { DelayedError, type Job, Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
-import type { StageName } from "../../model/deploy.ts";
 import { ClaimLostError, messageOf } from "../../model/errors.ts";
+import type { StageName } from "../../model/kinds.ts";
 import type { JobData } from "../lanes/queues.ts";
 import type { Runner } from "./runner.ts";
 

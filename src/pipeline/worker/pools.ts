@@ -1,10 +1,9 @@
 import { setMaxListeners } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Config } from "../../config/config.ts";
 import { Clusters } from "../../kube/clusters.ts";
-import type { StageName } from "../../model/deploy.ts";
 import { messageOf } from "../../model/errors.ts";
+import type { StageName } from "../../model/kinds.ts";
 import type { Programs } from "../../programs/programs.ts";
 import type { Backend } from "../backend.ts";
 import { Pool } from "./pool.ts";
@@ -25,7 +24,8 @@ export class Pools {
   /** Those whose concurrency is the config's. */
   readonly #configured = new Map<Pool, StageName>();
   readonly #clusters = new Clusters();
-  readonly #closing = new AbortController();
+  #nextSweep: { at: number; timer: NodeJS.Timeout } | undefined;
+  #isClosed = false;
 
   constructor(
     private readonly backend: Backend,
@@ -33,7 +33,7 @@ export class Pools {
   ) {
     // One run's signal is shared by all of its requests in flight.
     setMaxListeners(0);
-    void this.#sweepUntilClosed();
+    this.#sweepWithin(0);
   }
 
   async start(stage: StageName, concurrency?: number): Promise<void> {
@@ -46,9 +46,10 @@ export class Pools {
       cacheDirectory,
     });
     const openCluster = this.#clusters.open.bind(this.#clusters);
+    const sweepWithin = (ms: number): void => this.#sweepWithin(ms);
     const pool = new Pool({
       stage,
-      runner: new Runner({ store, lanes, records, logger, config, openCluster }, stage, work),
+      runner: new Runner({ store, lanes, records, logger, config, openCluster, sweepWithin }, stage, work),
       redis: store.keyspace.redis,
       prefix: queues.prefix(),
       concurrency: concurrency ?? config().pools[stage].concurrency,
@@ -69,20 +70,29 @@ export class Pools {
   }
 
   async close(graceMs: number): Promise<void> {
-    this.#closing.abort();
+    this.#isClosed = true;
+    clearTimeout(this.#nextSweep?.timer);
     await Promise.all(this.#pools.map((pool) => pool.close(graceMs)));
     await this.#clusters.close();
   }
 
-  async #sweepUntilClosed(): Promise<void> {
-    const { signal } = this.#closing;
-    const { config, logger } = this.options;
-    while (!signal.aborted) {
-      const everyMs = config().redis.lockMs / 4;
-      await sweep(this.backend, everyMs).catch((error) =>
-        logger.debug(`A sweep failed: ${messageOf(error)}`),
-      );
-      await sleep(everyMs, undefined, { signal }).catch(() => {});
-    }
+  #sweepWithin(ms: number): void {
+    const at = performance.now() + ms;
+    if (this.#isClosed || (this.#nextSweep && this.#nextSweep.at <= at)) return;
+    clearTimeout(this.#nextSweep?.timer);
+    this.#nextSweep = { at, timer: setTimeout(() => this.#sweep(), Math.min(ms, this.#sweepEveryMs())) };
+  }
+
+  async #sweep(): Promise<void> {
+    this.#nextSweep = undefined;
+    const everyMs = this.#sweepEveryMs();
+    const nextDueMs = await sweep(this.backend, everyMs).catch((error) => {
+      this.options.logger.debug(`A sweep failed: ${messageOf(error)}`);
+    });
+    this.#sweepWithin(Math.min(everyMs, nextDueMs ?? everyMs));
+  }
+
+  #sweepEveryMs(): number {
+    return this.options.config().redis.lockMs / 4;
   }
 }

@@ -1,15 +1,21 @@
-import { isAutomatic, type StageName } from "../../model/deploy.ts";
-import { ClaimLostError, UsageError } from "../../model/errors.ts";
+import { ClaimLostError } from "../../model/errors.ts";
+import { type StageName, stageAfter } from "../../model/kinds.ts";
 import { AppSpec } from "../../model/spec/spec.ts";
-import { checkGates } from "../gates/gates.ts";
-import { stageAfter } from "../kinds.ts";
-import { leftItsMark } from "../lanes/record.ts";
+import type { Wait } from "../../stages/stage.ts";
+import { isByGate } from "../lanes/hold.ts";
+import { kindOf } from "../lanes/record.ts";
+import type { Step } from "../lanes/transitions/steps.ts";
 import { restoreAfterFailure } from "../requests/restoring.ts";
+import { keepDeployedSources } from "./deployed-sources.ts";
 import { reportDrift } from "./drift-report.ts";
-import { holdRevision } from "./held-revision.ts";
+import { Gatekeeper } from "./gatekeeper.ts";
+import { indexPlaceholders } from "./placeholders.ts";
 import { StageRun, type WorkerParts } from "./stage-run.ts";
 import type { BoundStage, Finished } from "./stage-table.ts";
-import { judgeError, resultOf, type Verdict } from "./verdict.ts";
+import { failure, judgeError, type Verdict } from "./verdict.ts";
+
+/** A stage that takes its worker down every time must not do so for ever. */
+const maxCrashes = 10;
 
 /** Runs one stage for any deploy, and records what follows from it. */
 export class Runner {
@@ -28,7 +34,7 @@ export class Runner {
     const verdict = await this.#attempt(run).catch((error) => this.#judge(run, error));
     await run.releaseLeases();
     try {
-      return (await this.#record(run, verdict)) ? (verdict.delayMs ?? 0) : undefined;
+      return await this.#record(run, verdict);
     } catch (error) {
       if (!(error instanceof ClaimLostError)) throw error;
       run.log("debug", error.message);
@@ -38,43 +44,37 @@ export class Runner {
 
   async #attempt(run: StageRun): Promise<Verdict> {
     const { claim } = run;
-    const spec = await this.parts.store.blobs.getJson(claim.record.spec, AppSpec);
-    const refusal = await checkGates(claim, this.stage, spec, this.parts.records);
-    if (refusal) return refusal;
-    await run.endDeferral();
-    await holdRevision(run, spec, this.parts);
+    const { record } = claim;
+    if (record.run?.cancel) throw new ClaimLostError("The deploy was cancelled while its worker was away.");
+    if (record.crashes >= maxCrashes) {
+      return failure(
+        this.stage,
+        `${maxCrashes} workers stopped while running this stage. Check their memory limits and logs.`,
+      );
+    }
+    const spec = await this.parts.store.blobs.getJson(record.spec, AppSpec);
+    run.gates = new Gatekeeper(this.parts, claim, spec);
+    await run.gates.askBeforeStage();
+    await run.endHold();
+    await keepDeployedSources(run, spec, this.parts);
 
-    const result = await this.work(claim, await run.context(spec));
-    if (result.kind === "done") return this.#advance(run, result);
-    const waitingFor = run.secrets.hide(result.reason);
-    return {
-      step: { kind: "wait", yields: result.yields },
-      // A stage that got as far as waiting has left its earlier failures behind.
-      fields: {
-        checkpoint: result.checkpoint,
-        waitingFor,
-        failures: 0,
-        deferrals: 0,
-      },
-      delayMs: Math.max(0, result.until - run.now()),
-      remark:
-        waitingFor === claim.record.waitingFor
-          ? undefined
-          : { level: "info", message: `Waiting for ${waitingFor}` },
-    };
+    const result = await this.work(claim, await run.context(spec, run.gates));
+    return result.kind === "done" ? this.#advance(run, result) : waiting(run, result);
   }
 
-  #advance(run: StageRun, { fields, keeps, uses, placeholders, cached }: Finished): Verdict {
-    const { terms, stages } = run.claim.record;
-    const times = stages[this.stage];
+  async #advance(run: StageRun, { fields, keeps, uses, placeholders, cached }: Finished): Promise<Verdict> {
+    const { record } = run.claim;
+    const times = record.stages[this.stage];
     if (times) Object.assign(times, { finishedAt: run.now(), cached });
-    const next = stageAfter(terms.kind, this.stage);
-    const idle = isAutomatic(terms.trigger) && !leftItsMark(run);
+    if (placeholders && kindOf(record).writes)
+      await indexPlaceholders(this.parts.store, record.lane, placeholders);
+    const next = stageAfter(kindOf(record), this.stage);
     return {
       step: next
-        ? { kind: "move", stage: next, keeps, uses, placeholders }
-        : { kind: "finish", state: "succeeded", keeps, idle },
-      fields,
+        ? { kind: "move", stage: next }
+        : { kind: "end", ending: { state: "succeeded", overrides: record.overrides } },
+      ...{ fields, keeps, uses },
+      result: "succeeded",
       remark: { level: "info", message: `Finished ${this.stage}${cached ? ", from the cache" : ""}.` },
     };
   }
@@ -83,50 +83,74 @@ export class Runner {
     // Cancelled, taken over or shutting down. The commit finds out which; only the last goes on, elsewhere.
     if (run.signal.aborted || error instanceof ClaimLostError) {
       return {
-        step: { kind: "wait", yields: false },
-        fields: { waitingFor: `another ${this.stage} worker`, deferrals: 1, awaitedLease: undefined },
+        step: { kind: "wait", hold: { on: "worker", reason: `another ${this.stage} worker` }, delayMs: 0 },
       };
     }
     if (error instanceof Error) run.log("debug", error.stack ?? error.message);
     return judgeError(error, {
-      record: { ...run.claim.record, insists: run.insists },
+      record: { ...run.claim.record, step: run.step },
       stage: this.stage,
       pool: run.config.pools[this.stage],
+      now: run.now(),
       random: Math.random(),
       mask: (text) => run.secrets.hide(text),
     });
   }
 
-  async #record(run: StageRun, { step, fields, pause, remark }: Verdict): Promise<boolean> {
-    const { stages, terms } = run.claim.record;
+  async #record(
+    run: StageRun,
+    { step, fields, keeps, uses, result, pause, remark }: Verdict,
+  ): Promise<number | undefined> {
+    const { id, stages } = run.claim.record;
     const times = stages[this.stage];
-    if (times) times.ms = (times.ms ?? 0) + run.now() - run.claim.at;
-    const result = resultOf({ step, fields });
-    if (result) step.attempt = { result, ms: times?.ms ?? 0 };
+    if (times) times.ms = (times.ms ?? 0) + run.now() - run.claim.lane.now;
     if (remark) run.log(remark.level, remark.message);
     if (pause) await this.parts.store.leases.pause(pause.name, pause.ms);
-    if (step.kind === "finish" && step.state === "failed") step.rejects = await this.#rollBack(run);
-    if (step.kind === "finish" && terms.kind === "drift") {
-      const report = JSON.stringify(reportDrift(run.objects, fields.error?.message, run.now()));
-      step.drift = { report, basedOn: terms.basedOn };
-    }
-    return run.commit(step, { ...fields, stages });
+    const attempt = result && { result, ms: times?.ms ?? 0 };
+    const whole = step.kind === "end" ? await this.#withSequel(run, step) : step;
+    const lane = await run.commit(whole, { fields: { ...fields, stages }, keeps, uses, attempt });
+    if (step.kind !== "wait" || lane.deploys.get(id)?.finishedAt) return undefined;
+    // One that has only lent its lane keeps its job, so that it goes on no sooner than it would have.
+    return lane.aside.some((one) => one.id === id && one.awaits === "wake")
+      ? this.#leaveAside(run, step)
+      : step.delayMs;
   }
 
-  /** Queued before the failure is recorded, so that a crash between the two cannot lose it. Gives the failed content. */
-  async #rollBack(run: StageRun): Promise<string | undefined> {
-    const { record, lane } = run.claim;
-    if (record.terms.kind !== "deploy" || !leftItsMark(run) || !lane.applied) return undefined;
-    const entry = await restoreAfterFailure(this.parts, record, lane.applied);
-    if (!entry) return undefined;
-    try {
-      await this.parts.lanes.checkClaim(run.claim);
-      await this.parts.lanes.submit([entry], run.config.history.keep);
-      run.log("info", `Rolling back to deploy ${lane.applied}, as deploy ${entry.id}.`);
-    } catch (error) {
-      if (!(error instanceof UsageError || error instanceof ClaimLostError)) throw error;
-      run.log("info", "Not rolling back: a newer request takes over.");
-    }
-    return record.content;
+  async #leaveAside(
+    run: StageRun,
+    { hold, delayMs }: Extract<Step, { kind: "wait" }>,
+  ): Promise<number | undefined> {
+    const { lanes, records, sweepWithin } = this.parts;
+    const { id, lane } = run.claim.record;
+    if (!isByGate(hold)) sweepWithin(delayMs);
+    else if (hold.until !== undefined) sweepWithin(hold.until - run.now());
+    if (isByGate(hold) && (await run.gates?.hasMissedNews())) await lanes.wake([lane]);
+    // If it has been woken already, its new job was lost to this one, which has the same id.
+    return (await records.lane(lane)).active === id ? 0 : undefined;
   }
+
+  /** Adds what is recorded along with the end, so that a crash between the two cannot lose it. */
+  async #withSequel(run: StageRun, step: Extract<Step, { kind: "end" }>): Promise<Step> {
+    const { record, lane } = run.claim;
+    const { writes, purpose } = kindOf(record);
+    const error = step.ending.state === "failed" ? step.ending.error : undefined;
+    if (error) run.logLocally("error", error.message);
+    if (purpose === "drift" && !writes)
+      return { ...step, drift: reportDrift(run.objects, error?.message, run.now()) };
+    if (purpose !== "source" || !error || record.admittedAt === undefined || !lane.applied) return step;
+    return { ...step, rollback: await restoreAfterFailure(this.parts, record, lane.applied) };
+  }
+}
+
+function waiting(run: StageRun, { on, reason: unmasked, checkpoint, until }: Wait<unknown>): Verdict {
+  const reason = run.secrets.hide(unmasked);
+  return {
+    step: { kind: "wait", hold: { on, reason }, delayMs: Math.max(0, until - run.now()) },
+    // A stage that got as far as waiting has left its earlier failures behind.
+    fields: { checkpoint, failures: 0 },
+    remark:
+      reason === run.claim.record.waitingFor
+        ? undefined
+        : { level: "info", message: `Waiting for ${reason}` },
+  };
 }

@@ -6,17 +6,24 @@ import type { Config } from "../../config/config.ts";
 import { readableSecrets } from "../../config/secret.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { OpenOptions } from "../../kube/clusters.ts";
-import type { LogLine, StageName } from "../../model/deploy.ts";
+import type { LogLine } from "../../model/deploy.ts";
 import { Busy, PermanentError } from "../../model/errors.ts";
 import { SeenImage } from "../../model/images.ts";
+import type { StageName } from "../../model/kinds.ts";
+import { kinds } from "../../model/kinds.ts";
+import type { BlobId } from "../../model/object.ts";
 import { SecretMask } from "../../model/secret-mask.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { DeployTerms, LaneMemory, Progress, StageContext } from "../../stages/stage.ts";
 import type { Lease } from "../../store/leases.ts";
 import type { Store } from "../../store/store.ts";
-import type { Claim, Lanes, Step } from "../lanes/lanes.ts";
+import type { Lane } from "../lanes/lane.ts";
+import type { Claim, Lanes } from "../lanes/lanes.ts";
 import type { Fields } from "../lanes/record.ts";
+import { effectOf } from "../lanes/record.ts";
 import type { Records } from "../lanes/records.ts";
+import { endHold, type Report, type Step } from "../lanes/transitions/steps.ts";
+import type { Gatekeeper } from "./gatekeeper.ts";
 
 export interface WorkerParts {
   store: Store;
@@ -24,6 +31,8 @@ export interface WorkerParts {
   records: Records;
   logger: Logger;
   config(): Config;
+  /** Has this process look for held deploys that are due, in `ms` at the latest. */
+  sweepWithin(ms: number): void;
   openCluster(name: string, config: Config, opening: OpenOptions): Promise<Cluster>;
 }
 
@@ -34,6 +43,8 @@ const maxLineLength = 16_000;
 export class StageRun {
   readonly config: Config;
   readonly secrets: SecretMask;
+  /** Present once the spec has been read. */
+  gates: Gatekeeper | undefined;
   readonly #began = performance.now();
   readonly #logger: Logger;
   readonly #leases = new Map<string, Promise<Lease>>();
@@ -56,16 +67,22 @@ export class StageRun {
   }
 
   now(): number {
-    return this.claim.at + Math.floor(performance.now() - this.#began);
+    return this.claim.lane.now + Math.floor(performance.now() - this.#began);
   }
 
   log(level: LogLine["level"], text: string): void {
-    const message = this.secrets.hide(text).slice(0, maxLineLength);
-    this.#logger[level](message);
+    const message = this.logLocally(level, text);
     if (level === "debug") return;
     const line = { level, message, stage: this.stage, worker: `${hostname()}/${process.pid}` };
     // Not awaited: it is sent ahead of the commit on the same connection, and a lost line stops nothing.
     this.parts.records.appendLog(this.claim.record.id, line).catch(() => {});
+  }
+
+  /** For a line that the deploy's own log gets in another way. Gives it as it was logged. */
+  logLocally(level: LogLine["level"], text: string): string {
+    const message = this.secrets.hide(text).slice(0, maxLineLength);
+    this.#logger[level](message);
+    return message;
   }
 
   /** What the deploy has done to objects so far, in this run or an earlier one. */
@@ -73,17 +90,17 @@ export class StageRun {
     return this.#progress.objects ?? this.claim.record.objects;
   }
 
-  get insists(): boolean {
-    return this.#progress.inHook ?? this.claim.record.insists;
+  get step(): string | undefined {
+    return "step" in this.#progress ? this.#progress.step : this.claim.record.step;
   }
 
-  async context(spec: AppSpec): Promise<StageContext> {
+  async context(spec: AppSpec, gates: Gatekeeper): Promise<StageContext> {
     let cluster: Promise<Cluster> | undefined;
     return {
       deploy: await this.#terms(),
       spec,
       config: this.config,
-      lane: this.#memory(),
+      lane: this.#memory(gates),
       signal: this.signal,
       secrets: this.secrets,
       log: { debug: (text) => this.log("debug", text), info: (text) => this.log("info", text) },
@@ -92,8 +109,9 @@ export class StageRun {
       now: () => this.now(),
       checkClaim: () => this.#checkClaim(),
       refreshClaim: () => this.#refreshClaim(),
+      beginWriting: () => gates.beginWriting(),
       save: async (checkpoint) => {
-        await Promise.all([this.commit({ kind: "save" }, { checkpoint }), this.#checkClaim()]);
+        await Promise.all([this.save({ checkpoint }), this.#checkClaim()]);
       },
       hold: (name, limit) => this.#hold(name, limit),
       cluster: () => {
@@ -103,8 +121,16 @@ export class StageRun {
     };
   }
 
-  /** Stores a step, with all that was reported. Gives whether the deploy goes on in this stage. */
-  commit(step: Step, fields: Fields): Promise<boolean> {
+  /** Ends the run, and stores all that was reported. Gives the lane as that leaves it. */
+  commit(step: Step, report: Report): Promise<Lane> {
+    return this.parts.lanes.commit(this.claim, step, this.#withProgress(report));
+  }
+
+  save(fields: Fields, keeps?: BlobId[]): Promise<void> {
+    return this.parts.lanes.save(this.claim, this.#withProgress({ fields, keeps }));
+  }
+
+  #withProgress(report: Report): Report {
     const { record } = this.claim;
     const { objects, hooks, diffs } = this.#progress;
     const news: Fields = {};
@@ -119,20 +145,23 @@ export class StageRun {
     Object.assign(record, news);
     if (diffs) news.diffs = diffs.map((entry) => ({ ...entry, diff: this.secrets.hide(entry.diff) }));
     delete this.#progress.diffs;
-    return this.parts.lanes.commit(
-      this.claim,
-      { ...step, news: Object.keys(news).length > 0 },
-      { ...news, insists: this.insists, ...fields },
-    );
+    const effect = effectOf(record.objects) === "changed" ? ({ effect: "changed" } as const) : {};
+    const fields = { ...news, ...effect, step: this.step, ...report.fields };
+    return { ...report, fields, isNews: Object.keys(news).length > 0 };
   }
 
-  /** Shows a deferred deploy as running again. One that waits for a lease stays waiting until it has that `lease`. */
-  async endDeferral(lease?: string): Promise<void> {
-    const { deferrals, awaitedLease, state } = this.claim.record;
-    if (state !== "waiting" || deferrals === 0 || awaitedLease !== lease) return;
-    const fields: Fields = { state: "running", waitingFor: undefined };
-    await this.parts.lanes.commit(this.claim, { kind: "save", news: true }, fields);
-    Object.assign(this.claim.record, fields);
+  /**
+   * Shows the deploy as running again, once it has what it waited for: its gates' consent, a worker or `lease`.
+   * A wait for readiness or a hook ends only with its stage.
+   */
+  async endHold(lease?: string): Promise<void> {
+    const { record } = this.claim;
+    const { hold } = record;
+    if (record.state !== "waiting" || !hold || hold.on === "readiness" || hold.on === "hook") return;
+    if ((hold.on === "limit" ? hold.lease : undefined) !== lease) return;
+    await this.parts.lanes.transact(this.claim, (change) => endHold(change, record.id));
+    // The hold stays on this copy, since a limit's back-off goes on from it.
+    Object.assign(record, { state: "running", waitingFor: undefined });
   }
 
   async releaseLeases(): Promise<void> {
@@ -158,7 +187,7 @@ export class StageRun {
     const { kind, trigger, options, fleet, promotedImages } = record.terms;
     return {
       id: record.id,
-      kind,
+      kind: kinds[kind],
       trigger,
       options,
       fleet,
@@ -172,14 +201,15 @@ export class StageRun {
     };
   }
 
-  #memory(): LaneMemory {
+  #memory(gates: Gatekeeper): LaneMemory {
     const { lanes, records } = this.parts;
     const { lane } = this.claim.record;
     return {
       read: (name, schema) => records.note(lane, name, schema),
       write: (name, value, keeps = []) => lanes.writeNote(this.claim, name, value, keeps),
       suspension: async () => (await records.lane(lane)).suspension,
-      adoptSuspension: (suspension) => lanes.adoptSuspension(lane, suspension),
+      adoptSuspension: (suspension) => gates.adoptSuspension(suspension),
+      resumeIfAsked: () => gates.resumeIfAsked(),
     };
   }
 
@@ -199,7 +229,7 @@ export class StageRun {
   async #take(name: string, limit: number): Promise<Lease> {
     const lease = await this.parts.store.leases.take(name, limit);
     if (!lease) throw new Busy(`${name}, which is at its limit of ${limit}`, undefined, name);
-    await this.endDeferral(name).catch((error: unknown) => {
+    await this.endHold(name).catch((error: unknown) => {
       lease.release();
       throw error;
     });

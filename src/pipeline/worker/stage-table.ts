@@ -1,7 +1,8 @@
 import type { z } from "zod";
-import type { StageName } from "../../model/deploy.ts";
 import { MissingBlobError } from "../../model/errors.ts";
 import { identityKey } from "../../model/identity.ts";
+import { stringifyJson } from "../../model/json.ts";
+import type { StageName } from "../../model/kinds.ts";
 import type { BlobId, KubeObject } from "../../model/object.ts";
 import { Snapshots } from "../../model/snapshots.ts";
 import { chartRevisionName, Fetched, Rendered, Resolved } from "../../stages/outputs.ts";
@@ -34,7 +35,7 @@ export const stageTable: Record<StageName, (services: Services) => Promise<Bound
     return bind(
       fetchStage(services),
       async ({ snapshots }) => (snapshots ? services.blobs.getJson(snapshots, Snapshots) : {}),
-      (output) => storeFetched(services.blobs, output),
+      (output, _, context) => storeFetched(services.blobs, output, context),
     );
   },
   render: async (services) => {
@@ -50,7 +51,7 @@ export const stageTable: Record<StageName, (services: Services) => Promise<Bound
     return bind(
       resolveStage(services),
       (record) => load(services.blobs, record.render, Rendered),
-      (output) => storeResolved(services.blobs, output),
+      (output, record) => storeResolved(services.blobs, output, record),
     );
   },
   apply: async (services) => {
@@ -66,12 +67,12 @@ export const stageTable: Record<StageName, (services: Services) => Promise<Bound
 function bind<Input, Output>(
   stage: Stage<Input, Output>,
   loadInput: (record: DeployRecord) => Promise<Input>,
-  storeOutput: (output: Output) => Promise<Handover>,
+  storeOutput: (output: Output, record: DeployRecord, context: StageContext) => Promise<Handover>,
 ): BoundStage {
   return async ({ record, checkpoint }, context) => {
     const result = await stage(await loadInput(record), context, checkpoint);
     if (result.kind === "wait") return result;
-    return { kind: "done", cached: result.cached, ...(await storeOutput(result.output)) };
+    return { kind: "done", cached: result.cached, ...(await storeOutput(result.output, record, context)) };
   };
 }
 
@@ -80,13 +81,37 @@ function load<T>(blobs: Blobs, id: BlobId | undefined, schema: z.ZodType<T>): Pr
   throw new MissingBlobError("The output of an earlier stage is not in Redis.");
 }
 
-async function storeFetched(blobs: Blobs, fetched: Fetched): Promise<Handover> {
+async function storeFetched(
+  blobs: Blobs,
+  fetched: Fetched,
+  { spec, deploy }: StageContext,
+): Promise<Handover> {
   const { revision, subject, resolvedAt, installs, cluster } = fetched;
   const fetch = await blobs.putJson(fetched);
   const revisions = Object.fromEntries(installs.map(({ name, revision }) => [name, revision]));
   for (const { name, chart } of installs) if (chart) revisions[chartRevisionName(name)] = chart;
+  const files = installs.map(({ name, namespace, path, files, chartSummary }) => [
+    ...[name, namespace, path],
+    chartSummary?.digests.templates ?? files,
+  ]);
+  const values = installs.map((one) => [one.recipe, one.valuesRead, one.chartSummary?.digests.values]);
+  const inputs = {
+    files: shortDigest(blobs, [files, spec.labels, deploy.options.labels]),
+    values: shortDigest(blobs, values),
+  };
+  const charts = installs.flatMap(({ name: install, chartSummary: chart }) =>
+    chart ? [{ install, name: chart.name, version: chart.version }] : [],
+  );
   return {
-    fields: { fetch, revision, subject, revisions, resolvedAt },
+    fields: {
+      fetch,
+      revision,
+      subject,
+      revisions,
+      resolvedAt,
+      inputs,
+      charts: charts.length > 0 ? charts : undefined,
+    },
     keeps: [fetch],
     uses: [...installs.map(({ files }) => files), ...(cluster ? [cluster] : [])],
   };
@@ -102,17 +127,23 @@ async function storeRendered(blobs: Blobs, rendered: Rendered): Promise<Handover
   };
 }
 
-async function storeResolved(blobs: Blobs, resolved: Resolved): Promise<Handover> {
+async function storeResolved(blobs: Blobs, resolved: Resolved, record: DeployRecord): Promise<Handover> {
   const { objects, images, overrides } = resolved;
   const resolve = await blobs.putJson(resolved);
   const namespaces = [...new Set(objects.map(({ identity }) => identity.namespace))].filter(Boolean).sort();
   const contents = objects.map(({ identity, digest }) => `${identityKey(identity)} ${digest}`).sort();
   const content = blobs.sealer.digest(contents.join("\n")).slice(0, 32);
+  const results = new Set(images.map(({ resultImage }) => resultImage));
+  const inputs = record.inputs && { ...record.inputs, images: shortDigest(blobs, [...results].sort()) };
   return {
-    fields: { resolve, content, namespaces, images, overrides },
+    fields: { resolve, content, inputs, namespaces, images, overrides },
     keeps: [resolve, ...packsOf(objects)],
     uses: [],
   };
+}
+
+function shortDigest({ sealer }: Blobs, parts: unknown): string {
+  return sealer.digest(stringifyJson(parts)).slice(0, 16);
 }
 
 export function packsOf(objects: readonly KubeObject[]): BlobId[] {

@@ -1,20 +1,22 @@
 import type { Backend } from "../backend.ts";
+import { notificationReader } from "../lanes/events.ts";
 import { sharedQueues } from "../lanes/queues.ts";
 
 const abandoned = "The command that was running this deploy has ended.";
 
 /** Marks this process as the owner of its queues, for as long as it lives. */
-export async function ownQueues({ store: { keyspace }, queues, signals }: Backend): Promise<void> {
+export async function ownQueues({ store: { keyspace }, queues, signals, events }: Backend): Promise<void> {
   await signals.attend(queues.name);
   await keyspace.redis.sadd(keyspace.key("queue-owners"), queues.name);
+  await events.addReader(notificationReader(queues.name));
 }
 
 /**
  * Restarts each unfinished deploy whose job was lost, as when a worker died between ending one stage
  * and queueing the next. The deploys of an embedded command that was killed are cancelled instead: no
- * other process has its config and kubeconfig.
+ * other process has its config and kubeconfig. Gives in how many milliseconds a held deploy is next due.
  */
-export async function sweep(backend: Backend, quietMs: number): Promise<void> {
+export async function sweep(backend: Backend, quietMs: number): Promise<number | undefined> {
   const {
     store: { keyspace },
     lanes,
@@ -28,18 +30,27 @@ export async function sweep(backend: Backend, quietMs: number): Promise<void> {
   const served = await Promise.all(owners.map(isServed));
   const orphans = owners.filter((_, at) => !served[at]);
 
-  for (const job of await lanes.sweep(orphans.length > 0 ? 0 : quietMs)) {
+  const { quiet, dueLanes, nextDueMs } = await lanes.sweep(orphans.length > 0 ? 0 : quietMs);
+  await lanes.wake(dueLanes);
+  // A worker of the first release of format 1 ends a deploy without handing the lane back to one that is aside.
+  await lanes.settle(quiet.filter(({ isAside }) => isAside).map(({ lane }) => lane));
+  for (const job of quiet) {
     if (await isServed(job.queues)) {
-      await queues.add(job);
+      if (!job.isAside) await queues.add(job);
     } else {
       await lanes.cancel(job.id, abandoned, { now: true });
       orphans.push(job.queues);
     }
   }
   for (const name of new Set(orphans)) await disownQueues(backend, name);
+  return nextDueMs;
 }
 
-export async function disownQueues({ store: { keyspace }, queues }: Backend, name: string): Promise<void> {
+export async function disownQueues(
+  { store: { keyspace }, queues, events }: Backend,
+  name: string,
+): Promise<void> {
+  await events.removeReader(notificationReader(name));
   await queues.remove(name);
   await keyspace.redis.srem(keyspace.key("queue-owners"), name);
 }

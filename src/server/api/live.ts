@@ -8,8 +8,7 @@ import { requestSignal } from "../request-signal.ts";
 import { failures } from "./schemas.ts";
 
 export const liveRoutes: RouteGroup = (routes, context) => {
-  const overview = context.pipeline.overview();
-  const board = new LiveBoard(context, overview);
+  const board = new LiveBoard(context);
 
   routes.get(
     "/api/v1/lanes",
@@ -17,7 +16,9 @@ export const liveRoutes: RouteGroup = (routes, context) => {
       config: { access: "viewer" },
       schema: { summary: "Read a short summary of each lane", response: { 200: LaneSummaries, ...failures } },
     },
-    async ({ principal }) => ({ lanes: (await overview.all()).filter((lane) => seesLane(principal, lane)) }),
+    async ({ principal }) => ({
+      lanes: (await context.pipeline.laneSummaries()).filter((lane) => seesLane(principal, lane)),
+    }),
   );
 
   routes.get(

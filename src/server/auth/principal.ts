@@ -1,9 +1,9 @@
 import { createHash, timingSafeEqual } from "node:crypto";
-import { Role } from "../../api/role.ts";
 import type { TokenConfig } from "../../config/config.ts";
 import { readableSecrets } from "../../config/secret.ts";
 import { UsageError } from "../../model/errors.ts";
 import { matchesAny } from "../../model/pattern.ts";
+import { Role } from "../../model/role.ts";
 
 export type Principal = Omit<TokenConfig, "token">;
 

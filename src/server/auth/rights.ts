@@ -1,47 +1,17 @@
 import type { DeployRequest } from "../../api/client.ts";
-import type { Role } from "../../api/role.ts";
-import type { Deploy, DeployKind } from "../../model/deploy.ts";
+import type { Deploy } from "../../model/deploy.ts";
+import type { DeployKind } from "../../model/kinds.ts";
+import { kinds } from "../../model/kinds.ts";
+import { requestOptions } from "../../model/options.ts";
 import { matchesAny } from "../../model/pattern.ts";
+import type { Role } from "../../model/role.ts";
 import { sourceFacts } from "../../model/spec/source.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import { HttpError } from "../errors.ts";
 import { hasRole, type Principal } from "./principal.ts";
 
-// Both lists say what a deployer may, so that a new kind or field is an admin's until it is added here.
-
-const deployerKinds: readonly DeployKind[] = [
-  "deploy",
-  "diff",
-  "images",
-  "deps",
-  "rollback",
-  "drift",
-  "correct",
-  "suspend",
-  "resume",
-];
-
-const deployerFields: ReadonlySet<string> = new Set<keyof DeployRequest>([
-  "app",
-  "kind",
-  "target",
-  "ref",
-  "promote",
-  "to",
-  "resume",
-  "reason",
-  "wait",
-  "labels",
-  "offline",
-  "kubeVersion",
-  "allowEmpty",
-  "builds",
-  "fixedImages",
-  "updateImages",
-  "resetImages",
-  "simple",
-  "skipUpgradeCheck",
-]);
+/** What any deployer's request has. A field that is neither here nor an option, such as `specs`, is an admin's. */
+const addressFields: readonly string[] = ["app", "kind", "target"] satisfies (keyof DeployRequest)[];
 
 export function requireRole(principal: Principal, least: Role, subject: string, field?: string): void {
   if (hasRole(principal, least)) return;
@@ -57,13 +27,13 @@ export function requireScope(principal: Principal, field: "app" | "target", name
 }
 
 export function requireKind(principal: Principal, kind: DeployKind): void {
-  requireRole(principal, deployerKinds.includes(kind) ? "deployer" : "admin", `The kind "${kind}"`, "kind");
+  requireRole(principal, kinds[kind].role, `The kind "${kind}"`, "kind");
 }
 
 /** `fields` are the names of those that a request sets. */
 export function requireFields(principal: Principal, fields: readonly string[]): void {
-  const field = fields.find((name) => !deployerFields.has(name));
-  if (field !== undefined) requireRole(principal, "admin", `The field "${field}"`, field);
+  for (const field of fields.filter((name) => !addressFields.includes(name)))
+    requireRole(principal, requestOptions.get(field)?.role ?? "admin", `The field "${field}"`, field);
 }
 
 /** `spec` is the lane's in the config, if it is still there. */

@@ -1,19 +1,12 @@
 import type { Client, DeployQuery, DeployRequest, SubmitOptions } from "../../api/client.ts";
 import type { Config } from "../../config/config.ts";
-import {
-  type Deploy,
-  type DeployEvent,
-  fieldsSet,
-  type LaneStatus,
-  type LogLine,
-  type ObjectDiff,
-  type PoolStatus,
-} from "../../model/deploy.ts";
+import type { Deploy, DeployEvent, LaneStatus, LogLine, ObjectDiff, PoolStatus } from "../../model/deploy.ts";
 import { NotFoundError, noSuchDeploy } from "../../model/errors.ts";
 import type { JsonMap } from "../../model/json.ts";
+import { defaultKind, fetches, kinds } from "../../model/kinds.ts";
+import { checkOptions, fieldsSet } from "../../model/options.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import { HttpError } from "../errors.ts";
-import { checkKindFields } from "../kind-fields.ts";
 import { hasRole, type Principal, seesLane } from "./principal.ts";
 import {
   requireFields,
@@ -40,11 +33,11 @@ export class ScopedClient implements Client {
 
   async submit(request: DeployRequest, options?: SubmitOptions): Promise<Deploy[]> {
     const { principal } = this;
-    const { app, ref, to } = request;
-    requireKind(principal, request.kind ?? "deploy");
+    const { app, ref, to, kind = defaultKind } = request;
+    requireKind(principal, kind);
     requireFields(principal, fieldsSet(request));
     requireScope(principal, "app", app);
-    checkKindFields(request);
+    checkOptions(kind, request);
     const target = await this.#targets(request);
     checkSentSpecs(request, principal, this.config());
     if (to !== undefined) await this.get(to);
@@ -120,8 +113,8 @@ export class ScopedClient implements Client {
     const deploy = await this.get(id);
     requireKind(this.principal, deploy.kind);
     requireFields(this.principal, deploy.options ?? []);
-    // What a rollback or a correction restores has run in the lane before, and any deployer may restore it.
-    const restores = deploy.kind === "rollback" || deploy.kind === "correct";
+    // Stored objects have run in the lane before, and any deployer may restore them.
+    const restores = !fetches(kinds[deploy.kind]);
     requireRevisionOf(
       this.principal,
       restores ? { ...deploy, ref: undefined } : deploy,
@@ -140,7 +133,9 @@ export class ScopedClient implements Client {
   }
 
   #sees(deploy: Deploy): boolean {
-    return seesLane(this.principal, deploy) && (deploy.kind !== "render" || hasRole(this.principal, "admin"));
+    return (
+      seesLane(this.principal, deploy) && hasRole(this.principal, kinds[deploy.kind].shownTo ?? "viewer")
+    );
   }
 
   #spec({ app, target }: { app: string; target: string }): AppSpec | undefined {

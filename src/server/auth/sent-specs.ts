@@ -5,11 +5,11 @@ import { readsLocalValues } from "../../config/local-reads.ts";
 import { AppName, Namespace, PlaceName } from "../../config/schema/names.ts";
 import { parseGitUrl } from "../../formats/git-url.ts";
 import { messageOf } from "../../model/errors.ts";
+import { defaultKind, fetches, kinds } from "../../model/kinds.ts";
 import { matchesAny } from "../../model/pattern.ts";
 import type { Source, SourceKind, SourceOf } from "../../model/spec/source.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import { UploadPath } from "../../model/uploads.ts";
-import { kinds } from "../../pipeline/kinds.ts";
 import { HttpError } from "../errors.ts";
 import type { Principal } from "./principal.ts";
 
@@ -62,7 +62,7 @@ export function checkSentSpecs(request: DeployRequest, principal: Principal, con
     checkName(Namespace.optional(), spec.namespace, `${field}.namespace`);
     if (!request.offline) checkCluster(spec, principal, config, `${field}.cluster`);
     // The pipeline would fill such a spec in from an earlier deploy, whose source may be a directory.
-    if (spec.installs.length === 0 && kinds[request.kind ?? "deploy"].stages[0] === "fetch") {
+    if (spec.installs.length === 0 && fetches(kinds[request.kind ?? defaultKind])) {
       refuse(`${field}.installs`, "must list at least one install.");
     }
     if (readsLocalValues(spec)) {

@@ -1,6 +1,6 @@
-import { DeployKind, DeployState, isFinal, type PoolStatus, StageName } from "../../model/deploy.ts";
-import { AttemptResult, DeliveryResult, HostKind } from "../../model/statistics.ts";
-import { durationBoundsMs } from "../../pipeline/lanes/outcome-functions.ts";
+import { DeployState, isFinal, type PoolStatus } from "../../model/deploy.ts";
+import { DeployKind, StageName } from "../../model/kinds.ts";
+import { AttemptResult, DeliveryResult, durationBoundsMs, HostKind } from "../../model/statistics.ts";
 import type { Totals } from "../../pipeline/views/statistics.ts";
 import type { Counts } from "../../store/tallies.ts";
 

@@ -1,9 +1,11 @@
 import { posix } from "node:path";
 import { kustomizationNames } from "../../formats/kustomize/kustomization.ts";
-import { chartHere } from "../../model/spec/helm.ts";
+import type { ChartSummary } from "../../model/chart.ts";
+import { chartHere, isHelm } from "../../model/spec/helm.ts";
 import type { InstallKind, Recipe, RecipeOf } from "../../model/spec/spec.ts";
 import { join } from "../source-tree.ts";
 import { bundle } from "./bundle.ts";
+import { summarizeChart } from "./chart-summary.ts";
 import { helm } from "./helm.ts";
 import { kustomize } from "./kustomize.ts";
 import { manifests } from "./manifests.ts";
@@ -33,6 +35,7 @@ export interface Gathered {
   recipe: Recipe;
   /** The directory within the pack that the recipe's paths start from. */
   path: string;
+  chartSummary: ChartSummary | undefined;
 }
 
 /** Fills `walk.pack` with all that an install reads. Here `walk.path` is the source's, and may name one file. */
@@ -44,7 +47,12 @@ export async function gather(wanted: Recipe | undefined, walk: Walk): Promise<Ga
   const recipe = isFile
     ? recipeForFile(posix.basename(start), wanted)
     : (wanted ?? (await detect({ ...walk, path })));
-  return { recipe: await close(recipe.kind, recipe, { ...walk, path }), path };
+  const closed = await close(recipe.kind, recipe, { ...walk, path });
+  return {
+    recipe: closed,
+    path,
+    chartSummary: isHelm(closed) ? summarizeChart(closed, { ...walk, path }) : undefined,
+  };
 }
 
 function close<K extends InstallKind>(kind: K, recipe: RecipeOf<K>, walk: Walk): Promise<Recipe> {

@@ -51,7 +51,7 @@ export class ApplyRun {
   readonly secrets: readonly KubeObject[];
   readonly outcomes = new Outcomes();
   /** Absent until there is a plan. */
-  course: Plan | undefined;
+  plan: Plan | undefined;
   /** The plan is an earlier run's. */
   resumed = false;
 
@@ -73,7 +73,8 @@ export class ApplyRun {
     this.remember = parts.remember;
     this.input = parts.input;
     const all = parts.input?.objects ?? [];
-    this.objects = parts.context.deploy.kind === "delete" ? [] : all.filter(({ policy }) => !policy.hook);
+    this.objects =
+      parts.context.deploy.kind.purpose === "removal" ? [] : all.filter(({ policy }) => !policy.hook);
     this.hooks = all.filter(({ policy }) => policy.hook);
     this.content = contentDigest(all);
     this.secrets = all.filter(({ identity }) => isSecret(identity));
@@ -149,29 +150,28 @@ export class ApplyRun {
     for (const value of secretValues(secret)) this.context.secrets.add(value);
   }
 
-  resume({ course, progress }: Checkpoint): Plan {
+  resume({ course: plan, progress }: Checkpoint): Plan {
     this.outcomes.restore(progress);
     this.resumed = true;
-    return course;
+    return plan;
   }
 
-  checkpoint(course: Plan): Checkpoint {
+  checkpoint(plan: Plan): Checkpoint {
     const { objects, hooks, diffs } = this.outcomes.progress;
     // The record has the diffs. They travel on only while there may be more to add to them.
-    const writing = course.steps.some(({ kind }) => kind === "write");
-    return { course, address: this.address, progress: { objects, hooks, diffs: writing ? diffs : [] } };
+    const writing = plan.steps.some(({ kind }) => kind === "write");
+    return { course: plan, address: this.address, progress: { objects, hooks, diffs: writing ? diffs : [] } };
   }
 
   report(): void {
     const { diffs, ...progress } = this.outcomes.progress;
-    const inHook = this.course?.steps[0]?.kind === "hook";
-    this.context.report({ ...progress, ...(diffs.length > 0 && { diffs }), inHook });
+    this.context.report({ ...progress, ...(diffs.length > 0 && { diffs }), step: this.plan?.steps[0]?.kind });
   }
 
   /** Comes between reading and writing. It checks the claim, and leaves word for whoever follows a crash. */
   async beforeWriting(refs: readonly ObjectRef[], creates: readonly string[] = []): Promise<void> {
     this.report();
-    const saved = this.course && this.context.save(this.checkpoint(this.course));
+    const saved = this.plan && this.context.save(this.checkpoint(this.plan));
     await Promise.all([saved, this.fence.announce(refs, creates)]);
   }
 

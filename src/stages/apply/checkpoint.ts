@@ -28,6 +28,7 @@ export const Address = z.object({
 export type Address = z.infer<typeof Address>;
 
 export const Checkpoint = z.object({
+  /** Format 1 stores the plan under this name. */
   course: Plan,
   address: Address,
   progress: z.object({
@@ -42,8 +43,6 @@ export type Checkpoint = z.infer<typeof Checkpoint>;
 export interface Unfinished {
   /** Completes "waiting for …". */
   reason: string;
-  /** A newer deploy may take the lane meanwhile. */
-  yields: boolean;
   /** What is left of the step, if that is less than all of it. */
   rest?: Step;
   /** How long to go on, if not for the app's timeout. */

@@ -2,6 +2,13 @@ import { z } from "zod";
 import type { LaneMemory } from "../stage.ts";
 import { Fingerprint } from "./plan/fingerprint.ts";
 
+const Clock = z.object({
+  key: z.string(),
+  digest: z.string().optional(),
+  since: z.number(),
+  firstSince: z.number(),
+});
+
 /** What apply remembers of a lane in Redis. Without it a deploy is slower, and no less right. */
 export const Memory = z.object({
   /** Where the inventory was last seen, which is how a move to another namespace is noticed. */
@@ -12,6 +19,8 @@ export const Memory = z.object({
   secrets: z.string().optional(),
   /** The hooks that a deploy has run since then, for a retry of the same content to skip. */
   hooks: z.object({ content: z.string(), finished: z.array(z.string()) }).optional(),
+  /** Since when that unfinished deploy has waited for each object, for one that supersedes it. */
+  waits: z.object({ content: z.string(), clocks: z.record(z.string(), Clock) }).optional(),
 });
 export type Memory = z.infer<typeof Memory>;
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { releases } from "../../model/kinds.ts";
 import { BlobId } from "../../model/object.ts";
 import type { Blobs } from "../../store/blobs.ts";
 import type { StageContext } from "../stage.ts";
@@ -18,7 +19,7 @@ export async function maskValuesRead(
   const earlier = (await lane.read(note, z.array(BlobId))) ?? [];
   for (const id of earlier) for (const value of await blobs.getJson(id, Strings)) secrets.add(value);
 
-  if (!current || (deploy.kind !== "deploy" && deploy.kind !== "rollback")) return;
+  if (!current || !releases(deploy.kind)) return;
   const id = await blobs.putJson(current);
   if (id === earlier[0]) return;
   const kept = [...new Set([id, ...earlier])].slice(0, rememberedSets);

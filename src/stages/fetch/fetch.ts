@@ -83,17 +83,18 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
       resolvedAt: Math.min(...installs.map(({ opened }) => opened.resolvedAt)),
       namespace,
       cluster: await facts,
-      installs: installs.map(({ install, opened, chart, packed: { recipe, files, path } }) => ({
+      installs: installs.map(({ install, opened, chart, packed: { recipe, files, path, chartSummary } }) => ({
         name: install.name,
         namespace: install.namespace ?? namespace,
         recipe,
         files,
         path,
         revision: opened.revision,
+        chartSummary,
         ...(chart && { chart: pinOf(chart) }),
       })),
     };
-    if (context.deploy.kind === "deps") {
+    if (context.deploy.kind.purpose === "files") {
       fetched.dependencies = [...new Set(installs.flatMap(({ packed }) => packed.dependencies))].sort();
     } else {
       await addValues(fetched, context);
@@ -138,7 +139,7 @@ function wantedInstalls({ spec, deploy }: StageContext): WantedInstall[] {
 
 async function askCluster(context: StageContext, { blobs }: Services): Promise<Destination> {
   const { spec, deploy, signal } = context;
-  if (deploy.options.offline || deploy.kind === "deps") {
+  if (deploy.options.offline || deploy.kind.purpose === "files") {
     return { namespace: spec.namespace ?? "default", facts: Promise.resolve(undefined) };
   }
   const cluster = await context.cluster();
@@ -194,7 +195,7 @@ async function packInstall(
 
   const tree = new SourceTree(opened.root);
   const pack = new Pack(run.limits);
-  const remotes = run.context.deploy.kind === "deps" ? undefined : opened.remotes;
+  const remotes = run.context.deploy.kind.purpose === "files" ? undefined : opened.remotes;
   const gathered = await gather(recipe, {
     tree,
     path: source?.path ?? ".",

@@ -91,13 +91,13 @@ export class LaneRenders {
     const [index, packs] = [await blobs.putJson(value), [...new Set(value.map(({ body }) => body))]];
     const kept = { install, home, key, index, packs, lookups: lookups?.made ?? [], deploys: [deploy.id] };
     this.#used.push(kept);
-    if (deploy.kind !== "deploy" && home !== deploy.id) await cache.set(preview, kept);
+    if (!deploy.kind.writes && home !== deploy.id) await cache.set(preview, kept);
     return { value, cached: false };
   }
 
   /** Before anything is applied, so that a deploy that follows a failed one sends the same passwords. */
   async save(): Promise<void> {
-    if (this.context.deploy.kind !== "deploy" || !this.#earlier) return;
+    if (!this.context.deploy.kind.writes || !this.#earlier) return;
     const earlier = await this.#earlier;
     const home = this.fetched.firstDeploy;
     const others = [...new Set(earlier.map((kept) => kept.home))].filter((other) => other !== home);

@@ -24,7 +24,7 @@ class NoImageError extends PermanentError {}
 
 /** The full report tells what each source would give, whether or not it wins. */
 export function wantsFullReport({ kind, options }: DeployTerms): boolean {
-  return kind === "images" && !options.simple;
+  return kind.purpose === "images" && !options.simple;
 }
 
 /** Whether the deploy asks for the registry's newest tag in place of what is deployed. */
@@ -63,18 +63,18 @@ async function chooseImage(known: KnownOccurrence, tags: TagCache, context: Stag
   });
   if (!query) return pin ? choice(pin.reason, pin.fixed.resultImage) : choice("source", occurrence.source);
 
-  const standing = pin?.fixed.resultImage ?? (await keepDeployed(known, query, tags, context));
-  if (standing === undefined) {
+  const current = pin?.fixed.resultImage ?? (await keepDeployed(known, query, tags, context));
+  if (current === undefined) {
     const newest = await newestImage(occurrence, query, tags);
     return choice("registry", newest, newest);
   }
-  if (!wantsFullReport(context.deploy)) return choice(pin?.reason ?? "deployed", standing);
+  if (!wantsFullReport(context.deploy)) return choice(pin?.reason ?? "deployed", current);
   const newest = await newestImage(occurrence, query, tags).catch((error: unknown) => {
     if (!(error instanceof NoImageError)) throw error;
     context.warn(`${describePlace(occurrence)}: ${error.message}`);
     return undefined;
   });
-  return choice(pin?.reason ?? "deployed", standing, newest);
+  return choice(pin?.reason ?? "deployed", current, newest);
 }
 
 /** The deployed image, if it is to stay. It gains a digest when its rule has begun to ask for one. */

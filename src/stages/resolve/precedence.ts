@@ -1,6 +1,5 @@
 import { PermanentError } from "../../model/errors.ts";
-import { isDigest, parseImageReference } from "../../model/image-reference.ts";
-import { describeScoped, type ImageOverride } from "../../model/images.ts";
+import { describeScoped, faultOfResult, type ImageOverride } from "../../model/images.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { DeployTerms } from "../stage.ts";
 import { describePlace, type Occurrence } from "./occurrences.ts";
@@ -21,9 +20,6 @@ const wording: Record<Pin["reason"], string> = {
   kept: "kept override",
   config: "config's fixed image",
 };
-
-/** A version, a commit or `latest`. Docker would look for a repository of that name. */
-const loneTag = /^(?:v?\d+(?:[.-][\w.-]*)?|(?:sha-)?[0-9a-f]{7,40}|latest)$/;
 
 export function pinImages(
   occurrences: readonly Occurrence[],
@@ -61,15 +57,10 @@ export function pinImages(
   return { pins, overrides: overridesToKeep(ranked, pins), warnings };
 }
 
-/** The API server takes any text as an image, and only the pods would fail. */
 function checkResult(occurrence: Occurrence, pin: Pin): void {
   const { resultImage } = pin.fixed;
-  if (resultImage === occurrence.source) return;
-  const refusal = (fault: string): PermanentError =>
-    new PermanentError(`${describePlace(occurrence)}: the ${describePin(pin)} ${fault}.`);
-  if (isDigest(resultImage)) throw refusal(`is only a digest. Write ${occurrence.image}@${resultImage}`);
-  if (loneTag.test(resultImage)) throw refusal(`is only a tag. Write ${occurrence.image}:${resultImage}`);
-  if (!parseImageReference(resultImage)) throw refusal("is not an image reference");
+  const fault = resultImage !== occurrence.source && faultOfResult({ image: occurrence.image, resultImage });
+  if (fault) throw new PermanentError(`${describePlace(occurrence)}: the ${describePin(pin)} ${fault}.`);
 }
 
 /** Throws if none of a request's images is used, so that CI cannot pass having deployed nothing. */

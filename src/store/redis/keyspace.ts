@@ -1,27 +1,8 @@
 import type { Redis } from "ioredis";
-import { sha256 } from "../../model/digest.ts";
+import type { KeyName } from "./keys.ts";
+import type { Script } from "./script.ts";
 
-type Argument = string | number | Buffer;
-
-/** Every script starts with this: `prefix` and `now` are set, and `args` holds the caller's arguments. */
-const preamble = `
-local prefix = ARGV[1]
-local args = {}
-for index = 2, #ARGV do args[index - 1] = ARGV[index] end
-local time = redis.call("TIME")
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
-`;
-
-/** An atomic change to Redis, written in Lua. */
-export class Script {
-  readonly lua: string;
-  readonly name: string;
-
-  constructor(lua: string) {
-    this.lua = preamble + lua;
-    this.name = `towline${sha256(this.lua).slice(0, 16)}`;
-  }
-}
+export type Argument = string | number | Buffer;
 
 /** The part of a Redis that belongs to one Towline installation. */
 export class Keyspace {
@@ -30,12 +11,13 @@ export class Keyspace {
     readonly prefix: string,
   ) {}
 
-  key(...parts: string[]): string {
-    return [this.prefix, ...parts].join(":");
+  key(name: KeyName, ...rest: string[]): string {
+    return [this.prefix, name, ...rest].join(":");
   }
 
-  run(script: Script, ...args: Argument[]): Promise<unknown> {
-    return this.#call(script, script.name, args);
+  /** A list among the arguments is flattened. */
+  run(script: Script, ...args: (Argument | Argument[])[]): Promise<unknown> {
+    return this.#call(script, script.name, args.flat());
   }
 
   /** As `run`, with strings returned as buffers. */

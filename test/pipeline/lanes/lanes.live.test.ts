@@ -1,46 +1,10 @@
 import fc from "fast-check";
-import { expect, onTestFinished, test } from "vitest";
-import { parseConfig } from "../../../src/config/load.ts";
+import { expect, test } from "vitest";
 import { isFinal } from "../../../src/model/deploy.ts";
 import { ClaimLostError } from "../../../src/model/errors.ts";
-import { createBackend } from "../../../src/pipeline/backend.ts";
-import { maxQueuedPerLane } from "../../../src/pipeline/lanes/lane-scripts.ts";
+import { maxQueuedPerLane } from "../../../src/pipeline/lanes/transitions/enter.ts";
 import { sweep } from "../../../src/pipeline/worker/sweeper.ts";
-import { testRedis, uniqueName } from "../../support/index.ts";
-
-// These play the worker's part by hand, to reach orders of events that real workers meet only by chance.
-function lane({ keep = 20 } = {}) {
-  const config = parseConfig({ redis: { prefix: uniqueName() } }, "/");
-  const backend = createBackend(testRedis(), testRedis(), config, "shared");
-  onTestFinished(() => backend.queues.close());
-  const { lanes, records, store } = backend;
-  const entry = (spec, more = {}) => ({
-    id: uniqueName("d"),
-    terms: {
-      kind: "rollback",
-      app: "shop",
-      target: "a",
-      cluster: "a",
-      trigger: { kind: "cli", by: "test" },
-      options: {},
-    },
-    fields: { spec },
-    blobs: [spec],
-    ...more,
-  });
-  const submit = async (more = {}) =>
-    (await lanes.submit([entry(await store.blobs.putJson(uniqueName()), more)], keep))[0];
-  const claim = (id) => lanes.claim(id, "apply");
-  const finish = async (id, state = "succeeded", { idle = false, content = id } = {}) =>
-    lanes.commit(await claim(id), { kind: "finish", state, idle }, { content });
-  const state = async (id) => (await records.get(id)).state;
-  const history = async () => {
-    const ids = [];
-    for await (const { id } of records.history(["shop/a"])) ids.push(id);
-    return ids;
-  };
-  return { ...backend, backend, entry, submit, claim, finish, state, history };
-}
+import { ends, handPlayedLane as lane, push, waits } from "./rig.ts";
 
 test("runs requests one at a time, in order", async () => {
   const { submit, claim, finish, records } = lane();
@@ -53,47 +17,66 @@ test("runs requests one at a time, in order", async () => {
 });
 
 test("refuses every write of a run that another has taken over", async () => {
-  const { submit, claim, lanes, state } = lane();
+  const { submit, claim, commit, lanes, state } = lane();
   const id = await submit();
   const [stale, fresh] = [await claim(id), await claim(id)];
   await expect(lanes.checkClaim(stale)).rejects.toThrow(ClaimLostError);
   await expect(lanes.writeNote(stale, "note", 1, [])).rejects.toThrow(ClaimLostError);
-  await expect(lanes.commit(stale, { kind: "finish", state: "failed" }, {})).rejects.toThrow(ClaimLostError);
-  await lanes.commit(fresh, { kind: "finish", state: "succeeded" }, {});
+  await expect(commit(stale, ends("failed"))).rejects.toThrow(ClaimLostError);
+  await commit(fresh, ends("succeeded"));
   await expect(lanes.checkClaim(fresh)).rejects.toThrow(ClaimLostError);
   expect(await state(id)).toBe("succeeded");
 });
 
 test("lets a waiting deploy give way, whether the newer request comes before or after the wait", async () => {
-  const { submit, claim, lanes, records } = lane();
+  const { submit, beginWriting, commit, records } = lane();
   const a = await submit();
-  await lanes.commit(await claim(a), { kind: "wait", yields: true }, {});
+  await commit(await beginWriting(a), waits("readiness"));
   const b = await submit();
-  const running = await claim(b);
+  const running = await beginWriting(b);
   const c = await submit();
-  expect(await lanes.commit(running, { kind: "wait", yields: true }, {})).toBe(false);
+  await commit(running, waits("readiness"));
+  await beginWriting(c);
   expect(await records.findAll([a, b])).toMatchObject([
     { state: "superseded", supersededBy: b },
     { state: "superseded", supersededBy: c },
   ]);
 });
 
-test("does not interrupt a wait that may not give way", async () => {
-  const { submit, claim, lanes, state } = lane();
-  const a = await submit();
-  await lanes.commit(await claim(a), { kind: "wait", yields: false }, {});
-  expect([await state(await submit()), await state(a)]).toEqual(["queued", "waiting"]);
-});
+test.each(["failed", "cancelled"])(
+  "a waiting deploy goes on if its successor has %s before it wrote",
+  async (state) => {
+    const { submit, claim, beginWriting, commit, lanes, finish, records } = lane();
+    const a = await submit();
+    await commit(await beginWriting(a), waits("readiness"));
+    const b = await submit();
+    expect(await claim(a)).toBeUndefined();
+    await (state === "failed" ? commit(await claim(b), ends(state)) : lanes.cancel(b, "No."));
+    await finish(a);
+    expect((await records.lane("shop/a")).applied).toBe(a);
+  },
+);
+
+test.each([waits("hook"), waits("retry", { firm: true }), waits("limit", { tries: 1 })])(
+  "does not interrupt a wait for a $hold.on",
+  async (step) => {
+    const { submit, beginWriting, claim, commit, state } = lane();
+    const a = await submit();
+    await commit(await beginWriting(a), step);
+    const b = await submit();
+    expect([await claim(b), await state(b), await state(a)]).toEqual([undefined, "queued", "waiting"]);
+  },
+);
 
 test("merges automatic requests that have not begun, but never past an explicit one", async () => {
   const { submit, claim, records } = lane();
-  const begun = await submit({ merges: true });
+  const begun = await submit(push);
   await claim(begun);
-  const waiting = await submit({ merges: true, updates: ["a"] });
-  expect(await submit({ merges: true, updates: ["b", "a"] })).toBe(waiting);
+  const waiting = await submit({ ...push, updates: ["a"] });
+  expect(await submit({ ...push, updates: ["b", "a"] })).toBe(waiting);
   expect((await records.get(waiting)).updates).toBe("a\nb\n");
   const explicit = await submit();
-  expect(new Set([begun, waiting, explicit, await submit({ merges: true })]).size).toBe(4);
+  expect(new Set([begun, waiting, explicit, await submit(push)]).size).toBe(4);
 });
 
 test("takes a repeated submission once", async () => {
@@ -117,6 +100,23 @@ test("refuses requests past the lane's limit, and all of a request or none", asy
   expect(await records.find(elsewhere.id)).toBeUndefined();
 });
 
+test("a request that one lane has accepted is not failed by another that has changed meanwhile", async () => {
+  const { lanes, entry, store, records } = lane();
+  const spec = await store.blobs.putJson("spec");
+  const answers = [undefined, new Error("It is outdated.")];
+  const check = () => {
+    // Sent ahead of the write, on the same connection.
+    store.keyspace.redis.hset(store.keyspace.key("lane", "shop/b"), "version", 7);
+    return answers.shift();
+  };
+  const [first, second] = [entry(spec), entry(spec, { check })];
+  second.terms.target = "b";
+  expect(await records.findAll(await lanes.submit([first, second], 20))).toMatchObject([
+    { state: "queued" },
+    { state: "failed", refused: { gate: "lane", reason: "It is outdated." } },
+  ]);
+});
+
 test("bounds the history, but keeps the applied deploy and the one before it", async () => {
   const { submit, finish, history } = lane({ keep: 2 });
   const ids = [];
@@ -130,9 +130,9 @@ test("bounds the history, but keeps the applied deploy and the one before it", a
 test("does not let deploys that changed nothing crowd out the others", async () => {
   const { submit, finish, history } = lane({ keep: 2 });
   const ids = [];
-  for (const idle of [false, false, true, true, true]) {
-    ids.push(await submit());
-    await finish(ids.at(-1), "succeeded", { idle, content: "same" });
+  for (const effect of ["changed", "changed", "none", "none", "none"]) {
+    ids.push(await submit(push));
+    await finish(ids.at(-1), "succeeded", { effect, content: "same" });
   }
   expect(await history()).toEqual([ids[4], ids[1], ids[0]]);
 });
@@ -159,35 +159,44 @@ test("gives a deploy whose job was lost a new one", async () => {
   expect(await queues.queue("apply").getWaitingCount()).toBe(1);
 });
 
-test("in any order of events, one deploy holds the lane, none overtakes, and all end", async () => {
+test("a cancelled deploy leaves no job in its pool's queue", async () => {
+  const { submit, queues, lanes } = lane();
+  await lanes.cancel(await submit(), "No.");
+  expect(await queues.queue("apply").getJobCountByTypes("waiting", "delayed", "prioritized")).toBe(0);
+});
+
+test("in any order of claims, stale ones too, one run may write, and all deploys end", async () => {
   const events = fc.array(
     fc.tuple(fc.constantFrom("submit", "merge", "claim", "wait", "finish", "cancel"), fc.nat(9)),
     { maxLength: 40, size: "max" },
   );
   await fc.assert(
     fc.asyncProperty(events, async (script) => {
-      const { submit, claim, lanes, records, finish } = lane({ keep: 100 });
-      const [ids, claims, started] = [[await submit()], [], []];
+      const { submit, claim, commit, lanes, records, finish } = lane({ keep: 100 });
+      const [ids, claims, started] = [[await submit()], [], new Set()];
       for (const [event, pick] of script) {
         const [id, held] = [ids[pick % ids.length], claims[pick % claims.length]];
         if (event === "submit" || event === "merge") {
-          const added = await submit({ merges: event === "merge" });
+          const added = await submit(event === "merge" ? push : {});
           if (!ids.includes(added)) ids.push(added);
         } else if (event === "claim") {
           const made = await claim(id);
-          if (made) claims.unshift(made) && started.push(ids.indexOf(id));
+          if (made) claims.unshift(made) && started.add(ids.indexOf(id));
         } else if (event === "cancel") await lanes.cancel(id, "test", { now: pick > 4 });
         else if (held) {
-          const step =
-            event === "wait" ? { kind: "wait", yields: pick > 2 } : { kind: "finish", state: "failed" };
-          await lanes.commit(held, step, {}).catch((error) => expect(error).toBeInstanceOf(ClaimLostError));
+          const step = event === "wait" ? waits(pick > 2 ? "readiness" : "hook") : ends("failed");
+          await commit(held, step).catch((error) => expect(error).toBeInstanceOf(ClaimLostError));
         }
+        const checks = await Promise.allSettled(claims.map((one) => lanes.checkClaim(one)));
+        expect(checks.filter(({ status }) => status === "fulfilled").length).toBeLessThanOrEqual(1);
         const open = (await records.findAll(ids)).filter(({ state }) => !isFinal(state));
-        expect((await records.lane("shop/a")).active).toBe(open[0]?.id);
-        expect(open.slice(1).filter(({ state }) => state !== "queued")).toEqual([]);
+        expect((await records.lane("shop/a")).active === undefined).toBe(open.length === 0);
       }
-      expect(started).toEqual(started.toSorted((a, b) => a - b));
-      for (const id of ids) if (await claim(id)) await finish(id);
+      expect([...started]).toEqual([...started].sort((a, b) => a - b));
+      for (const _ of ids) {
+        const { active } = await records.lane("shop/a");
+        if (active) await finish(active);
+      }
       expect((await records.findAll(ids)).every(({ state }) => isFinal(state))).toBe(true);
     }),
     { seed: 1, numRuns: 20 },

@@ -114,8 +114,6 @@ test("drift is reported and corrected from the stored objects, and leaves no his
   expect([await liveValue(shop.name), (await client.list({})).length]).toEqual(["edited", 1]);
   await shop.deploy({}, { kind: "correct" });
   expect(await liveValue(shop.name)).toBe("a");
-  await shop.deploy({ "objects.yaml": "broken: [" });
-  await expect(shop.deploy({}, { kind: "correct" })).rejects.toThrow("has not succeeded");
 });
 
 test("promotion deploys another target's revision and images, not the branch's", async () => {
@@ -144,4 +142,18 @@ test("promotion deploys another target's revision and images, not the branch's",
   await expect(shop.deploy({}, { target: "production", promote: "nowhere" })).rejects.toThrow(
     "neither a deploy nor a target",
   );
+});
+
+test("promotion warns when it takes an older release than the target's latest deploy", async () => {
+  const repository = await gitRepository({ "all.yaml": JSON.stringify(settings("tested")) });
+  const shop = await (await testPipeline()).app({ source: { git: repository.url } });
+  delete shop.keys.cluster;
+  const at = (name) => ({ cluster: "sandbox", namespace: `${shop.name}-${name}` });
+  shop.keys.targets = { staging: at("staging"), production: at("production") };
+  const promote = () => shop.deploy({}, { target: "production", promote: "staging" });
+  const tested = await shop.deploy({}, { target: "staging" });
+  expect((await promote()).warnings).toEqual([]);
+  await repository.commit({ "all.yaml": "{" });
+  const failed = await shop.deploy({}, { target: "staging" });
+  expect((await promote()).warnings).toEqual([expect.stringMatching(`${failed.id}, failed.*${tested.id}`)]);
 });

@@ -29,12 +29,13 @@ test("a hook that has begun is not interrupted, though its first look fails", as
 });
 
 test("a deploy that is past its hook gives way to its fix", async () => {
-  const { relay, shop, until, client } = await throughRelay({ backoff: "5m" });
+  const { relay, shop, until } = await throughRelay({ backoff: "5m" });
   relay.intercept = ({ writes, url }) => (writes && url.includes("/broken") ? 500 : undefined);
   const { id } = await shop.submit([hook(), settings("a", "broken")]);
   await until(id, retrying);
+  relay.intercept = () => undefined;
   const fix = await shop.submit([settings("b")]);
-  expect(await client.get(id)).toMatchObject({ state: "superseded", supersededBy: fix.id });
+  expect(await until(id)).toMatchObject({ state: "superseded", supersededBy: fix.id });
 });
 
 test.each([

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { StageName } from "../../../src/model/deploy.ts";
+import { StageName } from "../../../src/model/kinds.ts";
 import { chartHere } from "../../../src/model/spec/helm.ts";
 import { gitRepository, tempDirectory } from "../../support/index.ts";
 import { roleTokens, testToken } from "../../support/server.ts";

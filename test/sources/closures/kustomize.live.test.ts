@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { PermanentError } from "../../../src/model/errors.ts";
+import { kinds } from "../../../src/model/kinds.ts";
 import { buildPacked, configMap, dir, fetcher, git, kustomizeBuild } from "../../stages/fetch/fetcher.ts";
 import { webHost } from "../../stages/fetch/hosts.ts";
 import { tempDirectory } from "../../support/files.ts";
@@ -94,7 +95,7 @@ transformers: ["${host.origin}/plugin.yaml", '${patcher("b", `${host.origin}/inl
   host.close();
   expect(inPlace).toContain("prod-shared");
   expect(await buildPacked(fetched)).toBe(inPlace);
-  const { dependencies } = await fetch(dir(directory, "prod"), { deploy: { kind: "deps" } });
+  const { dependencies } = await fetch(dir(directory, "prod"), { deploy: { kind: kinds.deps } });
   expect(dependencies).toEqual(["prod/kustomization.yaml"]);
 });
 

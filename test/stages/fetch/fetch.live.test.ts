@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { ClusterFacts } from "../../../src/model/cluster-facts.ts";
 import { PermanentError } from "../../../src/model/errors.ts";
+import { kinds } from "../../../src/model/kinds.ts";
 import { getFiles } from "../../../src/store/packs.ts";
 import { type Files, tempDirectory, writeFiles } from "../../support/files.ts";
 import { gitRepository } from "../../support/git.ts";
@@ -62,7 +63,7 @@ describe.each(["git", "dir"])("a %s source", (kind) => {
     const fetched = await fetch(at("live"));
     expect(await buildPacked(fetched)).toBe(await kustomizeBuild(join(at.directory, "live")));
     expect(fetched.files["versions/v2/kustomization.yaml"]).toBe("resources:   [../shared]  # kept\r\n");
-    expect((await fetch(at("prod"), { deploy: { kind: "deps" } })).dependencies).toEqual([
+    expect((await fetch(at("prod"), { deploy: { kind: kinds.deps } })).dependencies).toEqual([
       "prod/current",
       "prod/kustomization.yaml",
       "versions/shared/kustomization.yaml",

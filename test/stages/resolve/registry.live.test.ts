@@ -1,5 +1,6 @@
 import { request as forward } from "node:http";
 import { describe, expect, test, vi } from "vitest";
+import { kinds } from "../../../src/model/kinds.ts";
 import { invalidateTags } from "../../../src/registry/tag-cache.ts";
 import { answer, pushIndex, serve } from "../../registry/servers.ts";
 import {
@@ -148,9 +149,13 @@ describe("what is deployed", () => {
     const { image, config, listings } = await repository("1.0", "2.0");
     const resolve = await deployed({ app: `${image}:1.0` });
     const web = [deployment("web", { cache: "redis:7", app: placeholder(image) })];
-    await resolve(web, { config, options: { ...online, simple: true }, deploy: { kind: "images" } });
+    await resolve(web, { config, options: { ...online, simple: true }, deploy: { kind: kinds.images } });
     expect(listings()).toBe(0);
-    const { images, namespace } = await resolve(web, { config, options: online, deploy: { kind: "images" } });
+    const { images, namespace } = await resolve(web, {
+      config,
+      options: online,
+      deploy: { kind: kinds.images },
+    });
     const place = {
       namespace,
       deployment: "Deployment/web",

@@ -7,16 +7,16 @@ import { currentInventory } from "../ownership/lane-inventory.ts";
 import { appliedBy, fieldsOf, managerEntries, project, subtract } from "../ownership/managed-fields.ts";
 import { takenOver } from "../ownership/ownership.ts";
 import type { Examined } from "../plan/examine.ts";
-import { reasonToKeep, standing } from "../plan/leftovers.ts";
+import { readExisting, reasonToKeep } from "../plan/leftovers.ts";
 import type { Survey } from "../plan/survey.ts";
 import { hookObject } from "../steps/hooks.ts";
 import { outgoing, ownedFields } from "../steps/outgoing.ts";
 import { diffObject } from "./diff.ts";
 
 /** Reports a plan as if it had been carried out. */
-export async function preview(run: ApplyRun, { course, changes }: Survey): Promise<void> {
+export async function preview(run: ApplyRun, { plan, changes }: Survey): Promise<void> {
   const examined = new Map(changes.map((change) => [change.key, change]));
-  for (const step of course.steps) {
+  for (const step of plan.steps) {
     if (step.kind === "hook")
       run.outcomes.setHookState(hookObject(run, step.hook), step.hook.event, "planned");
     if (step.kind === "prune") await previewPrune(run, step.keys);
@@ -38,7 +38,7 @@ async function previewChange(run: ApplyRun, { key, action, next }: Examined): Pr
 
 async function previewPrune(run: ApplyRun, keys: readonly string[]): Promise<void> {
   const [found, inventory] = await Promise.all([
-    standing(run, keys),
+    readExisting(run, keys),
     currentInventory(run),
     run.maskSecrets(),
   ]);

@@ -29,7 +29,7 @@ function isListed({ identity }: ObjectRef, { objects, strays }: Inventory): bool
 }
 
 /** The refusal to write an object that is another lane's. */
-export function trespass(
+export function ownershipConflict(
   run: ApplyRun,
   object: KubeObject,
   live: JsonMap | undefined,

@@ -11,6 +11,7 @@ import { isForbidden } from "../../../kube/errors.ts";
 import type { ObjectRef } from "../../../kube/wire.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { type JsonMap, stringAt } from "../../../model/json.ts";
+import { fetches } from "../../../model/kinds.ts";
 import { laterSuspension } from "../../../model/suspension.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import type { Address } from "../checkpoint.ts";
@@ -40,7 +41,7 @@ export async function currentInventory(run: ApplyRun): Promise<Inventory | undef
     if (former) inventory = inherit(inventory ?? emptyInventory(address), decodeInventory(former), owner);
   }
   // A rollback or a delete has the objects of an earlier deploy, whose takeover is over.
-  const releases = ["deploy", "diff"].includes(run.context.deploy.kind) ? run.input?.releases : undefined;
+  const releases = fetches(run.context.deploy.kind) ? run.input?.releases : undefined;
   return releases ? releases.reduce(withRelease, inventory ?? emptyInventory(address)) : inventory;
 }
 

@@ -25,7 +25,7 @@ export async function establishedCrds(
 }
 
 /** Whether each CRD that this deploy has created is established, by key. One that has to be read is left out. */
-export async function glanceAtNewCrds(
+export async function checkNewCrds(
   run: ApplyRun,
   objects: readonly KubeObject[],
 ): Promise<Map<string, boolean>> {
@@ -38,7 +38,7 @@ export async function glanceAtNewCrds(
   await run.cluster.facts(run.signal);
   const established = await establishedCrds(run, created);
   const now = run.context.now();
-  const isEarly = now - (run.course?.waitingSince ?? now) < unreadMs;
+  const isEarly = now - (run.plan?.waitingSince ?? now) < unreadMs;
   const known = created.map(keyOf).filter((key) => isEarly || established.has(key));
   return new Map(known.map((key) => [key, established.has(key)]));
 }

@@ -1,4 +1,5 @@
 import { type JsonMap, valueAt } from "../../../model/json.ts";
+import { releases } from "../../../model/kinds.ts";
 import type { KubeObject } from "../../../model/object.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import { isJob, isShared } from "../object-kinds.ts";
@@ -23,7 +24,7 @@ export interface Examination {
   preview: boolean;
 }
 
-type Attempt = { object: KubeObject; trial: DryRunResult } | { object: KubeObject; error: unknown };
+type Attempt = { object: KubeObject; result: DryRunResult } | { object: KubeObject; error: unknown };
 
 /** Finds the objects to write, and notes the others as unchanged. Throws if the API server would refuse any. */
 export async function examine(
@@ -42,19 +43,19 @@ export async function examine(
   const attempts = await Promise.all(
     suspects.map(async ({ object, suspicion }): Promise<Attempt> => {
       try {
-        return { object, trial: await tryOut(run, object, lone && suspicion === "changed") };
+        return { object, result: await dryRunOrSkip(run, object, lone && suspicion === "changed") };
       } catch (error) {
         return { object, error };
       }
     }),
   );
 
-  const changes = attempts.flatMap((attempt) => ("trial" in attempt ? changeFor(run, attempt) : []));
+  const changes = attempts.flatMap((attempt) => ("result" in attempt ? changeFor(run, attempt) : []));
   const written = changes.map(({ key }) => run.object(key));
   const prospect = { objects: run.objects, written, newNamespaces, hooked: run.hooks.length > 0 };
   const errors: unknown[] = [];
   for (const attempt of attempts) {
-    if ("trial" in attempt) continue;
+    if ("result" in attempt) continue;
     const { object, error } = attempt;
     const change: Change = { key: keyOf(object), action: live.has(keyOf(object)) ? "updated" : "created" };
     if (awaitsEarlierStep(object, error, prospect)) changes.push({ ...change, deferred: true });
@@ -76,18 +77,18 @@ function suspicionOf(
   return compare(run.memory.fingerprints[keyOf(object)], fingerprintOf(run, object, live));
 }
 
-function tryOut(run: ApplyRun, object: KubeObject, trusted: boolean): Promise<DryRunResult> {
+function dryRunOrSkip(run: ApplyRun, object: KubeObject, trusted: boolean): Promise<DryRunResult> {
   const request = async (live: JsonMap | undefined): Promise<DryRunResult> => {
     if (isTerminating(live)) return { effect: "created" };
     if (!live && (await hasExpired(run, object))) return { effect: "unchanged" };
     if (live && trusted && !isShared(object.identity) && !(await outgoing(run, object, live)).partial) {
       return { effect: "updated" };
     }
-    const trial = await dryRun(run, object, live);
-    if (live && trial.effect === "unchanged") {
+    const result = await dryRun(run, object, live);
+    if (live && result.effect === "unchanged") {
       run.memory.fingerprints[keyOf(object)] = fingerprintOf(run, object, live);
     }
-    return trial;
+    return result;
   };
   return run.against(object, request, { dryRun: true });
 }
@@ -95,18 +96,18 @@ function tryOut(run: ApplyRun, object: KubeObject, trusted: boolean): Promise<Dr
 /** A Job that was deleted after its time to live has not drifted, and correcting it would run it again. */
 async function hasExpired(run: ApplyRun, object: KubeObject): Promise<boolean> {
   const { kind } = run.context.deploy;
-  if (!isJob(object.identity) || (kind !== "drift" && kind !== "correct")) return false;
+  if (!isJob(object.identity) || kind.purpose !== "drift") return false;
   return valueAt(await run.bodies.stored(object), ["spec", "ttlSecondsAfterFinished"]) !== undefined;
 }
 
 function changeFor(
   run: ApplyRun,
-  { object, trial }: { object: KubeObject; trial: DryRunResult },
+  { object, result }: { object: KubeObject; result: DryRunResult },
 ): Examined[] {
-  const { effect, next } = trial;
+  const { effect, next } = result;
   const { kind } = run.context.deploy;
   // A fingerprint watches only the fields we own, so a deploy takes them back. It is no drift to report.
-  const reclaims = kind === "deploy" || kind === "rollback";
+  const reclaims = releases(kind);
   if (effect === "unchanged" || (effect === "reclaimed" && !reclaims)) {
     run.outcomes.setAction(object, "unchanged");
     return [];

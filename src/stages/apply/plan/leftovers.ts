@@ -11,7 +11,7 @@ import { keepMarkOf } from "../ownership/former-tools.ts";
 import { formerInventories } from "../ownership/lane-inventory.ts";
 import { describeOwner, ownerName, ownerOf, sharersOf } from "../ownership/ownership.ts";
 
-export interface Standing {
+export interface ExistingObject {
   key: string;
   ref: ObjectRef;
   /** Its metadata. */
@@ -31,7 +31,7 @@ export async function referencesTo(
 }
 
 /** Those of the keys whose objects are in the cluster now. */
-export async function standing(run: ApplyRun, keys: readonly string[]): Promise<Standing[]> {
+export async function readExisting(run: ApplyRun, keys: readonly string[]): Promise<ExistingObject[]> {
   const { cluster, signal } = run;
   const refs = await referencesTo(run, keys);
   const found = await cluster.readMany(refs, { metadataOnly: true, signal });
@@ -45,14 +45,14 @@ export async function standing(run: ApplyRun, keys: readonly string[]): Promise<
 /** Why an object that has left the app stays in the cluster. `undefined` means that it is pruned. */
 export async function reasonToKeep(
   run: ApplyRun,
-  { key, ref, live }: Standing,
+  { key, ref, live }: ExistingObject,
   inventory: Inventory | undefined,
 ): Promise<string | undefined> {
   if (!isOurs(run, ref, live, inventory)) {
     const owner = ownerOf(live);
     return owner ? `it now belongs to ${describeOwner(owner)}` : "it is no longer this app's";
   }
-  const deleting = run.context.deploy.kind === "delete";
+  const deleting = run.context.deploy.kind.purpose === "removal";
   const protection = protectionOf(ref.identity, live, inventory?.objects[key]?.keep === true, deleting);
   if (protection || !isShared(ref.identity)) return protection;
   const sharers = sharersOf(live, run.address.app);
@@ -93,7 +93,7 @@ async function dependantOf(run: ApplyRun, shared: Identity): Promise<Identity | 
   const staying = [
     ...run.objects.map(({ identity }) => identity),
     ...run.outcomes.kept,
-    ...(context.deploy.kind === "delete" ? [] : [inventoryIdentity(address, address.namespace)]),
+    ...(context.deploy.kind.purpose === "removal" ? [] : [inventoryIdentity(address, address.namespace)]),
     ...(await othersObjects(run)),
   ];
   const same = staying.find((identity) => identityKey(identity) === identityKey(shared));

@@ -2,11 +2,11 @@ import { emptyInventory, type Inventory } from "../../../inventory/format.ts";
 import { inventoryRef } from "../../../inventory/inventory.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import type { JsonMap } from "../../../model/json.ts";
-import { describeRefusal, laterSuspension } from "../../../model/suspension.ts";
+import { fetches } from "../../../model/kinds.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import type { Plan } from "../checkpoint.ts";
 import { isSecret } from "../object-kinds.ts";
-import { trespass } from "../ownership/claims.ts";
+import { ownershipConflict } from "../ownership/claims.ts";
 import { describeTakeover } from "../ownership/helm-releases.ts";
 import {
   currentInventory,
@@ -24,30 +24,23 @@ import { establishedCrds } from "./definitions.ts";
 import { dueHooks, failureHooks, type HookTerms, noHooks } from "./due-hooks.ts";
 import { type Examined, examine } from "./examine.ts";
 import { contentDigest } from "./fingerprint.ts";
-import { standing } from "./leftovers.ts";
+import { readExisting } from "./leftovers.ts";
 import { createNamespaces, missingNamespaces } from "./namespaces.ts";
 import { type Findings, keyOf, planCorrection, planDeploy, planRemoval } from "./plan.ts";
 
-/** What sets the kinds of deploy that have objects apart. */
-export interface Scope {
-  /** It writes nothing. */
-  preview: boolean;
-  /** The objects are freshly rendered, so that hooks run and an empty list may be a fault. */
-  rendered: boolean;
-  /** It brings the whole app in line, where a correction only puts drifted objects back. */
-  whole: boolean;
-  heedsSuspension: boolean;
-}
-
 export interface Survey {
-  course: Plan;
+  plan: Plan;
   changes: Examined[];
 }
 
 /** Reads the cluster and plans. Unless it is a preview, it creates the missing namespaces on the way. */
-export async function survey(run: ApplyRun, scope: Scope): Promise<Survey> {
+export async function survey(run: ApplyRun): Promise<Survey> {
   const { cluster, fence, signal } = run;
-  const fenced = fence.isBreached && !scope.preview;
+  const { kind } = run.context.deploy;
+  const preview = !kind.writes;
+  // Only freshly rendered objects run hooks, and only there may an empty list be a fault.
+  const rendered = fetches(kind);
+  const fenced = fence.isBreached && !preview;
   // What is read before the fence is up could still be changed by the interrupted deploy.
   if (fenced) await fence.stamp(cluster);
   const [live] = await Promise.all([
@@ -55,32 +48,30 @@ export async function survey(run: ApplyRun, scope: Scope): Promise<Survey> {
     noticeMove(run),
   ]);
   if (run.context.deploy.options.takeOwnership) run.address.wasUnnamed = wasUnnamed(run, live.values());
-  const inventory = await openInventory(run, scope);
+  const inventory = await openInventory(run);
 
-  for (const release of (scope.rendered && run.input?.releases) || [])
-    run.context.warn(describeTakeover(release));
-  if (scope.rendered) checkNotEmpty(run, inventory, scope);
-  if (scope.rendered) await checkBundles(run, inventory, scope.preview);
+  for (const release of (rendered && run.input?.releases) || []) run.context.warn(describeTakeover(release));
+  if (rendered) checkNotEmpty(run, inventory);
+  if (rendered) await checkBundles(run, inventory, preview);
   const contested = run.objects.filter(({ policy }) => !policy.createOnly);
   throwTogether(
-    contested.flatMap((object) => trespass(run, object, live.get(keyOf(object)), inventory) ?? []),
+    contested.flatMap((object) => ownershipConflict(run, object, live.get(keyOf(object)), inventory) ?? []),
   );
 
   const missing = await missingNamespaces(run, live);
-  if (!scope.preview) await createNamespaces(run, missing, live);
-  const { preview } = scope;
+  if (!preview) await createNamespaces(run, missing, live);
   const examined = await examine(run, { live, preview, newNamespaces: preview ? missing : [] });
   const changes = examined.map(({ next: _, ...change }) => change);
   const { objects } = run;
-  if (!scope.whole)
-    return { course: { steps: planCorrection({ objects, changes }), onFailure: [] }, changes: examined };
+  if (kind.purpose === "drift")
+    return { plan: { steps: planCorrection({ objects, changes }), onFailure: [] }, changes: examined };
 
   const terms: HookTerms = {
     deployId: run.context.deploy.id,
     occasion: (install) => (isInstalled(inventory, install) ? "upgrade" : "install"),
     finished: finishedHooks(run),
   };
-  const hooked = scope.rendered && hooksAreDue(run, inventory, examined);
+  const hooked = rendered && hooksAreDue(run, inventory, examined);
   const steps = planDeploy({
     objects,
     changes,
@@ -90,7 +81,7 @@ export async function survey(run: ApplyRun, scope: Scope): Promise<Survey> {
     wait: run.waits,
   });
   await checkHooks(run, steps);
-  return { course: { steps, onFailure: hooked ? failureHooks(run.hooks, terms) : [] }, changes: examined };
+  return { plan: { steps, onFailure: hooked ? failureHooks(run.hooks, terms) : [] }, changes: examined };
 }
 
 export async function surveyRemoval(run: ApplyRun): Promise<Plan> {
@@ -125,26 +116,22 @@ async function noticeMove(run: ApplyRun): Promise<void> {
   }
 }
 
-async function openInventory(run: ApplyRun, { preview, heedsSuspension }: Scope): Promise<Inventory> {
+async function openInventory(run: ApplyRun): Promise<Inventory> {
   const { address, context } = run;
-  const remembered = await context.lane.suspension();
   // What the hooks did has gone with the inventory that they ran under, as when its namespace is deleted.
   const stored = await run.live(inventoryRef(address, address.namespace));
   if (!stored || preconditionsOf(stored).uid !== run.memory.home?.uid) run.memory.hooks = undefined;
   const inventory = (await currentInventory(run)) ?? emptyInventory(address);
-  const suspension = laterSuspension(remembered, inventory.suspension);
-  if (suspension && suspension !== remembered && !preview) await context.lane.adoptSuspension(suspension);
-  if (suspension?.suspended && heedsSuspension) {
-    throw new PermanentError(describeRefusal(context.spec.app, context.spec.target, suspension));
-  }
+  if (inventory.suspension && context.deploy.kind.writes)
+    await context.lane.adoptSuspension(inventory.suspension);
   return inventory;
 }
 
-function checkNotEmpty({ objects, context }: ApplyRun, inventory: Inventory, { preview }: Scope): void {
+function checkNotEmpty({ objects, context }: ApplyRun, inventory: Inventory): void {
   const count = Object.keys(inventory.objects).length;
   if (objects.length > 0 || count === 0 || context.deploy.options.allowEmpty) return;
   const message = `The render is empty, but ${context.spec.app} has ${count === 1 ? "1 object" : `${count} objects`} in the cluster. If that is meant, deploy with --allow-empty.`;
-  if (!preview) throw new PermanentError(message);
+  if (context.deploy.kind.writes) throw new PermanentError(message);
   context.warn(message);
 }
 
@@ -162,7 +149,7 @@ async function findLeftovers(
   inventory: Inventory,
   live: ReadonlyMap<string, JsonMap>,
 ): Promise<Pick<Findings, "leftovers" | "dropped">> {
-  const removing = run.context.deploy.kind === "delete";
+  const removing = run.context.deploy.kind.purpose === "removal";
   const wanted = new Set(run.objects.map(keyOf));
   const listed = new Set([
     ...Object.keys(inventory.objects),
@@ -174,7 +161,7 @@ async function findLeftovers(
   // An object may have become a hook, or be served under two groups.
   const hooks = new Set(removing ? [] : run.hooks.map(keyOf));
   const uids = new Set([...live.values()].map((body) => preconditionsOf(body).uid));
-  const found = (await standing(run, unwanted)).filter(
+  const found = (await readExisting(run, unwanted)).filter(
     ({ key, live: body }) => !hooks.has(key) && !uids.has(preconditionsOf(body).uid),
   );
   if (run.context.spec.prune || removing) {

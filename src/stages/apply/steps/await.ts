@@ -6,7 +6,7 @@ import { describeIdentity } from "../../../model/identity.ts";
 import type { KubeObject } from "../../../model/object.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import type { Unfinished } from "../checkpoint.ts";
-import { glanceAtNewCrds } from "../plan/definitions.ts";
+import { checkNewCrds } from "../plan/definitions.ts";
 import { keyOf } from "../plan/plan.ts";
 import { describeObject, listed } from "../refusals.ts";
 
@@ -23,7 +23,7 @@ export async function awaitReadiness(
   const { cluster, context, signal, outcomes } = run;
   const rules = [...context.config.readiness, ...(context.spec.readiness ?? [])];
   const objects = keys.map((key) => run.object(key)).filter(({ identity }) => needsWaiting(identity, rules));
-  const crds = await glanceAtNewCrds(
+  const crds = await checkNewCrds(
     run,
     objects.filter(({ identity }) => !ruleFor(identity, rules)),
   );
@@ -49,7 +49,6 @@ export async function awaitReadiness(
   const more = others.length > 0 ? ` and ${others.length} more` : "";
   return {
     reason: `${describeIdentity(first.object.identity)} (${first.message.split("\n")[0]})${more}`,
-    yields: true,
     rest: { kind: "await", keys: unready.map(({ object }) => keyOf(object)) },
     giveUp: (after) => failure(unready, `is not ready after ${after}`, `are not ready after ${after}`),
   };

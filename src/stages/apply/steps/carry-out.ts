@@ -9,28 +9,26 @@ import { withFinishedInstalls, withObjects, withoutObjects, withStrays } from ".
 import { contentDigest } from "../plan/fingerprint.ts";
 import { type HookRun, hookSteps, keyOf, type Step } from "../plan/plan.ts";
 import { awaitReadiness } from "./await.ts";
+import { stopClocks, timeoutOf, waitingSince } from "./clocks.ts";
 import { discardHooks, hookObject, runHook } from "./hooks.ts";
 import { prune } from "./prune.ts";
 import { writeAll } from "./write.ts";
 
-/** For CRDs, waves and hooks, when the app turns waiting off and so names no timeout. */
-const defaultTimeoutMs = 300_000;
-
 /** Takes the unfinished steps in order, until one has to wait. */
-export async function carryOut(run: ApplyRun, course: Plan): Promise<Done<null> | Wait<Checkpoint>> {
-  run.course = course;
-  for (let [step] = course.steps; step; [step] = course.steps) {
+export async function carryOut(run: ApplyRun, plan: Plan): Promise<Done<null> | Wait<Checkpoint>> {
+  run.plan = plan;
+  for (let [step] = plan.steps; step; [step] = plan.steps) {
     try {
       const unfinished = await take(run, step);
-      if (unfinished) return await postpone(run, course, unfinished);
-      course.steps.shift();
+      if (unfinished) return await postpone(run, plan, unfinished);
+      stopClocks(run, plan.steps.shift());
     } catch (error) {
       if (!(error instanceof PermanentError)) throw error;
-      turnToFailure(run, course, error);
+      turnToFailure(run, plan, error);
     }
-    course.waitingSince = undefined;
+    plan.waitingSince = undefined;
   }
-  if (course.failure !== undefined) throw new PermanentError(course.failure);
+  if (plan.failure !== undefined) throw new PermanentError(plan.failure);
   return done(null);
 }
 
@@ -55,19 +53,17 @@ function take(run: ApplyRun, step: Step): Promise<Unfinished | undefined> {
   }
 }
 
-async function postpone(run: ApplyRun, course: Plan, unfinished: Unfinished): Promise<Wait<Checkpoint>> {
-  const { spec } = run.context;
+async function postpone(run: ApplyRun, plan: Plan, unfinished: Unfinished): Promise<Wait<Checkpoint>> {
   const now = run.context.now();
-  const timeoutMs = spec.wait === false ? defaultTimeoutMs : spec.wait.timeoutMs;
+  const timeoutMs = timeoutOf(run);
   const patienceMs = Math.min(unfinished.patienceMs ?? timeoutMs, timeoutMs);
-  course.waitingSince ??= now;
-  const waitedMs = now - course.waitingSince;
+  const waitedMs = Math.max(0, now - waitingSince(run, plan, unfinished.rest));
   if (waitedMs >= patienceMs) throw await unfinished.giveUp(describeDuration(patienceMs));
 
-  if (unfinished.rest) course.steps[0] = unfinished.rest;
+  if (unfinished.rest) plan.steps[0] = unfinished.rest;
   const delayMs = Math.min(run.pace.nextDelay(waitedMs, now), patienceMs - waitedMs);
-  const { reason, yields } = unfinished;
-  return wait(run.checkpoint(course), Math.ceil(now + delayMs), { reason, yields });
+  const on = plan.steps[0]?.kind === "hook" ? "hook" : "readiness";
+  return wait(run.checkpoint(plan), Math.ceil(now + delayMs), { reason: unfinished.reason, on });
 }
 
 function describeDuration(ms: number): string {
@@ -75,32 +71,32 @@ function describeDuration(ms: number): string {
 }
 
 /** Replaces the remaining steps, pruning among them, with what a failure asks of the hooks. */
-function turnToFailure(run: ApplyRun, course: Plan, error: PermanentError): void {
-  const [failed] = course.steps;
+function turnToFailure(run: ApplyRun, plan: Plan, error: PermanentError): void {
+  const [failed] = plan.steps;
   const hasPolicy = (policy: "success" | "failure") => (hook: HookRun) =>
     run.hook(hook).policy.hook?.deleteOn.includes(policy) === true;
   const hasSucceeded = (hook: HookRun): boolean =>
     run.outcomes.hookState(hookObject(run, hook), hook.event) === "succeeded";
   const discard = (hooks: HookRun[]): Step[] => (hooks.length > 0 ? [{ kind: "discard", hooks }] : []);
 
-  const due = course.steps.slice(1).flatMap((step) => (step.kind === "discard" ? step.hooks : []));
+  const due = plan.steps.slice(1).flatMap((step) => (step.kind === "discard" ? step.hooks : []));
   const failedHooks = failed?.kind === "hook" ? [failed.hook] : [];
-  const { onFailure } = course;
-  course.steps = [
+  const { onFailure } = plan;
+  plan.steps = [
     ...discard([...due.filter(hasSucceeded), ...failedHooks.filter(hasPolicy("failure"))]),
     ...hookSteps(onFailure),
     ...discard(onFailure.filter(hasPolicy("success"))),
   ];
-  course.onFailure = [];
-  if (course.failure !== undefined) run.context.warn(error.message);
+  plan.onFailure = [];
+  if (plan.failure !== undefined) run.context.warn(error.message);
   // It may be thrown by a later run, which knows none of this one's secrets.
-  course.failure ??= run.context.secrets.hide(error.message);
+  plan.failure ??= run.context.secrets.hide(error.message);
 }
 
 /** Before the first write, so that a crash leaves nothing unlisted. */
 async function list(run: ApplyRun): Promise<undefined> {
-  const { address, course, input } = run;
-  const owesHooks = course?.steps.some(({ kind }) => kind === "hook");
+  const { address, plan, input } = run;
+  const owesHooks = plan?.steps.some(({ kind }) => kind === "hook");
   await updateInventory(run, (inventory) => ({
     ...withBegunBundles(withObjects(inventory, run.objects), input?.bundles),
     firstDeploy: inventory.firstDeploy ?? run.context.deploy.id,
@@ -122,6 +118,7 @@ async function settle(run: ApplyRun, dropped: readonly string[]): Promise<undefi
       run.input?.bundles,
     );
   });
+  if (await context.lane.resumeIfAsked()) await updateInventory(run, (inventory) => inventory);
   fence.dismissInherited();
   const current = new Set(run.objects.map(keyOf));
   memory.fingerprints = Object.fromEntries(
@@ -129,9 +126,16 @@ async function settle(run: ApplyRun, dropped: readonly string[]): Promise<undefi
   );
   memory.secrets = contentDigest(run.secrets);
   memory.hooks = undefined;
+  memory.waits = undefined;
 }
 
 async function unlist(run: ApplyRun): Promise<undefined> {
   await deleteInventory(run, inventoryRef(run.address, run.address.namespace));
-  Object.assign(run.memory, { home: undefined, fingerprints: {}, secrets: undefined, hooks: undefined });
+  Object.assign(run.memory, {
+    home: undefined,
+    fingerprints: {},
+    secrets: undefined,
+    hooks: undefined,
+    waits: undefined,
+  });
 }

@@ -7,7 +7,7 @@ import type { KubeObject } from "../../../model/object.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import type { Unfinished } from "../checkpoint.ts";
 import { isCustom, isJob, isShared, runsToAnEnd } from "../object-kinds.ts";
-import { trespass } from "../ownership/claims.ts";
+import { ownershipConflict } from "../ownership/claims.ts";
 import { currentInventory } from "../ownership/lane-inventory.ts";
 import { checkValidAsNew } from "../plan/dry-run.ts";
 import { hookId } from "../plan/due-hooks.ts";
@@ -32,7 +32,6 @@ export async function runHook(run: ApplyRun, hook: HookRun): Promise<Unfinished 
   const object = hookObject(run, hook);
   const waiting = (reason: string, why: string, patienceMs?: number): Unfinished => ({
     reason,
-    yields: false,
     patienceMs,
     giveUp: (after) => hookFailure(run, hook, `has not finished after ${after}: ${why}`),
   });
@@ -101,7 +100,7 @@ async function start(
 ): Promise<boolean> {
   if (isThisRun(run, hook, found)) return true;
   if (isTerminating(found)) return false;
-  const refused = trespass(run, object, found, await currentInventory(run));
+  const refused = ownershipConflict(run, object, found, await currentInventory(run));
   if (refused) throw refused;
   const body = await hookBody(run, hook);
 

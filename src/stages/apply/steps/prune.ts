@@ -6,12 +6,18 @@ import type { Unfinished } from "../checkpoint.ts";
 import { isShared } from "../object-kinds.ts";
 import { currentInventory } from "../ownership/lane-inventory.ts";
 import { appliedBy, managerEntries } from "../ownership/managed-fields.ts";
-import { isListedBySibling, reasonToKeep, referencesTo, type Standing, standing } from "../plan/leftovers.ts";
+import {
+  type ExistingObject,
+  isListedBySibling,
+  readExisting,
+  reasonToKeep,
+  referencesTo,
+} from "../plan/leftovers.ts";
 import { allAnswered } from "../refusals.ts";
 import { isTerminating, preconditionsOf } from "./preconditions.ts";
 
 export async function prune(run: ApplyRun, keys: string[], drain: boolean): Promise<Unfinished | undefined> {
-  const [found, inventory] = await Promise.all([standing(run, keys), currentInventory(run)]);
+  const [found, inventory] = await Promise.all([readExisting(run, keys), currentInventory(run)]);
   // What has gone since the plan was made was pruned by a run that crashed, or went with another object.
   const present = new Set(found.map(({ key }) => key));
   const gone = await referencesTo(
@@ -30,12 +36,11 @@ export async function prune(run: ApplyRun, keys: string[], drain: boolean): Prom
   if (!drain) return undefined;
 
   const pruned = found.filter(({ ref }) => run.outcomes.actionOn(ref) === "pruned").map(({ key }) => key);
-  const lingering = await standing(run, pruned);
+  const lingering = await readExisting(run, pruned);
   const name = lingering[0] && describeIdentity(lingering[0].ref.identity);
   if (!name) return undefined;
   return {
     reason: `${name} to be deleted`,
-    yields: true,
     rest: { kind: "prune", keys: lingering.map(({ key }) => key), drain },
     giveUp: (after) =>
       new PermanentError(
@@ -44,7 +49,11 @@ export async function prune(run: ApplyRun, keys: string[], drain: boolean): Prom
   };
 }
 
-async function remove(run: ApplyRun, leftover: Standing, inventory: Inventory | undefined): Promise<void> {
+async function remove(
+  run: ApplyRun,
+  leftover: ExistingObject,
+  inventory: Inventory | undefined,
+): Promise<void> {
   const { ref, live } = leftover;
   const reason = await reasonToKeep(run, leftover, inventory);
   if (reason) {
@@ -59,7 +68,7 @@ async function remove(run: ApplyRun, leftover: Standing, inventory: Inventory | 
 }
 
 /** Gives up the app's share and changes no field, so that the remaining apps may change or prune it. */
-async function stopSharing(run: ApplyRun, { key, ref, live }: Standing): Promise<void> {
+async function stopSharing(run: ApplyRun, { key, ref, live }: ExistingObject): Promise<void> {
   const options = { ...run.writing(ref), metadataOnly: true };
   const ours = appliedBy(live, options.manager);
   if (ours.length === 0 || (await isListedBySibling(run, key))) return;

@@ -7,7 +7,7 @@ import type { ApplyRun } from "../apply-run.ts";
 import type { Unfinished } from "../checkpoint.ts";
 import { diffObject } from "../diff/diff.ts";
 import { isCrd } from "../object-kinds.ts";
-import { trespass } from "../ownership/claims.ts";
+import { ownershipConflict } from "../ownership/claims.ts";
 import { currentInventory } from "../ownership/lane-inventory.ts";
 import { managerEntries } from "../ownership/managed-fields.ts";
 import { sharersOf, takenOver } from "../ownership/ownership.ts";
@@ -18,8 +18,8 @@ import { allAnswered, describeObject, explained } from "../refusals.ts";
 import { fingerprintOf, outgoing } from "./outgoing.ts";
 import { isTerminating, plannedAgainst, preconditionsOf } from "./preconditions.ts";
 
-/** A deploy's diffs are a courtesy, which must not slow it down. */
-const courtesy = { diffs: 20, bodyLength: 32_768 };
+/** A deploy records only so many diffs, and of small objects, since each costs time. */
+const diffLimits = { diffs: 20, bodyLength: 32_768 };
 
 /** A change that cannot be made yet. */
 interface Held extends Pick<Unfinished, "reason" | "patienceMs" | "giveUp"> {
@@ -43,7 +43,7 @@ export async function writeAll(run: ApplyRun, changes: readonly Change[]): Promi
     }
     return undefined;
   });
-  if (early) return { ...early, yields: true };
+  if (early) return early;
 
   const creates = changes.filter((_, index) => !lives[index] || run.context.deploy.options.force);
   await run.beforeWriting(
@@ -54,9 +54,7 @@ export async function writeAll(run: ApplyRun, changes: readonly Change[]): Promi
     run.against(object, (live) => write(run, object, change, live)),
   );
   const [first] = held;
-  return (
-    first && { ...first, yields: true, rest: { kind: "write", changes: held.map(({ change }) => change) } }
-  );
+  return first && { ...first, rest: { kind: "write", changes: held.map(({ change }) => change) } };
 }
 
 async function attemptAll(
@@ -93,7 +91,7 @@ async function write(
     run.outcomes.setAction(object, change.action);
     return undefined;
   }
-  const refused = trespass(run, object, live, await currentInventory(run));
+  const refused = ownershipConflict(run, object, live, await currentInventory(run));
   if (refused) throw refused;
   // Another app has made it since the plan, perhaps with another definition.
   if (
@@ -145,8 +143,8 @@ function record(
   const action = untouched && !run.resumed ? "unchanged" : change.action;
   run.outcomes.setAction(object, !live && action === "updated" ? "created" : action);
   if (action !== "unchanged") run.context.log.debug(`${describeIdentity(object.identity)} ${action}`);
-  if (!live || untouched || run.outcomes.diffCount >= courtesy.diffs) return;
-  if (stringifyJson(next).length > courtesy.bodyLength) return;
+  if (!live || untouched || run.outcomes.diffCount >= diffLimits.diffs) return;
+  if (stringifyJson(next).length > diffLimits.bodyLength) return;
   run.outcomes.setDiff(object, run.context.secrets.hide(diffObject(live, next)));
 }
 

@@ -70,7 +70,7 @@ test("an upgrade must follow the installed bundle, also from the cache, without 
   expect(await app.deploy({}, { kind: "rollback" })).toMatchObject(succeeded);
   expect(await app.deploy(release(3), { resume: true })).toMatchObject(refusal(1));
 
-  expect(await app.deploy({}, { skipUpgradeCheck: true })).toMatchObject(succeeded);
+  expect(await app.deploy({}, { skipUpgradeCheck: true, resume: true })).toMatchObject(succeeded);
   expect(await app.deploy()).toMatchObject(succeeded);
   app.keys.installs = [{ name: "renamed" }];
   expect(await app.deploy(release(1))).toMatchObject(refusal(3));

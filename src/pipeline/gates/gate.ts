@@ -1,0 +1,54 @@
+import type { AppSpec } from "../../model/spec/spec.ts";
+import type { Hold } from "../lanes/hold.ts";
+import type { Lane } from "../lanes/lane.ts";
+import type { DeployHead } from "../lanes/record.ts";
+
+/** When gates are asked: as a request is accepted, as its first stage begins, and before its first write. */
+export type Moment = "submission" | "start" | "write";
+
+export interface Question {
+  moment: Moment;
+  deploy: Pick<DeployHead, "id" | "terms" | "createdAt"> & Partial<DeployHead>;
+  lane: Lane;
+  /** Absent at submission, where a gate decides on the deploy and its lane alone. */
+  app?: App | undefined;
+}
+
+export interface App {
+  spec: AppSpec;
+  /** For each app that it depends on, that app's lanes on the same cluster. */
+  dependencies: ReadonlyMap<string, readonly Lane[]>;
+}
+
+/** The request is turned away, and nothing has happened to the app. */
+export interface Refuse {
+  answer: "refuse";
+  reason: string;
+}
+
+/** Anything but a pass. */
+export type Answer =
+  | Refuse
+  | { answer: "hold"; hold: Hold }
+  /** A hold has run out of time. Unlike a refusal, that is news of the app. */
+  | { answer: "fail"; reason: string }
+  | { answer: "supersede"; by: string; reason: string }
+  /** The deploy is to look its ref up again, on its own. */
+  | { answer: "refetch"; reason: string };
+
+export interface Gate {
+  moments: readonly Moment[];
+  /** A pure function. It gives nothing to let the deploy pass. */
+  ask(question: Question): Answer | undefined;
+}
+
+export type GateAnswer = Answer & { gate: string };
+
+/** Carries a gate's answer out of a stage. */
+export class StoppedAtGate extends Error {
+  override name = "StoppedAtGate";
+
+  constructor(readonly answer: GateAnswer) {
+    super(`The gate ${answer.gate} stopped the deploy.`);
+  }
+}

@@ -1,0 +1,156 @@
+import { PermanentError } from "../../model/errors.ts";
+import { fetches } from "../../model/kinds.ts";
+import type { Sealer } from "../../store/sealer.ts";
+import { Hold } from "./hold.ts";
+import { LaneRecord } from "./lane.ts";
+import {
+  DeployHead,
+  type DeployRecord,
+  DeployText,
+  effectOf,
+  type Fields,
+  isAutomatic,
+  kindOf,
+  Minor,
+  SealedFields,
+  type Terms,
+} from "./record.ts";
+
+// A deploy's hash in Redis. Format 1 has flags where a record has values, and its first release reads and
+// writes only the flags. That release may share a Redis with this one, so this file translates both ways.
+
+export const recordFormat = 1;
+
+type Stored = Record<string, string | undefined>;
+
+/** The values that are not stored under their own names, and the flags that stand for them. */
+const translated = ["run", "sources", "minor", "position"];
+const flags = [
+  "running",
+  "cancel",
+  "merges",
+  "holdsRevision",
+  "idle",
+  "yields",
+  "insists",
+  "deferrals",
+  "awaitedLease",
+];
+
+const storedNames = (shape: object): string[] => [
+  "format",
+  ...Object.keys(shape).filter((name) => !translated.includes(name)),
+  ...flags,
+];
+const textFields = storedNames(DeployText.shape);
+const sealedFields = Object.keys(SealedFields.shape);
+
+export const headFields = storedNames(DeployHead.shape);
+export const recordFields = [...textFields, ...sealedFields];
+export const laneFields = Object.keys(LaneRecord.shape);
+
+export function decodeHead(stored: Stored): DeployHead {
+  return DeployHead.parse(withValues(stored));
+}
+
+/** Decodes the values of `recordFields`. Nothing for a deploy that Redis does not have. */
+export function decodeRecord(values: readonly (Buffer | null)[], sealer: Sealer): DeployRecord | undefined {
+  if (!values[0]) return undefined;
+  const text = DeployText.parse(
+    withValues(Object.fromEntries(textFields.map((name, at) => [name, values[at]?.toString()]))),
+  );
+  const opened = sealedFields.map((name, at) => {
+    const value = values[textFields.length + at];
+    return [name, value ? sealer.openJson(value) : undefined];
+  });
+  const sealed = SealedFields.parse(Object.fromEntries(opened));
+  return { ...text, ...sealed, effect: text.effect ?? effectOf(sealed.objects) };
+}
+
+function withValues(stored: Stored): object {
+  if (Number(stored.format) > recordFormat) {
+    throw new PermanentError("Redis holds a deploy from a newer Towline. Upgrade this process.");
+  }
+  const refused = stored.refused ?? refusalIn(stored.error);
+  return {
+    ...stored,
+    run: stored.running && { cancel: stored.cancel },
+    sources: stored.holdsRevision === "true" ? "deployed" : stored.merges ? "newest" : "requested",
+    hold: stored.state === "waiting" ? holdOf(stored) : undefined,
+    step: stored.insists === "true" ? "hook" : stored.step,
+    admittedAt: stored.admittedAt ?? (stored.checkpoint && stored.startedAt),
+    refused,
+    minor: refused ? "refused" : stored.idle && minorOf(stored),
+  };
+}
+
+function minorOf({ idle, state }: Stored): Minor {
+  return Minor.safeParse(idle).data ?? (state === "succeeded" ? "unchanged" : "repeated");
+}
+
+function holdOf({ hold, waitingFor: reason = "", yields, insists, deferrals, awaitedLease }: Stored): Hold {
+  const known = hold === undefined ? undefined : Hold.parse(JSON.parse(hold));
+  // A worker that knows no holds leaves an outdated one behind.
+  if (known?.reason === reason) return known;
+  if (reason.startsWith("a retry")) return { on: "retry", reason, firm: !yields };
+  if (Number(deferrals) > 0) return { on: "limit", reason, lease: awaitedLease, tries: Number(deferrals) };
+  return { on: insists === "true" ? "hook" : "readiness", reason };
+}
+
+/** The first release tells a refusal from a failure only by its words. */
+function refusalIn(error: string | undefined): string | undefined {
+  const found = /"message":"(?:(\S+ at .+ was suspended by .+ --resume\.")|These objects failed before)/.exec(
+    error ?? "",
+  );
+  if (!found) return undefined;
+  return JSON.stringify({
+    gate: found[1] ? "suspension" : "rejected",
+    reason: JSON.parse(found.input).message,
+  });
+}
+
+/** What a new deploy's hash has besides its fields. */
+export function encodeTraits(terms: Terms, sources: DeployHead["sources"]): Stored {
+  const flag = (isSet: boolean): string | undefined => (isSet ? "1" : undefined);
+  return {
+    format: String(recordFormat),
+    kind: terms.kind,
+    writes: flag(kindOf({ terms }).writes),
+    automatic: flag(isAutomatic({ terms })),
+    merges: flag(takesMerges({ terms, sources })),
+  };
+}
+
+export function takesMerges(deploy: Pick<DeployHead, "terms" | "sources">): boolean {
+  const kind = kindOf(deploy);
+  return deploy.sources !== "requested" && isAutomatic(deploy) && kind.writes && fetches(kind);
+}
+
+/** By name, what to store. `undefined` removes a field. */
+export function encodeFields(fields: Fields, sealer: Sealer): Record<string, string | Buffer | undefined> {
+  const encoded: Record<string, string | Buffer | undefined> = {};
+  for (const [name, value] of Object.entries(fields)) {
+    if (translated.includes(name)) continue;
+    if (value === undefined) encoded[name] = undefined;
+    else encoded[name] = textFields.includes(name) ? encodeText(value) : sealer.sealJson(value);
+  }
+  return { ...encoded, ...flagsOf(fields) };
+}
+
+export function encodeText(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+function flagsOf(fields: Fields): Stored {
+  const { run, hold, sources, minor, step, stage } = fields;
+  return {
+    ...("run" in fields && { running: run && "1", cancel: run?.cancel }),
+    ...("hold" in fields && { yields: undefined, deferrals: undefined, awaitedLease: undefined }),
+    // The next claim then counts as a new attempt.
+    ...("stage" in fields && { fresh: stage && "1" }),
+    ...(hold?.on === "retry" && { fresh: "1" }),
+    ...("step" in fields && { insists: step === "hook" ? "true" : undefined }),
+    ...(sources && { holdsRevision: String(sources === "deployed") }),
+    ...(minor && { idle: minor }),
+  };
+}

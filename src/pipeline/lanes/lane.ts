@@ -1,0 +1,86 @@
+import { z } from "zod";
+import { DriftReport, isFinal } from "../../model/deploy.ts";
+import { ImageOverride } from "../../model/images.ts";
+import { Suspension } from "../../model/suspension.ts";
+import { type DeployHead, json } from "./record.ts";
+
+/** An unfinished deploy that has left the lane to others. It goes on at its `turn`, or first needs a `wake`. */
+const Aside = z.object({ id: z.string(), awaits: z.enum(["turn", "wake"]) });
+export type Aside = z.infer<typeof Aside>;
+
+/** The hash `lane:APP/TARGET`. */
+export const LaneRecord = z.object({
+  cluster: z.string().optional(),
+  /** The one deploy that may run. */
+  active: z.string().optional(),
+  /** Oldest first. */
+  aside: json(z.array(Aside)).default([]),
+  latest: z.string().optional(),
+  /** The last deploy that succeeded, unless that was a `delete`, and three of its fields. */
+  applied: z.string().optional(),
+  revision: z.string().optional(),
+  resolvedAt: z.coerce.number().optional(),
+  overrides: json(z.array(ImageOverride)).default([]),
+  /** What a rollback would restore. Only the first release of format 1 reads it, when it trims the history. */
+  previous: z.string().optional(),
+  /** The newest revision that began to be written, however that ended, and its `resolvedAt`. */
+  attempted: z.string().optional(),
+  attemptedAt: z.coerce.number().optional(),
+  suspension: json(Suspension).optional(),
+  /** A digest of the last failure since the last success, by which a repeat of it is known. */
+  failure: z.string().optional(),
+  /** Content that was rolled back after it failed. */
+  rejected: z.string().optional(),
+  drift: json(DriftReport).optional(),
+});
+export type LaneRecord = z.infer<typeof LaneRecord>;
+
+/** A lane at one instant: what gates, transitions, triggers and views all decide on. */
+export interface Lane extends LaneRecord {
+  name: string;
+  /** That instant, by the pipeline's clock. */
+  now: number;
+  /** The deploys that have not yet begun, in order. */
+  queue: readonly string[];
+  /** By id: the active deploy, those aside, the first of the queue and the latest. With `hasHistory`, all. */
+  deploys: ReadonlyMap<string, DeployHead>;
+  hasHistory: boolean;
+}
+
+/** An app's name holds no slash, so this is one-to-one. */
+export function laneName({ app, target }: { app: string; target: string }): string {
+  return `${app}/${target}`;
+}
+
+export function splitLaneName(name: string): { app: string; target: string } {
+  const slash = name.indexOf("/");
+  return { app: name.slice(0, slash), target: name.slice(slash + 1) };
+}
+
+export function headOf({ deploys }: Lane, id: string | undefined): DeployHead | undefined {
+  return id === undefined ? undefined : deploys.get(id);
+}
+
+/** As far as it was read, newest first. */
+export function historyOf({ deploys }: Lane): DeployHead[] {
+  return [...deploys.values()]
+    .filter(({ position }) => position !== undefined)
+    .sort((a, b) => (isLater(a, b) ? -1 : 1));
+}
+
+export function isLater(a: DeployHead, b: DeployHead): boolean {
+  return (a.position ?? 0) > (b.position ?? 0);
+}
+
+export function unfinishedIn(lane: Lane): DeployHead[] {
+  return historyOf(lane).filter(({ state }) => !isFinal(state));
+}
+
+export function asideIn(lane: Lane): DeployHead[] {
+  return lane.aside.flatMap(({ id }) => headOf(lane, id) ?? []);
+}
+
+/** The deploy that has begun to write and has not ended. There is at most one. */
+export function writerOf(lane: Lane): DeployHead | undefined {
+  return unfinishedIn(lane).find(({ admittedAt }) => admittedAt !== undefined);
+}

@@ -1,0 +1,23 @@
+-- Erases what has expired. Gives the unfinished deploys that have been quiet for args[1] ms, the lanes
+-- that are due to be woken, and in how many milliseconds the next one is.
+for _, id in ipairs(redis.call("ZRANGEBYSCORE", key("expiring"), "-inf", now, "LIMIT", 0, 1000)) do
+  unpin(key("deploy-blobs", id))
+  redis.call("UNLINK", key("deploy", id), key("deploy-log", id))
+  redis.call("ZREM", key("expiring"), id)
+end
+redis.call("XTRIM", key("events"), "MINID", "~", now - maxEventAgeMs)
+
+local quiet = {}
+for _, id in ipairs(redis.call("ZRANGEBYSCORE", key("unfinished"), "-inf", now - args[1], "LIMIT", 0, 500)) do
+  local queues, stage, lane, startedAt = unpack(redis.call("HMGET", key("deploy", id), "queues", "stage", "lane", "startedAt"))
+  if stage then
+    redis.call("ZADD", key("unfinished"), now, id)
+    table.insert(quiet, {id, queues, stage, lane, startedAt and "started" or "aside"})
+  else
+    redis.call("ZREM", key("unfinished"), id)
+  end
+end
+
+local due = redis.call("ZRANGEBYSCORE", key("wakes"), "-inf", now, "LIMIT", 0, 500)
+local following = redis.call("ZRANGE", key("wakes"), #due, #due, "WITHSCORES")[2]
+return {quiet, due, following and following - now}

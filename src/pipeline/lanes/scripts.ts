@@ -1,0 +1,21 @@
+import { blobLua } from "../../store/blobs.ts";
+import { type Lua, Script } from "../../store/redis/script.ts";
+import { tallyLua } from "../../store/tallies.ts";
+import { maxEventAgeMs, maxEvents } from "./events.ts";
+import { headFields, laneFields, recordFields } from "./format.ts";
+
+const lua = (name: string, constants?: Lua["constants"]): Lua => ({
+  files: [`pipeline/lanes/lua/${name}`],
+  constants,
+});
+
+const stamp = lua("stamp");
+const snapshot = lua("snapshot", { laneFields, headFields });
+const events = lua("events", { maxEvents });
+
+export const readLanes = new Script(stamp, snapshot, lua("read-lanes"));
+export const change = new Script(blobLua, tallyLua, events, stamp, lua("change"));
+export const claim = new Script(tallyLua, events, stamp, snapshot, lua("claim", { recordFields }));
+export const sweep = new Script(blobLua, lua("sweep", { maxEventAgeMs }));
+export const appendLog = new Script(lua("append-log"));
+export const indexPlaceholders = new Script(lua("index-placeholders"));

@@ -1,0 +1,203 @@
+import { z } from "zod";
+import { isFinal, ObjectOutcome } from "../../model/deploy.ts";
+import { ClaimLostError, MissingBlobError, PermanentError } from "../../model/errors.ts";
+import type { Store } from "../../store/store.ts";
+import { LaneChange } from "./change.ts";
+import type { Commands } from "./commands.ts";
+import { decodeHead } from "./format.ts";
+import { type Lane, LaneRecord } from "./lane.ts";
+import { type DeployHead, effectOf } from "./record.ts";
+import { latestOf } from "./releases.ts";
+import * as scripts from "./scripts.ts";
+
+/** A lane, and what it takes to change it only if it is still as it was read. */
+export interface Snapshot {
+  lane: Lane;
+  guard: { lane: string; stamp: string; stamped: string[] };
+}
+
+/** One decision on one lane. */
+export interface Transaction {
+  lane: string;
+  /** Deploys to read besides those that every snapshot has. */
+  ids?: string[];
+  withHistory?: boolean;
+  /** The run on whose behalf it is made. */
+  claim?: ClaimGuard;
+  /** A snapshot to try before reading one. */
+  known?: Snapshot | undefined;
+  /**
+   * It runs again, on a new snapshot, whenever the lane has changed meanwhile. With `followsOthers`, transactions
+   * that it was run together with have taken effect by then, and throwing would not undo them.
+   */
+  decide(change: LaneChange, followsOthers: boolean): void;
+}
+
+export interface ClaimGuard {
+  deploy: string;
+  claim: number;
+}
+
+interface Decided {
+  transaction: Transaction;
+  change: LaneChange;
+  guard: Snapshot["guard"];
+}
+
+/** So that no script keeps Redis from others for long. */
+const lanesPerScript = 50;
+
+const texts = z.record(z.string(), z.string());
+/** Lua writes an empty list as `{}`. */
+const ids = z.array(z.string()).catch([]);
+const StoredSnapshot = z.object({
+  name: z.string(),
+  now: z.number(),
+  fields: LaneRecord,
+  queue: ids,
+  heads: z.record(z.string(), texts),
+  stamp: z.string(),
+  stamped: ids,
+});
+const ChangeReply = z.tuple([z.number(), ids, z.enum(["claim", "stamp", "blob"]).optional()]);
+
+export function decodeSnapshot(text: string, hasHistory: boolean): Snapshot {
+  const { name, now, fields, queue, heads, stamp, stamped } = StoredSnapshot.parse(JSON.parse(text));
+  const deploys = new Map(Object.entries(heads).map(([id, stored]) => [id, decodeHead(stored)]));
+  // A process that knows of no deploys aside may have cancelled one.
+  const aside = fields.aside.filter(({ id }) => !isFinal(deploys.get(id)?.state ?? "cancelled"));
+  return {
+    lane: { ...fields, aside, name, now, queue, deploys, hasHistory },
+    guard: { lane: name, stamp, stamped },
+  };
+}
+
+/** Reads lanes, and changes them by optimistic transactions: decide on a snapshot, and write unless it is outdated. */
+export class Transactions {
+  /** By lane, the end of this process's last transaction. Its own would otherwise keep voiding each other. */
+  readonly #turns = new Map<string, Promise<unknown>>();
+
+  constructor(
+    private readonly store: Store,
+    /** Is given each change that has been made, and the lanes that it calls to wake. */
+    private readonly follow: (changes: LaneChange[], woken: string[]) => Promise<void>,
+  ) {}
+
+  async read(
+    wanted: readonly Pick<Transaction, "lane" | "ids">[],
+    withHistory: boolean,
+  ): Promise<Snapshot[]> {
+    const { keyspace } = this.store;
+    const replies = chunks(wanted).map((chunk) => {
+      const list = chunk.map(({ lane, ids = [] }) => ({ lane, ids }));
+      return keyspace.run(scripts.readLanes, JSON.stringify(list), Number(withHistory));
+    });
+    const snapshots = ids
+      .parse((await Promise.all(replies)).flat())
+      .map((text) => decodeSnapshot(text, withHistory));
+    if (withHistory) await Promise.all(snapshots.map(({ lane }) => this.#complete(lane)));
+    return snapshots;
+  }
+
+  /** All are decided before any is written, so one that throws stops them all. They take effect in order. */
+  async run(transactions: readonly Transaction[]): Promise<void> {
+    const [made, woken]: [LaneChange[], string[]] = [[], []];
+    const lanes = transactions.map(({ lane }) => lane);
+    const turn = Promise.allSettled(lanes.map((lane) => this.#turns.get(lane))).then(async () => {
+      for (const chunk of chunks(await this.#decide(transactions))) await this.#write(chunk, made, woken);
+    });
+    for (const lane of lanes) this.#turns.set(lane, turn);
+    try {
+      await turn;
+    } finally {
+      for (const lane of lanes) if (this.#turns.get(lane) === turn) this.#turns.delete(lane);
+      await this.follow(made, woken);
+    }
+  }
+
+  /** For what concerns one run alone, and no rule of its lane. Throws `ClaimLostError`, having stored nothing. */
+  async runForClaim(claim: ClaimGuard, commands: Commands): Promise<void> {
+    const [, , obstacle] = await this.#send([{ guard: claim, commands }]);
+    if (obstacle) throw claimLost();
+  }
+
+  async #decide(transactions: readonly Transaction[], followsOthers = false): Promise<Decided[]> {
+    const withHistory = transactions.some((one) => one.withHistory);
+    const known = transactions.flatMap(({ known }) => known ?? []);
+    const isKnown = !withHistory && known.length === transactions.length;
+    const snapshots = isKnown ? known : await this.read(transactions, withHistory);
+    const decided = transactions.map(async (transaction, at): Promise<Decided[]> => {
+      const snapshot = snapshots[at];
+      if (!snapshot) throw new Error(`Redis gave no snapshot of ${transaction.lane}.`);
+      const { claim } = transaction;
+      const holder = claim && snapshot.lane.deploys.get(claim.deploy);
+      if (claim && !(holder?.run && holder.claim === claim.claim)) throw claimLost();
+      const change = new LaneChange(this.store, snapshot.lane);
+      transaction.decide(change, followsOthers);
+      if (change.wantsHistory && !withHistory)
+        return this.#decide([{ ...transaction, withHistory: true }], followsOthers);
+      return [{ transaction, change, guard: snapshot.guard }];
+    });
+    return (await Promise.all(decided)).flat();
+  }
+
+  async #write(decided: Decided[], made: LaneChange[], woken: string[]): Promise<void> {
+    let rest = decided.filter(({ change }) => change.commands.count > 0);
+    while (rest.length > 0) {
+      const [count, lanes, obstacle] = await this.#send(
+        rest.map(({ transaction, guard, change }) => ({
+          guard: { ...guard, ...transaction.claim, blobs: change.requiredBlobs },
+          commands: change.commands,
+        })),
+      );
+      made.push(...rest.slice(0, count).map(({ change }) => change));
+      woken.push(...lanes);
+      const [stopped, ...later] = rest.slice(count);
+      if (!stopped) return;
+      if (obstacle === "claim") throw claimLost();
+      if (obstacle === "blob")
+        throw new MissingBlobError(`The spec of ${stopped.guard.lane} is no longer in Redis.`);
+      rest = [
+        ...(await this.#decide([{ ...stopped.transaction, known: undefined }], made.length > 0)),
+        ...later,
+      ];
+    }
+  }
+
+  async #send(
+    changes: readonly { guard: object; commands: Commands }[],
+  ): Promise<z.infer<typeof ChangeReply>> {
+    const guards = changes.map(({ guard, commands }) => ({ ...guard, commands: commands.count }));
+    const words = changes.flatMap(({ commands }) => commands.words);
+    return ChangeReply.parse(await this.store.keyspace.run(scripts.change, JSON.stringify(guards), words));
+  }
+
+  /** Works out what the first release of format 1 does not store, or stores by other rules. */
+  async #complete(lane: Lane): Promise<void> {
+    const ended = [...lane.deploys.values()].filter(({ state, effect }) => isFinal(state) && !effect);
+    await Promise.all(ended.map(async (head) => Object.assign(head, { effect: await this.#effectOf(head) })));
+    lane.latest = latestOf(lane)?.id;
+  }
+
+  async #effectOf({ id }: DeployHead): Promise<DeployHead["effect"]> {
+    const { keyspace, blobs } = this.store;
+    const sealed = await keyspace.redis.hgetBuffer(keyspace.key("deploy", id), "objects");
+    try {
+      return sealed ? effectOf(z.array(ObjectOutcome).parse(blobs.sealer.openJson(sealed))) : "none";
+    } catch (error) {
+      // Sealed with a key that this process lacks.
+      if (error instanceof PermanentError) return "changed";
+      throw error;
+    }
+  }
+}
+
+export function claimLost(): ClaimLostError {
+  return new ClaimLostError("The deploy was cancelled, or another worker has taken it over.");
+}
+
+function chunks<Item>(items: readonly Item[]): Item[][] {
+  return Array.from({ length: Math.ceil(items.length / lanesPerScript) }, (_, at) =>
+    items.slice(at * lanesPerScript, (at + 1) * lanesPerScript),
+  );
+}

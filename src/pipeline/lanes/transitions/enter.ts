@@ -1,0 +1,121 @@
+import { TransientError } from "../../../model/errors.ts";
+import type { BlobId } from "../../../model/object.ts";
+import { refusalAtSubmission } from "../../gates/gates.ts";
+import type { LaneChange } from "../change.ts";
+import { takesMerges } from "../format.ts";
+import type { Lane } from "../lane.ts";
+import { headOf } from "../lane.ts";
+import { type DeployHead, type Fields, kindOf, type Terms } from "../record.ts";
+import { end, endingOf } from "./end.ts";
+import { markOnEntry } from "./suspension.ts";
+import { addUpdates, start } from "./turns.ts";
+
+export const maxQueuedPerLane = 1000;
+
+/** A deploy to create. With `fields.error` it fails at once, without taking the lane. */
+export interface Entry {
+  id: string;
+  terms: Terms;
+  fields: Fields & Pick<DeployHead, "spec">;
+  /** Kept for as long as the deploy is. */
+  blobs: BlobId[];
+  /** The image repositories whose newest tag is to replace what is deployed. */
+  updates?: string[] | undefined;
+  /** For a kind that begins or ends a suspension: the reason. */
+  reason?: string | undefined;
+  /** Is given the lane, with its history, as the deploy enters. It gives an error if the request is outdated by then. */
+  check?: ((lane: Lane) => Error | undefined) | undefined;
+}
+
+/** The same for all that one process submits. */
+export type Submitter = Pick<DeployHead, "queues" | "keep">;
+
+/**
+ * Gives the entry's id or, if it has merged into an earlier deploy, that one's. It throws if the lane cannot take
+ * the entry. Once the request `isAccepted` in other lanes, that is too late, and the deploy is refused instead.
+ */
+export function enter(change: LaneChange, entry: Entry, submitter: Submitter, isAccepted: boolean): string {
+  const { lane } = change;
+  const { id } = entry;
+  // A command is sent again after a broken connection, and a caller may repeat an id on purpose.
+  if (lane.deploys.has(id)) return id;
+  const deploy = newHead(change, entry, submitter);
+  const { writes } = kindOf(deploy);
+  const refusal = refusalAtSubmission(deploy, lane);
+  const { error } = entry.fields;
+  let ending = refusal ? endingOf(refusal, deploy) : error && ({ state: "failed", error } as const);
+
+  if (takesMerges(deploy) && !ending) {
+    // Whoever sends these stores a spec once, and not with each request.
+    change.requiredBlobs.push(...entry.blobs);
+    const latest = headOf(lane, lane.latest);
+    if (latest && takesMerges(latest) && latest.claim === 0 && !latest.finishedAt)
+      return merge(change, entry, latest);
+  }
+  const obstacle = writes && !ending ? obstacleIn(lane, entry) : undefined;
+  if (obstacle && !isAccepted) throw obstacle;
+  if (obstacle) ending = endingOf({ answer: "refuse", gate: "lane", reason: obstacle.message }, deploy);
+
+  create(change, deploy, entry);
+  if (ending) {
+    end(change, id, ending);
+    return id;
+  }
+  markOnEntry(change, deploy, entry.reason);
+  if (!writes) start(change, id);
+  else enqueue(change, id, "last");
+  return id;
+}
+
+function obstacleIn(lane: Lane, entry: Entry): Error | undefined {
+  if (lane.queue.length + lane.aside.length < maxQueuedPerLane) return entry.check?.(lane);
+  return new TransientError(
+    `${lane.name} already has ${maxQueuedPerLane} queued requests, which is the limit.`,
+  );
+}
+
+/** The rollback that a failure calls for goes before all that is queued, in the lane and in its history. */
+export function enterAfterFailure(change: LaneChange, entry: Entry, failed: DeployHead): void {
+  const isLast = change.lane.latest === failed.id && change.lane.queue.length === 0;
+  const position = isLast ? undefined : (failed.position ?? 0) + 0.5;
+  create(change, { ...newHead(change, entry, failed), position }, entry);
+  change.updateLane({ rejected: failed.content });
+  enqueue(change, entry.id, "first");
+}
+
+function newHead(
+  { lane, now }: LaneChange,
+  { id, terms, fields }: Entry,
+  { queues, keep }: Submitter,
+): DeployHead {
+  const { spec, content, revision, sources = "requested", stage = kindOf({ terms }).stages[0] } = fields;
+  return {
+    ...{ id, terms, lane: lane.name, queues, keep, spec, content, revision, sources, stage },
+    ...{ state: "queued", claim: 0, createdAt: now },
+  };
+}
+
+function create(change: LaneChange, deploy: DeployHead, { fields, blobs, updates }: Entry): void {
+  const { id, terms } = deploy;
+  change.create(deploy, fields);
+  change.commands.pin(["deploy-blobs", id], blobs);
+  addUpdates(change, id, updates ?? []);
+  if (kindOf(deploy).writes) change.register(terms.app);
+}
+
+function enqueue(change: LaneChange, id: string, end: "first" | "last"): void {
+  const { queue, active } = change.lane;
+  const ahead = end === "last" ? (queue.at(-1) ?? active) : undefined;
+  change.enqueue(id, end);
+  change.updateLane({ latest: id, cluster: change.deploy(id).terms.cluster });
+  if (ahead === undefined) return;
+  change.update(id, { waitingFor: `deploy ${ahead}, which is ahead in the lane` });
+  change.announce(id);
+}
+
+function merge(change: LaneChange, { fields, blobs, updates }: Entry, { id }: DeployHead): string {
+  change.update(id, { ...fields, requestedAt: change.now });
+  change.commands.pin(["deploy-blobs", id], blobs);
+  addUpdates(change, id, updates ?? []);
+  return id;
+}

@@ -1,0 +1,155 @@
+import { isDeepStrictEqual } from "node:util";
+import type { DriftReport } from "../../../model/deploy.ts";
+import { fetches, type StageName } from "../../../model/kinds.ts";
+import type { BlobId } from "../../../model/object.ts";
+import type { AttemptResult } from "../../../model/statistics.ts";
+import { replacesAtHold } from "../../gates/giving-way.ts";
+import type { LaneChange } from "../change.ts";
+import { type Hold, isByGate } from "../hold.ts";
+import { asideIn, isLater, writerOf } from "../lane.ts";
+import { type DeployHead, type Fields, kindOf } from "../record.ts";
+import { isCorrection, lastWriter } from "../releases.ts";
+import { type Ending, end } from "./end.ts";
+import { type Entry, enterAfterFailure } from "./enter.ts";
+import { standAside, supersede } from "./turns.ts";
+
+/** How a run of a stage ends. */
+export type Step =
+  | { kind: "move"; stage: StageName }
+  | { kind: "wait"; hold: Hold; delayMs: number }
+  | {
+      kind: "end";
+      ending: Ending;
+      /** To run next, if the failed deploy turns out to have left the cluster changed. */
+      rollback?: Entry | undefined;
+      drift?: DriftReport | undefined;
+    };
+
+/** What a run leaves on its deploy, however it ends. */
+export interface Report {
+  fields: Fields;
+  /** Followers should read the deploy again. */
+  isNews?: boolean;
+  /** Blobs that stay while the deploy is in the history, and those that stay until it is final. */
+  keeps?: BlobId[] | undefined;
+  uses?: BlobId[] | undefined;
+  /** For the statistics, if the run ends an attempt. `ms` is the stage's working time so far. */
+  attempt?: { result: AttemptResult; ms: number } | undefined;
+}
+
+/** A shorter wait is not worth handing the lane over for. */
+const longWaitMs = 1000;
+
+export function takeStep(change: LaneChange, id: string, step: Step, report: Report): void {
+  const { commands } = change;
+  const { stage, run } = change.deploy(id);
+  change.update(id, { ...report.fields, run: undefined });
+  change.endsRun.add(id);
+  commands.pin(["deploy-blobs", id], report.keeps);
+  commands.pin(["deploy-work", id], report.uses);
+  if (report.attempt && stage) commands.countAttempt(stage, report.attempt.result, report.attempt.ms);
+
+  if (step.kind === "end") finish(change, change.deploy(id), step);
+  else if (run?.cancel) end(change, id, { state: "cancelled", reason: run.cancel });
+  else if (step.kind === "move") move(change, id, step.stage);
+  else wait(change, change.deploy(id), step, report.isNews);
+}
+
+function move(change: LaneChange, id: string, stage: StageName): void {
+  const reset = { hold: undefined, checkpoint: undefined, failures: undefined, crashes: undefined };
+  change.update(id, { ...reset, stage, state: "running" });
+  change.addJob(id);
+  change.announce(id);
+}
+
+function finish(
+  change: LaneChange,
+  deploy: DeployHead,
+  { ending, rollback, drift }: Extract<Step, { kind: "end" }>,
+): void {
+  const { lane } = change;
+  // A check that overlapped a deploy has seen that deploy's changes, and not drift.
+  if (drift && lane.applied === deploy.terms.basedOn && !writerOf(lane)) change.updateLane({ drift });
+  end(change, deploy.id, ending);
+  if (!rollback) return;
+  // It may have changed nothing itself, but superseded a deploy that had.
+  const last = lastWriter(lane);
+  if (last?.id !== deploy.id && last?.supersededBy !== deploy.id) return;
+  enterAfterFailure(change, rollback, deploy);
+  change.log(
+    deploy.id,
+    "info",
+    `Rolling back to deploy ${rollback.terms.basedOn}, as deploy ${rollback.id}.`,
+  );
+}
+
+function wait(
+  change: LaneChange,
+  deploy: DeployHead,
+  { hold, delayMs }: Extract<Step, { kind: "wait" }>,
+  isNews = false,
+): void {
+  const { id, terms } = deploy;
+  const { lane, commands } = change;
+  change.update(id, { state: "waiting", hold });
+  commands.addFor("ZADD", ["unfinished"], change.now, id);
+  if (deploy.state !== "waiting" || deploy.waitingFor !== hold.reason) change.announce(id);
+  else if (isNews) commands.signalChange(id);
+  if (!kindOf(deploy).writes || deploy.admittedAt !== undefined) return;
+
+  for (const older of asideIn(lane).filter((other) => isLater(deploy, other))) {
+    if (replacesAtHold(change.deploy(id), older)) supersede(change, older, deploy);
+  }
+  if (isByGate(hold)) {
+    standAside(change, id, "wake");
+    if (hold.until !== undefined) change.wakeAt(hold.until);
+    if (hold.on === "dependency" && hold.apps[0]) change.wakeOnNewsOf(hold.apps[0]);
+    // The timeouts of its own dependants stop.
+    if (!isDeepStrictEqual(appsOf(deploy.hold), appsOf(hold))) commands.add("wake", terms.app);
+  } else if (
+    delayMs >= longWaitMs &&
+    fetches(kindOf(deploy)) &&
+    lane.aside.some(({ awaits }) => awaits === "turn")
+  ) {
+    // It returns the lane that it was lent. What it has rendered may be outdated by the time that it goes on.
+    change.update(id, { stage: kindOf(deploy).stages[0] });
+    standAside(change, id, "wake");
+    change.wakeAt(change.now + delayMs);
+  }
+}
+
+function appsOf(hold: Hold | undefined): string[] | undefined {
+  return hold?.on === "dependency" ? hold.apps : undefined;
+}
+
+/** Shows a deploy as running again, once what it waited for has come. */
+export function endHold(change: LaneChange, id: string): void {
+  const { hold, terms } = change.deploy(id);
+  change.update(id, { state: "running", hold: undefined });
+  change.announce(id);
+  if (isByGate(hold)) change.commands.add("wake", terms.app);
+}
+
+/**
+ * For a deploy that has passed all its gates: supersedes the older ones, unless it is a correction. Gives
+ * whether one of those had begun to write.
+ */
+export function admit(change: LaneChange, id: string): boolean {
+  const deploy = change.deploy(id);
+  const { resolvedAt = 0, revision } = deploy;
+  const older = isCorrection(deploy) ? [] : asideIn(change.lane).filter((other) => isLater(deploy, other));
+  change.update(id, { admittedAt: change.now });
+  if (resolvedAt > (change.lane.attemptedAt ?? 0))
+    change.updateLane({ attemptedAt: resolvedAt, attempted: revision });
+  for (const other of older) supersede(change, other, deploy);
+  return older.some(({ admittedAt }) => admittedAt !== undefined);
+}
+
+/** A running stage is asked to stop and to record what it did. With `now`, it loses its claim instead. */
+export function cancel(change: LaneChange, id: string, reason: string, now: boolean): void {
+  const deploy = change.lane.deploys.get(id);
+  if (!deploy || deploy.finishedAt) return;
+  if (deploy.run) change.commands.addFor("PUBLISH", ["cancelled"], id);
+  if (deploy.run && !now) change.update(id, { run: { cancel: reason } });
+  else end(change, id, { state: "cancelled", reason });
+}

@@ -1,0 +1,41 @@
+import type { Suspension } from "../../../model/suspension.ts";
+import { mayResume } from "../../gates/suspension.ts";
+import type { LaneChange } from "../change.ts";
+import { type DeployHead, isAutomatic, kindOf } from "../record.ts";
+
+/** A request begins or ends a suspension as it is accepted, so that nothing slips in before it has run. */
+export function markOnEntry(change: LaneChange, deploy: DeployHead, reason: string | undefined): void {
+  const { suspension, writes } = kindOf(deploy);
+  if (suspension !== "begins" && suspension !== "ends") return;
+  // A rollback only needs the lane to be suspended, and leaves someone else's name and reason as they are.
+  if (writes && (isAutomatic(deploy) || change.lane.suspension?.suspended)) return;
+  mark(change, deploy, {
+    suspended: suspension === "begins",
+    reason: reason ?? (writes ? "rolled back" : undefined),
+  });
+  change.register(deploy.terms.app);
+}
+
+/** For a deploy that has done all its work. */
+export function resumeIfAsked(change: LaneChange, id: string): void {
+  const deploy = change.deploy(id);
+  if (change.lane.suspension?.suspended && mayResume(deploy, change.lane))
+    mark(change, deploy, { suspended: false });
+}
+
+/** Takes over a suspension, or the end of one, that the inventory has and Redis has not. */
+export function adoptSuspension(change: LaneChange, found: Suspension): void {
+  const known = change.lane.suspension;
+  if (!known || found.at > known.at) change.updateLane({ suspension: found });
+}
+
+function mark(
+  change: LaneChange,
+  { terms }: DeployHead,
+  fields: Pick<Suspension, "suspended" | "reason">,
+): void {
+  // The later of two marks counts, so this one must be later even if another install's clock made the last.
+  const after = change.lane.suspension ? Date.parse(change.lane.suspension.at) + 1 : 0;
+  const at = new Date(Math.max(change.now, after)).toISOString();
+  change.updateLane({ suspension: { ...fields, by: terms.trigger.by, at } });
+}

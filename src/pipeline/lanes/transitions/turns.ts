@@ -1,0 +1,99 @@
+import { refusalAtSubmission } from "../../gates/gates.ts";
+import { goesAheadOf } from "../../gates/giving-way.ts";
+import type { LaneChange } from "../change.ts";
+import { isInterruptible } from "../hold.ts";
+import { type Aside, asideIn, headOf, isLater } from "../lane.ts";
+import { type DeployHead, kindOf } from "../record.ts";
+import { isCorrection, lastWriter } from "../releases.ts";
+import { end, endingOf, leaveLane } from "./end.ts";
+import { trimHistory } from "./history.ts";
+
+/** The last part of every change: gives the lane to the deploy whose turn it is, and bounds the history. */
+export function settle(change: LaneChange): void {
+  while (takeTurn(change));
+  if (change.wantsHistory && change.lane.hasHistory) trimHistory(change);
+}
+
+/**
+ * A free lane goes to the oldest deploy that can go on. One whose active deploy only waits is lent to a later
+ * one, and the waiting one stands aside: it is superseded only if the later one gets as far as writing.
+ */
+function takeTurn(change: LaneChange): boolean {
+  const { lane } = change;
+  const active = headOf(lane, lane.active);
+  if (active && (active.run || !isInterruptible(active.hold))) return false;
+  const ready = lane.aside.filter(({ awaits }) => awaits === "turn").map(({ id }) => change.deploy(id));
+  const returning = ready.find((deploy) => !active || isLater(deploy, active));
+  const id = returning?.id ?? lane.queue[0];
+  if (id === undefined) return false;
+
+  const next = headOf(lane, id);
+  if (!next && lane.hasHistory) {
+    // Someone has deleted its record.
+    change.dequeue(id);
+    return true;
+  }
+  change.wantsHistory ||= !next || !!returning;
+  if (!next) return false;
+  if (endIfOutdated(change, next)) return true;
+  const passed = active ? [active, ...ready.filter((deploy) => isLater(next, deploy))] : [];
+  if (!passed.every((deploy) => goesAheadOf(next, deploy))) return false;
+  if (active) standAside(change, active.id, "turn");
+  start(change, id);
+  return true;
+}
+
+function endIfOutdated(change: LaneChange, deploy: DeployHead): boolean {
+  const refusal = refusalAtSubmission(deploy, change.lane);
+  if (refusal) end(change, deploy.id, endingOf(refusal, deploy));
+  // A worker that knows of no deploys aside writes without superseding them.
+  const writer = lastWriter(change.lane);
+  const isOvertaken = !refusal && writer && isLater(writer, deploy);
+  if (isOvertaken) supersede(change, deploy, writer);
+  return !!refusal || !!isOvertaken;
+}
+
+/** Lets workers claim the deploy. */
+export function start(change: LaneChange, id: string): void {
+  const deploy = change.deploy(id);
+  if (kindOf(deploy).writes) {
+    leaveLane(change, id);
+    change.updateLane({ active: id });
+    // It may supersede these, and must then have done what they were asked to.
+    const older = isCorrection(deploy) ? [] : asideIn(change.lane).filter((other) => isLater(deploy, other));
+    addUpdates(
+      change,
+      id,
+      older.flatMap(({ updates }) => updates?.split("\n") ?? []),
+    );
+  }
+  change.update(id, { startedAt: change.now, waitingFor: deploy.hold?.reason });
+  change.addJob(id);
+  change.announce(id);
+}
+
+/** Frees the lane of its active deploy, which no run may hold. */
+export function standAside(change: LaneChange, id: string, awaits: Aside["awaits"]): void {
+  const aside = [...change.lane.aside, { id, awaits }];
+  aside.sort((a, b) => (isLater(change.deploy(a.id), change.deploy(b.id)) ? 1 : -1));
+  change.updateLane({ active: undefined, aside });
+  change.update(id, { startedAt: undefined });
+}
+
+/** All that are aside go on at their turn, oldest first. Any that has woken too soon is held again. */
+export function wake(change: LaneChange): void {
+  const { aside, name } = change.lane;
+  change.commands.addFor("ZREM", ["wakes"], name);
+  if (aside.length > 0) change.updateLane({ aside: aside.map(({ id }) => ({ id, awaits: "turn" })) });
+}
+
+export function supersede(change: LaneChange, deploy: DeployHead, { id: by }: DeployHead): void {
+  end(change, deploy.id, { state: "superseded", by, reason: `Gave way to deploy ${by}.` });
+}
+
+export function addUpdates(change: LaneChange, id: string, repositories: readonly string[]): void {
+  const known = change.deploy(id).updates ?? "";
+  const all = new Set([...known.split("\n"), ...repositories].filter(Boolean));
+  const updates = [...all].map((repository) => `${repository}\n`).join("");
+  if (updates !== known) change.update(id, { updates });
+}

@@ -1,0 +1,135 @@
+import { LRUCache } from "lru-cache";
+import type { Config } from "../../config/config.ts";
+import { withoutUserInfo } from "../../formats/git-url.ts";
+import { isFinal, type LaneStatus } from "../../model/deploy.ts";
+import { NotFoundError } from "../../model/errors.ts";
+import { DeploySummary, type LaneSummary } from "../../model/lane-summary.ts";
+import { type Source, sourceFacts } from "../../model/spec/source.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
+import type { Backend } from "../backend.ts";
+import { type LaneRecord, laneName, splitLaneName } from "../lanes/lane.ts";
+import { obstacleToCorrection } from "../lanes/releases.ts";
+import { publicHead, toDeploy } from "./deploy.ts";
+
+const maxMessageLength = 300;
+
+/** What a list shows of a deploy. */
+interface Brief {
+  summary: DeploySummary;
+  subject: string | undefined;
+  images: string[];
+}
+
+/** Lanes as users see them: the configured ones, and those that have history. */
+export class LaneViews {
+  /** A list of thousands never reads a deploy's objects, and reads a finished deploy only once. */
+  readonly #finished = new LRUCache<string, Brief>({ max: 20_000 });
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly config: () => Config,
+  ) {}
+
+  /** Throws `NotFoundError` for an app that neither the config nor the history has. */
+  async names(app?: string): Promise<string[]> {
+    const { apps } = this.config();
+    const configured = app === undefined ? [...apps.values()].flat() : (apps.get(app) ?? []);
+    const names = new Set([
+      ...configured.filter(isPlaced).map(laneName),
+      ...(await this.backend.records.laneNames(app)),
+    ]);
+    if (app === undefined || names.size > 0 || apps.has(app)) return [...names].sort();
+    throw new NotFoundError(`There is no app ${JSON.stringify(app)} in the config or the history.`);
+  }
+
+  async statuses(app?: string): Promise<LaneStatus[]> {
+    const statuses = (await this.names(app)).map(async (name): Promise<LaneStatus> => {
+      const lane = await this.#read(name);
+      const latest = lane.latest === undefined ? undefined : await this.backend.records.find(lane.latest);
+      return { ...commonOf(name, lane), latest: latest && toDeploy(latest), overrides: lane.overrides };
+    });
+    return (await Promise.all(statuses)).sort(
+      (a, b) => a.app.localeCompare(b.app) || a.target.localeCompare(b.target),
+    );
+  }
+
+  /** Of all lanes, or of those among `only`. */
+  async summaries(only?: ReadonlySet<string>): Promise<LaneSummary[]> {
+    const names = (await this.names()).filter((name) => only?.has(name) ?? true);
+    return Promise.all(names.map((name) => this.#summary(name)));
+  }
+
+  async #summary(name: string): Promise<LaneSummary> {
+    const lane = await this.#read(name);
+    const common = commonOf(name, lane);
+    const specs = this.config().apps.get(common.app) ?? [];
+    const spec = specs.find((one) => isPlaced(one) && one.target === common.target);
+    const latest = await this.#brief(lane.latest);
+    const applied = await this.#brief(lane.applied);
+    return {
+      ...common,
+      cluster: spec?.cluster ?? lane.cluster,
+      source: spec?.source && describeSource(spec.source),
+      configured: !!spec || !specs.every(isPlaced),
+      latest: latest?.summary,
+      subject: applied?.subject,
+      correctable:
+        lane.drift?.state === "drifted"
+          ? !obstacleToCorrection(await this.backend.lanes.read(name))
+          : undefined,
+      images: applied?.images ?? [],
+    };
+  }
+
+  async #read(name: string): Promise<LaneRecord> {
+    const lane = await this.backend.records.lane(name);
+    // The first release of format 1 makes a refusal its lane's latest, and only the history then has the right one.
+    const isRefusal = lane.latest !== lane.applied && (await this.#brief(lane.latest))?.summary.refused;
+    return isRefusal ? this.backend.lanes.read(name) : lane;
+  }
+
+  async #brief(id: string | undefined): Promise<Brief | undefined> {
+    if (id === undefined) return undefined;
+    const known = this.#finished.get(id);
+    if (known) return known;
+    const record = await this.backend.records.findWithoutObjects(id);
+    if (!record) return undefined;
+    const { waitingFor, error, refused, subject, images } = record;
+    const summary = DeploySummary.parse({
+      ...publicHead(record),
+      waitingFor: waitingFor && clipped(waitingFor),
+      error: error && { ...error, message: clipped(error.message) },
+      refused: refused && { ...refused, reason: clipped(refused.reason) },
+    });
+    const brief = { summary, subject, images: [...new Set(images.map(({ resultImage }) => resultImage))] };
+    if (isFinal(record.state)) this.#finished.set(id, brief);
+    return brief;
+  }
+}
+
+/** A lane without a cluster is named only when it is deployed, after the kubeconfig context of that moment. */
+function isPlaced({ cluster }: AppSpec): boolean {
+  return cluster !== "";
+}
+
+function commonOf(
+  name: string,
+  { applied, revision, suspension, drift }: LaneRecord,
+): Omit<LaneStatus, "latest" | "overrides"> {
+  return {
+    ...splitLaneName(name),
+    applied: applied === undefined ? undefined : { id: applied, revision },
+    suspension: suspension?.suspended ? suspension : undefined,
+    drift,
+  };
+}
+
+function clipped(message: string): string {
+  const line = message.replace(/\s+/g, " ");
+  return line.length > maxMessageLength ? `${line.slice(0, maxMessageLength)}…` : line;
+}
+
+function describeSource(source: Source): LaneSummary["source"] {
+  const { location, ref } = sourceFacts(source);
+  return location === undefined ? undefined : { url: withoutUserInfo(location), ref, path: source.path };
+}

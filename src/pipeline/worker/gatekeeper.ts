@@ -1,0 +1,97 @@
+import { isDeepStrictEqual } from "node:util";
+import type { AppSpec } from "../../model/spec/spec.ts";
+import { laterSuspension, type Suspension } from "../../model/suspension.ts";
+import { type App, type GateAnswer, type Moment, StoppedAtGate } from "../gates/gate.ts";
+import { askGates } from "../gates/gates.ts";
+import type { Lane } from "../lanes/lane.ts";
+import type { Claim, Lanes } from "../lanes/lanes.ts";
+import { kindOf } from "../lanes/record.ts";
+import type { Records } from "../lanes/records.ts";
+import { isCorrection } from "../lanes/releases.ts";
+import { admit } from "../lanes/transitions/steps.ts";
+import { adoptSuspension, resumeIfAsked } from "../lanes/transitions/suspension.ts";
+
+/** Puts one run's questions to the gates. Whatever stops the deploy is thrown as `StoppedAtGate`. */
+export class Gatekeeper {
+  /** What the gates were told when they held the deploy. */
+  #dependencies: App["dependencies"] = new Map();
+
+  constructor(
+    private readonly parts: { lanes: Lanes; records: Records },
+    private readonly claim: Claim,
+    private readonly spec: AppSpec,
+  ) {}
+
+  /** As a stage begins, so that a deploy that may not go on does no work. */
+  async askBeforeStage(): Promise<void> {
+    const { record, lane } = this.claim;
+    const { stages } = kindOf(record);
+    if (record.stage === stages[0]) {
+      this.#dependencies = await this.#readDependencies();
+      stopAt(this.#ask("start", lane));
+    }
+    if (record.stage === "apply") stopAt(this.#ask("write", lane));
+  }
+
+  /** Whether a dependency has moved on between the gates' answer and now, and so may have woken no one. */
+  async hasMissedNews(): Promise<boolean> {
+    const view = (dependencies: App["dependencies"]): unknown =>
+      [...dependencies.values()]
+        .flat()
+        .map(({ deploys }) => [...deploys.values()].map(({ id, state, hold }) => [id, state, hold?.on]));
+    return !isDeepStrictEqual(view(this.#dependencies), view(await this.#readDependencies()));
+  }
+
+  /** Gives whether the deploy has superseded one that had begun to write. */
+  async beginWriting(): Promise<boolean> {
+    const { claim } = this;
+    const { record } = claim;
+    if (record.admittedAt !== undefined) return false;
+    const takesOver = await this.parts.lanes.transact(
+      claim,
+      (change) => {
+        stopAt(this.#ask("write", change.lane));
+        return admit(change, record.id);
+      },
+      { withHistory: isCorrection(record) },
+    );
+    record.admittedAt = claim.lane.now;
+    return takesOver;
+  }
+
+  async adoptSuspension(found: Suspension): Promise<void> {
+    const { claim } = this;
+    if (laterSuspension(claim.lane.suspension, found) !== found) return;
+    const lane = await this.parts.lanes.transact(claim, (change) => {
+      adoptSuspension(change, found);
+      return change.lane;
+    });
+    stopAt(this.#ask("write", lane));
+  }
+
+  async resumeIfAsked(): Promise<boolean> {
+    const { id, terms } = this.claim.record;
+    if (!terms.options.resume) return false;
+    await this.parts.lanes.transact(this.claim, (change) => resumeIfAsked(change, id), { withHistory: true });
+    return true;
+  }
+
+  #ask(moment: Moment, lane: Lane): GateAnswer | undefined {
+    const app = { spec: this.spec, dependencies: this.#dependencies };
+    return askGates({ moment, deploy: this.claim.record, lane, app });
+  }
+
+  async #readDependencies(): Promise<App["dependencies"]> {
+    const { lanes, records } = this.parts;
+    const { dependsOn, cluster } = this.spec;
+    const read = async (app: string): Promise<[string, Lane[]]> => {
+      const all = await lanes.readAll((await records.laneNames(app)).sort());
+      return [app, all.filter((lane) => lane.cluster === cluster)];
+    };
+    return new Map(kindOf(this.claim.record).writes ? await Promise.all(dependsOn.map(read)) : []);
+  }
+}
+
+function stopAt(answer: GateAnswer | undefined): void {
+  if (answer) throw new StoppedAtGate(answer);
+}

@@ -1,0 +1,37 @@
+-- A blob is either pinned (`blob-pins` counts its holders) or in the cache (`blob-cache` orders those
+-- by last use, `blob-cache-bytes` sums them). A holder is a set of blob ids.
+local pins, cache, cacheBytes = key("blob-pins"), key("blob-cache"), key("blob-cache-bytes")
+
+local function enterCache(id)
+  if redis.call("ZADD", cache, now, id) == 1 then
+    redis.call("INCRBY", cacheBytes, redis.call("STRLEN", key("blob", id)))
+  end
+end
+
+local function leaveCache(id)
+  if redis.call("ZREM", cache, id) == 1 then
+    redis.call("DECRBY", cacheBytes, redis.call("STRLEN", key("blob", id)))
+  end
+end
+
+local function touch(id)
+  redis.call("ZADD", cache, "XX", now, id)
+  return redis.call("EXISTS", key("blob", id)) == 1
+end
+
+local function pin(holder, id)
+  if redis.call("SADD", holder, id) == 1 then
+    redis.call("HINCRBY", pins, id, 1)
+    leaveCache(id)
+  end
+end
+
+local function unpin(holder)
+  for _, id in ipairs(redis.call("SMEMBERS", holder)) do
+    if redis.call("HINCRBY", pins, id, -1) <= 0 then
+      redis.call("HDEL", pins, id)
+      enterCache(id)
+    end
+  end
+  redis.call("DEL", holder)
+end
