@@ -1,13 +1,15 @@
 import { z } from "zod";
 import { sha256 } from "../model/digest.ts";
 import { PermanentError } from "../model/errors.ts";
-import type { Identity } from "../model/identity.ts";
+import { type Identity, identityKey } from "../model/identity.ts";
 import { ImageOverride } from "../model/images.ts";
 import { type JsonMap, stringAt } from "../model/json.ts";
+import type { KubeObject } from "../model/object.ts";
 import { isHelm } from "../model/spec/helm.ts";
 import { sourceFacts } from "../model/spec/source.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import { Suspension } from "../model/suspension.ts";
+import { Writer } from "../model/writer.ts";
 
 export const inventoryLabel = "towline.dev/inventory";
 const dataKey = "inventory.json";
@@ -23,6 +25,14 @@ export const InventoryEntry = z.object({
   release: z.string().optional(),
 });
 export type InventoryEntry = z.infer<typeof InventoryEntry>;
+
+/** Identity keys. A deploy that would list too many has `everyObject` for all that the inventory lists. */
+const Keys = z.array(z.string());
+export const everyObject = "*";
+
+/** Requests that a deploy may have under way. Those for `touches` carry a `resourceVersion` as their precondition. */
+export const PendingWrites = z.object({ touches: Keys, creates: Keys });
+export type PendingWrites = z.infer<typeof PendingWrites>;
 
 /** A stored format. Unknown keys pass through, so that an older worker drops nothing of a newer one's. */
 export const Inventory = z.looseObject({
@@ -46,6 +56,15 @@ export const Inventory = z.looseObject({
   hooksRanFor: z.string().optional(),
   overrides: z.array(ImageOverride),
   suspension: Suspension.optional(),
+  /** The first release of format 1 writes without naming itself here, and keeps all that follows as it finds it. */
+  writer: Writer.optional(),
+  /** By deploy. */
+  pending: z.record(z.string(), PendingWrites).optional(),
+  /** The last writer that finished, unless it deleted the app. */
+  release: z.object({ deploy: z.string(), revision: z.string().optional(), at: z.string() }).optional(),
+  /** The last writer that failed and was rolled back, until its content succeeds. */
+  rejected: z.object({ deploy: z.string(), content: z.string() }).optional(),
+  deleted: z.object({ deploy: z.string(), by: z.string(), at: z.string() }).optional(),
 });
 export type Inventory = z.infer<typeof Inventory>;
 
@@ -58,6 +77,20 @@ export function inventoryLane({ app, target, implicitTarget }: AppSpec): Invento
 
 export function emptyInventory({ app, target }: InventoryLane): Inventory {
   return { format, app, target, objects: {}, strays: {}, formerOwners: [], installs: {}, overrides: [] };
+}
+
+export function entriesFor(objects: readonly KubeObject[]): Inventory["objects"] {
+  return Object.fromEntries(
+    objects.map(({ identity, policy: { wave, keep } }) => [
+      identityKey(identity),
+      { ...(wave !== 0 && { wave }), ...(keep && { keep }) },
+    ]),
+  );
+}
+
+/** Whether all that is left of the app is this record of its deletion. */
+export function recordsDeletion({ deleted, objects }: Inventory): boolean {
+  return deleted !== undefined && Object.keys(objects).length === 0;
 }
 
 /** The ref and the path are left out: an app that changes them is still the same app. */
@@ -114,7 +147,7 @@ export function decodeInventory(configMap: JsonMap): Inventory {
     throw new PermanentError(
       z.object({ format: z.number().gt(format) }).safeParse(content).success
         ? `${name} was written by a newer Towline. Upgrade this one.`
-        : `${name} is damaged. Restore it, or delete it: the next deploy then lists the app anew, and prunes nothing.`,
+        : `${name} is damaged. Restore it, or delete it: the next deploy then rebuilds it from the last release.`,
     );
   }
 }

@@ -1,18 +1,19 @@
 import type { Cluster } from "../kube/cluster.ts";
 import { isForbidden } from "../kube/errors.ts";
 import { type ObjectRef, refOf } from "../kube/wire.ts";
+import { PermanentError } from "../model/errors.ts";
+import { identityKey } from "../model/identity.ts";
 import type { JsonMap } from "../model/json.ts";
-import type { AppSpec } from "../model/spec/spec.ts";
 import {
   decodeInventory,
   type Inventory,
   type InventoryLane,
   inventoryIdentity,
   inventoryLabel,
-  inventoryLane,
+  recordsDeletion,
   slug,
-  sourceDigest,
 } from "./format.ts";
+import { ownerOf } from "./signature.ts";
 
 export interface StoredInventory {
   inventory: Inventory;
@@ -23,50 +24,37 @@ export function inventoryRef(lane: InventoryLane, namespace: string): ObjectRef 
   return { apiVersion: "v1", identity: inventoryIdentity(lane, namespace) };
 }
 
-/** The lane's inventory: the one in `namespace`, else the one in a namespace that the app is leaving. */
-export async function findInventory(
-  cluster: Cluster,
-  spec: AppSpec,
-  namespace: string,
-  signal?: AbortSignal,
-): Promise<Inventory | undefined> {
-  const here = await readInventory(cluster, inventoryLane(spec), namespace, signal);
-  return (here ?? (await searchInventories(cluster, spec, signal))[0])?.inventory;
-}
-
-async function readInventory(
+export async function readInventory(
   cluster: Cluster,
   lane: InventoryLane,
   namespace: string,
   signal?: AbortSignal,
-): Promise<StoredInventory | undefined> {
+): Promise<Inventory | undefined> {
   const configMap = await cluster.get(inventoryRef(lane, namespace), { signal });
-  return configMap && storedInventory(configMap);
+  return configMap && decodeInventory(configMap);
 }
 
 /**
- * The lane's inventories in any namespace, as far as the credentials can see. Names alone do not prove
- * that one is this lane's, since another team may use the same: it must come from the same source too.
+ * The inventories with this lane's name in any namespace, as far as the credentials can see. Anyone with rights in
+ * one namespace can make such a thing, so it proves nothing.
  */
 export async function searchInventories(
   cluster: Cluster,
-  spec: AppSpec,
+  lane: InventoryLane,
   signal?: AbortSignal,
 ): Promise<StoredInventory[]> {
-  // Without a named target, the same app in another namespace may well be a colleague's copy.
-  if (spec.implicitTarget) return [];
   try {
     // Every first deploy asks, so the cost must not grow with the cluster.
-    const fieldSelector = `metadata.name=${inventoryIdentity(inventoryLane(spec), "").name}`;
+    const fieldSelector = `metadata.name=${inventoryIdentity(lane, "").name}`;
     const options = { labelSelector: inventoryLabel, fieldSelector, cached: true, signal };
-    const found = await cluster.list({ apiVersion: "v1", kind: "ConfigMap" }, options);
-    return found.map(storedInventory).filter(({ inventory }) => inventory.source === sourceDigest(spec));
+    return (await cluster.list({ apiVersion: "v1", kind: "ConfigMap" }, options)).flatMap(ofDeployedApp);
   } catch (error) {
     if (isForbidden(error)) return [];
     throw error;
   }
 }
 
+/** Of the apps that are deployed. A ConfigMap that only looks like an inventory is left out. */
 export async function listInventories(
   cluster: Cluster,
   { app, namespace }: { app?: string; namespace?: string },
@@ -74,9 +62,22 @@ export async function listInventories(
 ): Promise<StoredInventory[]> {
   const labelSelector = app === undefined ? inventoryLabel : `${inventoryLabel}=${slug(app)}`;
   const collection = { apiVersion: "v1", kind: "ConfigMap", namespace };
-  return (await cluster.list(collection, { labelSelector, signal })).map(storedInventory);
+  return (await cluster.list(collection, { labelSelector, signal })).flatMap(ofDeployedApp);
 }
 
-function storedInventory(configMap: JsonMap): StoredInventory {
-  return { inventory: decodeInventory(configMap), namespace: refOf(configMap).identity.namespace };
+function ofDeployedApp(configMap: JsonMap): StoredInventory[] {
+  const { identity } = refOf(configMap);
+  const { namespace } = identity;
+  try {
+    const inventory = decodeInventory(configMap);
+    const isNamedRight = identityKey(inventoryIdentity(inventory, namespace)) === identityKey(identity);
+    // One with an owner has come from some app's source.
+    return isNamedRight && !ownerOf(configMap) && !recordsDeletion(inventory)
+      ? [{ inventory, namespace }]
+      : [];
+  } catch (error) {
+    // Its own lane's deploys report it. It must not fail those of every other.
+    if (error instanceof PermanentError) return [];
+    throw error;
+  }
 }

@@ -161,6 +161,10 @@ export const LaneStatus = z.object({
   latest: Deploy.optional(),
   /** The last deploy that succeeded. */
   applied: z.object({ id: z.string(), revision: z.string().optional() }).optional(),
+  /** A deploy that is not in this history has written since `applied`: another install's, or one that Redis has lost. */
+  outranked: z
+    .object({ deploy: z.string(), revision: z.string().optional(), deleted: z.boolean().optional() })
+    .optional(),
   /** Present while the lane is suspended. */
   suspension: Suspension.optional(),
   overrides: z.array(ImageOverride),

@@ -81,6 +81,13 @@ const kept = {
     role: "admin",
     flag: how("--take-ownership", "take over objects that another app owns"),
   },
+  /** It prunes in another namespace. */
+  move: {
+    schema: z.boolean(),
+    takenBy: fromSource,
+    role: "admin",
+    flag: how("--move", "move the app here from the namespace that it is in, and prune it there"),
+  },
   skipUpgradeCheck: {
     schema: z.boolean(),
     takenBy: fromSource,

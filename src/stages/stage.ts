@@ -9,9 +9,11 @@ import type { DeployOptions } from "../model/options.ts";
 import type { SecretMask } from "../model/secret-mask.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import type { Suspension } from "../model/suspension.ts";
+import type { LaneFacts, Writer } from "../model/writer.ts";
 import type { Programs } from "../programs/programs.ts";
 import type { Blobs } from "../store/blobs.ts";
 import type { Cache } from "../store/cache.ts";
+import type { Resolved } from "./outputs.ts";
 
 /** What a process builds once and hands to each of its stages. */
 export interface Services {
@@ -33,6 +35,10 @@ export interface DeployTerms {
   fleet: string | undefined;
   /** When the request arrived, by the pipeline's clock. */
   requestedAt: number;
+  /** How an inventory is to name it. */
+  asWriter: Pick<Writer, "deploy" | "lineage" | "requestedAt" | "revision">;
+  /** The inventory's writer as the deploy noted it, or empty if there was none. */
+  notedWriter: string | undefined;
   /** Revisions by install name that replace the refs: for a promotion, or to rebuild a lost blob. */
   revisions: Record<string, string>;
   /** The lane's last deploy that was applied with success. */
@@ -53,8 +59,17 @@ export interface LaneMemory {
   write(name: string, value: unknown, keeps?: readonly BlobId[]): Promise<void>;
   /** The lane's last `suspend` or `resume`, as of now. */
   suspension(): Promise<Suspension | undefined>;
-  /** Adopts one found in the inventory, if it is later, and asks the gates again. Throws if one stops the deploy. */
-  adoptSuspension(suspension: Suspension): Promise<void>;
+  /** Stored with the deploy. If the lane does not know this writer, `requestedAt` becomes now: no earlier lookup will do. */
+  noteWriter(deploy: string | undefined): void;
+  /**
+   * Takes over what the inventory knows and Redis does not, and asks the gates again. Throws if one stops the
+   * deploy. One that `hasWritten` is stopped only by another install's writer.
+   */
+  adopt(facts: LaneFacts, hasWritten: boolean): Promise<void>;
+  /** Why a difference from the applied deploy is no drift, if it is not. */
+  whyNotDrift(): Promise<string | undefined>;
+  /** The objects of the applied deploy. */
+  lastRelease(): Promise<Resolved | undefined>;
   /** For a deploy that has done all its work: ends the suspension, if it was asked to. Gives whether it was. */
   resumeIfAsked(): Promise<boolean>;
 }
@@ -92,8 +107,9 @@ export interface StageContext {
   /**
    * Asks the gates for the last time, and throws if one stops the deploy. Otherwise the lane's older
    * deploys are superseded, and no gate stops this one again. Gives whether one of those had begun to write.
+   * `found` is the inventory's writer, which the deploy replaces if it `takes` the inventory.
    */
-  beginWriting(): Promise<boolean>;
+  beginWriting(inventory: { found: string | undefined; takes: boolean }): Promise<boolean>;
   /** Stores a checkpoint now, for a run that follows a crash or a transient error. Checks the claim too. */
   save(checkpoint: unknown): Promise<void>;
   /**
@@ -103,6 +119,8 @@ export interface StageContext {
   hold(name: string, limit: number): Promise<void>;
   /** The target's cluster, under its limit. */
   cluster(): Promise<Cluster>;
+  /** As `cluster`, for a run that has slow work ahead: the lease ends when `use` does. */
+  withClusterBriefly<T>(use: (cluster: Cluster) => Promise<T>): Promise<T>;
 }
 
 export interface Done<Output> {

@@ -62,6 +62,7 @@ export function stageContext(options: ContextOptions = {}) {
       options: {},
       fleet: undefined,
       requestedAt: Date.now(),
+      asWriter: { deploy: uniqueName("d"), requestedAt: Date.now() },
       revisions: {},
       promotedImages: undefined,
       updateRepositories: [],
@@ -74,7 +75,10 @@ export function stageContext(options: ContextOptions = {}) {
         notes.get(name) === undefined ? undefined : schema.parse(notes.get(name)),
       write: async (name, value) => void notes.set(name, value),
       suspension: async () => undefined,
-      adoptSuspension: async () => {},
+      noteWriter: () => {},
+      adopt: async () => {},
+      whyNotDrift: async () => undefined,
+      lastRelease: async () => undefined,
       resumeIfAsked: async () => false,
     },
     signal: new AbortController().signal,
@@ -89,6 +93,7 @@ export function stageContext(options: ContextOptions = {}) {
     save: async () => {},
     hold: async (name) => void seen.holds.push(name),
     cluster: () => clusters.open(spec.cluster, config),
+    withClusterBriefly: async (use) => use(await context.cluster()),
   };
   return { ...context, seen };
 }

@@ -50,7 +50,10 @@ function laneState(latest: Deploy): Span {
   return { ...stateOf(latest), text: `${latest.kind} ${latest.state}` };
 }
 
-function remarksOf({ latest, applied, suspension, overrides, drift }: LaneStatus, now: number): Line[] {
+function remarksOf(
+  { latest, applied, outranked, suspension, overrides, drift }: LaneStatus,
+  now: number,
+): Line[] {
   const remarks: Span[] = [];
   if (latest?.error) remarks.push(styled("red", `${failureOf(latest)}`.split("\n", 1).join()));
   if (latest?.waitingFor) remarks.push({ text: `waiting for ${latest.waitingFor}` });
@@ -58,6 +61,12 @@ function remarksOf({ latest, applied, suspension, overrides, drift }: LaneStatus
     remarks.push({
       text: `last applied: revision ${shortRevision(applied.revision)}, by deploy ${applied.id}`,
     });
+  }
+  if (outranked) {
+    const what = outranked.deleted ? "deleted it" : `written revision ${shortRevision(outranked.revision)}`;
+    remarks.push(
+      styled("yellow", oneLine(`deploy ${outranked.deploy}, which is not in this history, has ${what}`)),
+    );
   }
   if (suspension?.suspended) {
     const why = suspension.reason ? `: ${oneLine(suspension.reason)}` : "";

@@ -78,7 +78,7 @@ function Targets({ lanes, chosen }: { lanes: LaneSummary[]; chosen: LaneSummary 
 }
 
 function News({ lane }: { lane: LaneSummary }): VNode {
-  const { latest, suspension } = lane;
+  const { latest, suspension, outranked } = lane;
   const link = latest && <a href={deployPath(latest.id)}>See the deploy</a>;
   return (
     <>
@@ -90,6 +90,12 @@ function News({ lane }: { lane: LaneSummary }): VNode {
       {latest?.waitingFor && (
         <Notice tone="busy" title="The latest deploy waits for">
           {latest.waitingFor} {link}
+        </Notice>
+      )}
+      {outranked && (
+        <Notice tone="warn" title={outranked.deleted ? "Deleted from elsewhere" : "Deployed from elsewhere"}>
+          Deploy <code>{outranked.deploy}</code> is not in this history.{" "}
+          <Revision revision={outranked.revision} />
         </Notice>
       )}
       {suspension && (

@@ -1,10 +1,14 @@
 import type { AppSpec } from "../../model/spec/spec.ts";
+import type { Writer } from "../../model/writer.ts";
 import type { Hold } from "../lanes/hold.ts";
 import type { Lane } from "../lanes/lane.ts";
 import type { DeployHead } from "../lanes/record.ts";
 
-/** When gates are asked: as a request is accepted, as its first stage begins, and before its first write. */
-export type Moment = "submission" | "start" | "write";
+/**
+ * When gates are asked: as a request is accepted, as its first stage begins, before its first write, and whenever
+ * apply has read the inventory.
+ */
+export type Moment = "submission" | "start" | "write" | "inventory";
 
 export interface Question {
   moment: Moment;
@@ -12,6 +16,8 @@ export interface Question {
   lane: Lane;
   /** Absent at submission, where a gate decides on the deploy and its lane alone. */
   app?: App | undefined;
+  /** At that moment: the inventory's writer, and whether the deploy itself has begun on the app's objects. */
+  inventory?: { writer: Writer | undefined; hasWritten: boolean } | undefined;
 }
 
 export interface App {
@@ -34,7 +40,7 @@ export type Answer =
   | { answer: "fail"; reason: string }
   | { answer: "supersede"; by: string; reason: string }
   /** The deploy is to look its ref up again, on its own. */
-  | { answer: "refetch"; reason: string };
+  | { answer: "refetch"; reason: string; notedWriter?: string };
 
 export interface Gate {
   moments: readonly Moment[];

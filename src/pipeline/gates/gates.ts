@@ -6,6 +6,8 @@ import { correction } from "./correction.ts";
 import { dependencies } from "./dependencies.ts";
 import type { Gate, GateAnswer, Question, Refuse } from "./gate.ts";
 import { newest } from "./newest.ts";
+import { outranked } from "./outranked.ts";
+import { overtaken } from "./overtaken.ts";
 import { rejected } from "./rejected.ts";
 import { rolledBack } from "./rolled-back.ts";
 import { suspension } from "./suspension.ts";
@@ -13,17 +15,19 @@ import { suspension } from "./suspension.ts";
 /** "May this deploy go on?" The first gate that does not let it pass decides. Its name is what users see. */
 const gates: Record<string, Gate> = {
   suspension,
+  outranked,
   "rolled-back": rolledBack,
   correction,
   dependencies,
   newest,
+  overtaken,
   rejected,
 };
 
-/** A deploy that only reads has no gates, and one that has begun to write has passed them for good. */
+/** A deploy that only reads has no gates. One that has begun to write has passed them for good, but can lose the inventory. */
 export function askGates(question: Question): GateAnswer | undefined {
   const { deploy, moment } = question;
-  if (!kindOf(deploy).writes || deploy.admittedAt !== undefined) return undefined;
+  if (!kindOf(deploy).writes || (deploy.admittedAt !== undefined && moment !== "inventory")) return undefined;
   for (const [gate, { moments, ask }] of Object.entries(gates)) {
     const answer = moments.includes(moment) ? ask(question) : undefined;
     if (answer) return { ...answer, gate };

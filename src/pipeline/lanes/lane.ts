@@ -8,6 +8,17 @@ import { type DeployHead, json } from "./record.ts";
 const Aside = z.object({ id: z.string(), awaits: z.enum(["turn", "wake"]) });
 export type Aside = z.infer<typeof Aside>;
 
+/** The last writer of the inventory that this Redis did not run, or has forgotten. */
+const Outranked = z.object({
+  deploy: z.string(),
+  revision: z.string().optional(),
+  deleted: z.boolean().optional(),
+  /** When it was found, and the lane's applied deploy then. */
+  at: z.number(),
+  applied: z.string().optional(),
+});
+export type Outranked = z.infer<typeof Outranked>;
+
 /** The hash `lane:APP/TARGET`. */
 export const LaneRecord = z.object({
   cluster: z.string().optional(),
@@ -31,6 +42,13 @@ export const LaneRecord = z.object({
   failure: z.string().optional(),
   /** Content that was rolled back after it failed. */
   rejected: z.string().optional(),
+  /** The deploy that had it. */
+  rejectedWith: z.string().optional(),
+  /** Its first deploy in this Redis. */
+  lineage: z.string().optional(),
+  /** The inventory's writer, as last seen. */
+  writer: z.string().optional(),
+  outranked: json(Outranked).optional(),
   drift: json(DriftReport).optional(),
 });
 export type LaneRecord = z.infer<typeof LaneRecord>;
@@ -55,6 +73,11 @@ export function laneName({ app, target }: { app: string; target: string }): stri
 export function splitLaneName(name: string): { app: string; target: string } {
   const slash = name.indexOf("/");
   return { app: name.slice(0, slash), target: name.slice(slash + 1) };
+}
+
+/** The deploy of another install that has written since the lane's applied one. The next success here ends that. */
+export function outrankedBy({ outranked, applied }: LaneRecord): Outranked | undefined {
+  return outranked?.applied === applied ? outranked : undefined;
 }
 
 export function headOf({ deploys }: Lane, id: string | undefined): DeployHead | undefined {

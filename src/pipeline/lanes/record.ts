@@ -86,6 +86,8 @@ export const DeployHead = z.object({
   spec: BlobId,
   revision: z.string().optional(),
   resolvedAt: time.optional(),
+  /** The inventory's writer before the ref was resolved, or as the deploy was admitted. Empty if there was none. */
+  notedWriter: z.string().optional(),
   inputs: json(Inputs).optional(),
   /** A digest of the final objects. */
   content: z.string().optional(),

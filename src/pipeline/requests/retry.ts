@@ -47,5 +47,9 @@ function unlessNewest({ id, refused, createdAt }: DeployRecord, lane: Lane): Err
 /** A deploy that got as far as apply starts there again, with the same objects. */
 async function headStart({ store }: Backend, record: DeployRecord): Promise<Fields> {
   if (!record.resolve || !kindOf(record).stages.includes("apply")) return {};
-  return { ...(await storedObjects(store.blobs, record)).fields, stage: "apply" };
+  return {
+    ...(await storedObjects(store.blobs, record)).fields,
+    notedWriter: record.notedWriter,
+    stage: "apply",
+  };
 }

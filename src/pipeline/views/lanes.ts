@@ -7,7 +7,7 @@ import { DeploySummary, type LaneSummary } from "../../model/lane-summary.ts";
 import { type Source, sourceFacts } from "../../model/spec/source.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { Backend } from "../backend.ts";
-import { type LaneRecord, laneName, splitLaneName } from "../lanes/lane.ts";
+import { type LaneRecord, laneName, outrankedBy, splitLaneName } from "../lanes/lane.ts";
 import { obstacleToCorrection } from "../lanes/releases.ts";
 import { publicHead, toDeploy } from "./deploy.ts";
 
@@ -112,13 +112,13 @@ function isPlaced({ cluster }: AppSpec): boolean {
   return cluster !== "";
 }
 
-function commonOf(
-  name: string,
-  { applied, revision, suspension, drift }: LaneRecord,
-): Omit<LaneStatus, "latest" | "overrides"> {
+function commonOf(name: string, lane: LaneRecord): Omit<LaneStatus, "latest" | "overrides"> {
+  const { applied, revision, suspension, drift } = lane;
+  const other = outrankedBy(lane);
   return {
     ...splitLaneName(name),
     applied: applied === undefined ? undefined : { id: applied, revision },
+    outranked: other && { deploy: other.deploy, revision: other.revision, deleted: other.deleted },
     suspension: suspension?.suspended ? suspension : undefined,
     drift,
   };

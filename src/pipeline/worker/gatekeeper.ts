@@ -1,26 +1,33 @@
 import { isDeepStrictEqual } from "node:util";
 import type { AppSpec } from "../../model/spec/spec.ts";
-import { laterSuspension, type Suspension } from "../../model/suspension.ts";
-import { type App, type GateAnswer, type Moment, StoppedAtGate } from "../gates/gate.ts";
+import type { LaneFacts } from "../../model/writer.ts";
+import { type App, type GateAnswer, type Moment, type Question, StoppedAtGate } from "../gates/gate.ts";
 import { askGates } from "../gates/gates.ts";
-import type { Lane } from "../lanes/lane.ts";
+import { describeOutranking } from "../gates/outranked.ts";
+import type { LaneChange } from "../lanes/change.ts";
+import { type Lane, outrankedBy, writerOf } from "../lanes/lane.ts";
 import type { Claim, Lanes } from "../lanes/lanes.ts";
 import { kindOf } from "../lanes/record.ts";
 import type { Records } from "../lanes/records.ts";
 import { isCorrection } from "../lanes/releases.ts";
+import { adopt, newsFor } from "../lanes/transitions/adopt.ts";
 import { admit } from "../lanes/transitions/steps.ts";
-import { adoptSuspension, resumeIfAsked } from "../lanes/transitions/suspension.ts";
+import { resumeIfAsked } from "../lanes/transitions/suspension.ts";
 
 /** Puts one run's questions to the gates. Whatever stops the deploy is thrown as `StoppedAtGate`. */
 export class Gatekeeper {
   /** What the gates were told when they held the deploy. */
   #dependencies: App["dependencies"] = new Map();
+  /** With what this run has adopted. */
+  #lane: Lane;
 
   constructor(
     private readonly parts: { lanes: Lanes; records: Records },
     private readonly claim: Claim,
     private readonly spec: AppSpec,
-  ) {}
+  ) {
+    this.#lane = claim.lane;
+  }
 
   /** As a stage begins, so that a deploy that may not go on does no work. */
   async askBeforeStage(): Promise<void> {
@@ -43,7 +50,7 @@ export class Gatekeeper {
   }
 
   /** Gives whether the deploy has superseded one that had begun to write. */
-  async beginWriting(): Promise<boolean> {
+  async beginWriting({ found, takes }: { found: string | undefined; takes: boolean }): Promise<boolean> {
     const { claim } = this;
     const { record } = claim;
     if (record.admittedAt !== undefined) return false;
@@ -51,22 +58,38 @@ export class Gatekeeper {
       claim,
       (change) => {
         stopAt(this.#ask("write", change.lane));
+        change.update(record.id, { notedWriter: found ?? "" });
+        change.updateLane({ writer: takes ? record.id : (found ?? change.lane.writer) });
         return admit(change, record.id);
       },
       { withHistory: isCorrection(record) },
     );
-    record.admittedAt = claim.lane.now;
+    Object.assign(record, { admittedAt: claim.lane.now, notedWriter: found ?? "" });
     return takesOver;
   }
 
-  async adoptSuspension(found: Suspension): Promise<void> {
+  async adopt(facts: LaneFacts, hasWritten: boolean): Promise<void> {
     const { claim } = this;
-    if (laterSuspension(claim.lane.suspension, found) !== found) return;
-    const lane = await this.parts.lanes.transact(claim, (change) => {
-      adoptSuspension(change, found);
-      return change.lane;
-    });
-    stopAt(this.#ask("write", lane));
+    const { record } = claim;
+    if (Object.keys(newsFor(this.#lane, facts, record.id)).length > 0) {
+      const decide = (change: LaneChange): Lane => {
+        adopt(change, facts, record);
+        return change.lane;
+      };
+      this.#lane = await this.parts.lanes.transact(claim, decide, { withHistory: true });
+      stopAt(this.#ask("write", this.#lane));
+    }
+    stopAt(this.#ask("inventory", this.#lane, { writer: facts.writer, hasWritten }));
+  }
+
+  async whyNotDrift(): Promise<string | undefined> {
+    const { id, lane: name } = this.claim.record;
+    const lane = await this.parts.lanes.read(name);
+    const [other, writer] = [outrankedBy(lane), writerOf(lane)];
+    if (other) return describeOutranking(lane, other);
+    return writer && writer.id !== id && !isCorrection(writer)
+      ? `Deploy ${writer.id} of ${name} is still at work`
+      : undefined;
   }
 
   async resumeIfAsked(): Promise<boolean> {
@@ -76,9 +99,9 @@ export class Gatekeeper {
     return true;
   }
 
-  #ask(moment: Moment, lane: Lane): GateAnswer | undefined {
+  #ask(moment: Moment, lane: Lane, inventory?: Question["inventory"]): GateAnswer | undefined {
     const app = { spec: this.spec, dependencies: this.#dependencies };
-    return askGates({ moment, deploy: this.claim.record, lane, app });
+    return askGates({ moment, deploy: this.claim.record, lane, app, inventory });
   }
 
   async #readDependencies(): Promise<App["dependencies"]> {

@@ -7,13 +7,14 @@ import { readableSecrets } from "../../config/secret.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { OpenOptions } from "../../kube/clusters.ts";
 import type { LogLine } from "../../model/deploy.ts";
-import { Busy, PermanentError } from "../../model/errors.ts";
+import { Busy, MissingBlobError, PermanentError } from "../../model/errors.ts";
 import { SeenImage } from "../../model/images.ts";
 import type { StageName } from "../../model/kinds.ts";
 import { kinds } from "../../model/kinds.ts";
 import type { BlobId } from "../../model/object.ts";
 import { SecretMask } from "../../model/secret-mask.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
+import { Resolved } from "../../stages/outputs.ts";
 import type { DeployTerms, LaneMemory, Progress, StageContext } from "../../stages/stage.ts";
 import type { Lease } from "../../store/leases.ts";
 import type { Store } from "../../store/store.ts";
@@ -50,6 +51,7 @@ export class StageRun {
   readonly #leases = new Map<string, Promise<Lease>>();
   readonly #warnings: Set<string>;
   #progress: Progress = {};
+  #noted: Fields = {};
   /** When the last check of the claim that passed was sent. Unlike a monotonic clock, this one counts a suspension. */
   #confirmedAt = 0;
 
@@ -96,11 +98,12 @@ export class StageRun {
 
   async context(spec: AppSpec, gates: Gatekeeper): Promise<StageContext> {
     let cluster: Promise<Cluster> | undefined;
+    const deploy = await this.#terms();
     return {
-      deploy: await this.#terms(),
+      deploy,
       spec,
       config: this.config,
-      lane: this.#memory(gates),
+      lane: this.#memory(gates, deploy),
       signal: this.signal,
       secrets: this.secrets,
       log: { debug: (text) => this.log("debug", text), info: (text) => this.log("info", text) },
@@ -109,7 +112,7 @@ export class StageRun {
       now: () => this.now(),
       checkClaim: () => this.#checkClaim(),
       refreshClaim: () => this.#refreshClaim(),
-      beginWriting: () => gates.beginWriting(),
+      beginWriting: (inventory) => gates.beginWriting(inventory),
       save: async (checkpoint) => {
         await Promise.all([this.save({ checkpoint }), this.#checkClaim()]);
       },
@@ -117,6 +120,15 @@ export class StageRun {
       cluster: () => {
         cluster ??= this.#cluster(spec);
         return cluster;
+      },
+      withClusterBriefly: async (use) => {
+        const opened = await this.#cluster(spec);
+        try {
+          return await use(opened);
+        } finally {
+          (await this.#leases.get(opened.limitName))?.release();
+          this.#leases.delete(opened.limitName);
+        }
       },
     };
   }
@@ -146,7 +158,7 @@ export class StageRun {
     if (diffs) news.diffs = diffs.map((entry) => ({ ...entry, diff: this.secrets.hide(entry.diff) }));
     delete this.#progress.diffs;
     const effect = effectOf(record.objects) === "changed" ? ({ effect: "changed" } as const) : {};
-    const fields = { ...news, ...effect, step: this.step, ...report.fields };
+    const fields = { ...news, ...effect, ...this.#noted, step: this.step, ...report.fields };
     return { ...report, fields, isNews: Object.keys(news).length > 0 };
   }
 
@@ -192,7 +204,19 @@ export class StageRun {
       options,
       fleet,
       // An answer that is new enough for the request may still be older than what the lane has written since.
-      requestedAt: Math.max(record.requestedAt, lane.resolvedAt ?? 0, lane.attemptedAt ?? 0),
+      requestedAt: Math.max(
+        record.requestedAt,
+        lane.resolvedAt ?? 0,
+        lane.attemptedAt ?? 0,
+        lane.outranked?.at ?? 0,
+      ),
+      asWriter: {
+        deploy: record.id,
+        lineage: lane.lineage,
+        requestedAt: record.createdAt,
+        revision: record.revision,
+      },
+      notedWriter: record.notedWriter,
       revisions: record.revisions,
       applied: lane.applied,
       promotedImages:
@@ -201,16 +225,36 @@ export class StageRun {
     };
   }
 
-  #memory(gates: Gatekeeper): LaneMemory {
+  #memory(gates: Gatekeeper, deploy: DeployTerms): LaneMemory {
     const { lanes, records } = this.parts;
     const { lane } = this.claim.record;
     return {
       read: (name, schema) => records.note(lane, name, schema),
       write: (name, value, keeps = []) => lanes.writeNote(this.claim, name, value, keeps),
       suspension: async () => (await records.lane(lane)).suspension,
-      adoptSuspension: (suspension) => gates.adoptSuspension(suspension),
+      noteWriter: (notedWriter = "") => {
+        const isKnown = notedWriter === "" || notedWriter === this.claim.lane.writer;
+        if (!isKnown) deploy.requestedAt = this.now();
+        this.#noted = isKnown ? { notedWriter } : { notedWriter, requestedAt: deploy.requestedAt };
+      },
+      adopt: (facts, hasWritten) => gates.adopt(facts, hasWritten),
+      whyNotDrift: () => gates.whyNotDrift(),
+      lastRelease: () => this.#lastRelease(),
       resumeIfAsked: () => gates.resumeIfAsked(),
     };
+  }
+
+  async #lastRelease(): Promise<Resolved | undefined> {
+    const { records, store } = this.parts;
+    const { applied } = this.claim.lane;
+    try {
+      const resolve = applied && (await records.findWithoutObjects(applied))?.resolve;
+      return resolve ? await store.blobs.getJson(resolve, Resolved) : undefined;
+    } catch (error) {
+      if (!(error instanceof MissingBlobError || error instanceof PermanentError)) throw error;
+      this.#warn(`The last release, deploy ${applied}, cannot be read: ${error.message}`);
+      return undefined;
+    }
   }
 
   #warn(text: string): void {

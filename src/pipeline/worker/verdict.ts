@@ -32,7 +32,7 @@ export function failure(stage: StageName, message: string): Verdict {
   return { step: { kind: "end", ending: { state: "failed", error: { stage, message } } }, result: "failed" };
 }
 
-export function judgeAnswer(answer: GateAnswer, record: DeployRecord, stage: StageName): Verdict {
+function judgeAnswer(answer: GateAnswer, { record, stage, now }: Circumstances): Verdict {
   switch (answer.answer) {
     case "hold":
       return { step: { kind: "wait", hold: answer.hold, delayMs: 0 } };
@@ -45,7 +45,15 @@ export function judgeAnswer(answer: GateAnswer, record: DeployRecord, stage: Sta
     case "refetch":
       return {
         step: { kind: "move", stage: kindOf(record).stages[0] },
-        fields: { terms: { ...record.terms, fleet: undefined }, revisions: {} },
+        fields: {
+          ...{
+            terms: { ...record.terms, fleet: undefined },
+            revisions: {},
+            admittedAt: undefined,
+            requestedAt: now,
+          },
+          notedWriter: answer.notedWriter ?? record.notedWriter,
+        },
         remark: { level: "warn", message: answer.reason },
       };
   }
@@ -65,7 +73,7 @@ export interface Circumstances {
 export function judgeError(error: unknown, circumstances: Circumstances): Verdict {
   const { record, stage, mask } = circumstances;
   const message = mask(messageOf(error));
-  if (error instanceof StoppedAtGate) return judgeAnswer(error.answer, record, stage);
+  if (error instanceof StoppedAtGate) return judgeAnswer(error.answer, circumstances);
   if (error instanceof Busy) return deferral(error, circumstances);
   if (error instanceof MissingBlobError) return rewind(record, stage, message);
   if (error instanceof PermanentError) return failure(stage, message);

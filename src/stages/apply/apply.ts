@@ -8,12 +8,13 @@ import { ApplyRun } from "./apply-run.ts";
 import { Checkpoint, type Plan } from "./checkpoint.ts";
 import { preview } from "./diff/preview.ts";
 import { recall } from "./memory.ts";
-import { Fence } from "./ownership/fence.ts";
-import { copySuspension, locateInventory } from "./ownership/lane-inventory.ts";
+import { locateInventory, openInventory } from "./ownership/address.ts";
+import { readOldIntent } from "./ownership/fence.ts";
 import { survey, surveyRemoval } from "./plan/survey.ts";
 import { maskValuesRead } from "./read-values.ts";
+import { begin } from "./steps/begin.ts";
 import { carryOut } from "./steps/carry-out.ts";
-import { inheritClocks } from "./steps/clocks.ts";
+import { copySuspension } from "./steps/copy-suspension.ts";
 import { Pace } from "./steps/pace.ts";
 
 type Procedure = (
@@ -21,17 +22,33 @@ type Procedure = (
   checkpoint: Checkpoint | undefined,
 ) => Promise<Done<null> | Wait<Checkpoint>>;
 
-const converge: Procedure = (run, checkpoint) =>
-  run.context.deploy.kind.writes
-    ? carryOutPlan(run, checkpoint, async () => (await survey(run)).plan)
-    : compare(run);
+const converge: Procedure = async (run, checkpoint) => {
+  await (checkpoint ? run.inventory.read() : openInventory(run));
+  run.fence.inherit();
+  if (run.context.deploy.kind.writes)
+    return carryOutPlan(run, checkpoint, async () => (await survey(run)).plan);
+  await preview(run, await survey(run));
+  return done(null);
+};
+
+const remove: Procedure = async (run, checkpoint) => {
+  await (checkpoint ? run.inventory.read() : locateInventory(run));
+  run.fence.inherit();
+  return carryOutPlan(run, checkpoint, () => surveyRemoval(run));
+};
+
+const recordSuspension: Procedure = async (run) => {
+  await locateInventory(run);
+  await copySuspension(run);
+  return done(null);
+};
 
 /** Kinds with any other purpose end before this stage. */
 const procedures: Record<Exclude<KindTraits["purpose"], "objects" | "images" | "files">, Procedure> = {
   source: converge,
   restore: converge,
   drift: converge,
-  removal: (run, checkpoint) => carryOutPlan(run, checkpoint, () => surveyRemoval(run)),
+  removal: remove,
   suspension: recordSuspension,
 };
 
@@ -42,10 +59,10 @@ export function applyStage({ blobs }: Services): Stage<Resolved | undefined, nul
     const procedure = new Map(Object.entries(procedures)).get(deploy.kind.purpose);
     if (!procedure) throw new Error(`A ${deploy.kind.noun} has nothing to apply.`);
     const checkpoint = Checkpoint.nullish().parse(stored) ?? undefined;
-    const [cluster, recollection, fence] = await Promise.all([
+    const [cluster, recollection, oldIntent] = await Promise.all([
       context.cluster(),
       recall(lane),
-      Fence.load(context),
+      readOldIntent(lane),
       maskValuesRead(input?.secrets, blobs, context),
     ]);
 
@@ -54,9 +71,10 @@ export function applyStage({ blobs }: Services): Stage<Resolved | undefined, nul
     const namespace = named ?? input?.namespace ?? spec.namespace ?? cluster.namespace;
     const address = checkpoint?.address ?? { ...inventoryLane(spec), namespace, leaving: [] };
     const run = new ApplyRun(
-      { context, cluster, input, fence, pace, bodies: new BodyReader(blobs), ...recollection },
+      { context, cluster, input, oldIntent, pace, bodies: new BodyReader(blobs), ...recollection },
       address,
     );
+    if (checkpoint) run.resume(checkpoint);
     try {
       return await procedure(run, checkpoint);
     } finally {
@@ -71,13 +89,12 @@ async function carryOutPlan(
   checkpoint: Checkpoint | undefined,
   makePlan: () => Promise<Plan>,
 ): ReturnType<Procedure> {
-  const conclude = (): Promise<unknown> => Promise.all([run.remember(), run.fence.withdraw()]);
+  const conclude = async (): Promise<void> => {
+    if (run.plan) await run.fence.withdraw();
+    await run.remember();
+  };
   try {
-    const plan = checkpoint ? run.resume(checkpoint) : await makePlan();
-    // Only now, so that a deploy whose plan is refused has superseded no other.
-    const takesOver = await run.context.beginWriting();
-    if (!checkpoint) inheritClocks(run, takesOver);
-    const result = await carryOut(run, plan);
+    const result = await carryOut(run, checkpoint?.course ?? (await begin(run, makePlan)));
     await conclude();
     return result;
   } catch (error) {
@@ -85,15 +102,4 @@ async function carryOutPlan(
     if (error instanceof PermanentError) await conclude();
     throw error;
   }
-}
-
-async function compare(run: ApplyRun): Promise<Done<null>> {
-  await preview(run, await survey(run));
-  return done(null);
-}
-
-async function recordSuspension(run: ApplyRun): Promise<Done<null>> {
-  await locateInventory(run);
-  await copySuspension(run);
-  return done(null);
 }

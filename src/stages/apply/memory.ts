@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { applyNote, Home } from "../find-inventory.ts";
 import type { LaneMemory } from "../stage.ts";
 import { Fingerprint } from "./plan/fingerprint.ts";
 
@@ -12,7 +13,7 @@ const Clock = z.object({
 /** What apply remembers of a lane in Redis. Without it a deploy is slower, and no less right. */
 export const Memory = z.object({
   /** Where the inventory was last seen, which is how a move to another namespace is noticed. */
-  home: z.object({ namespace: z.string(), uid: z.string() }).optional(),
+  home: Home.optional(),
   /** By identity key. */
   fingerprints: z.record(z.string(), Fingerprint),
   /** A digest of the Secrets of the last deploy that finished, which the inventory must not hold. */
@@ -24,8 +25,6 @@ export const Memory = z.object({
 });
 export type Memory = z.infer<typeof Memory>;
 
-const note = "apply";
-
 export interface Recollection {
   memory: Memory;
   /** Stores the changes made to `memory`, if there are any. */
@@ -33,11 +32,11 @@ export interface Recollection {
 }
 
 export async function recall(lane: LaneMemory): Promise<Recollection> {
-  const memory = (await lane.read(note, Memory)) ?? { fingerprints: {} };
+  const memory = (await lane.read(applyNote, Memory)) ?? { fingerprints: {} };
   let stored = JSON.stringify(memory);
   async function remember(): Promise<void> {
     const current = JSON.stringify(memory);
-    if (current !== stored) await lane.write(note, memory);
+    if (current !== stored) await lane.write(applyNote, memory);
     stored = current;
   }
   return { memory, remember };

@@ -1,5 +1,8 @@
 import { LRUCache } from "lru-cache";
 import { valuesFromOf } from "../../config/local-reads.ts";
+import { type Inventory, inventoryLane } from "../../inventory/format.ts";
+import { readInventory } from "../../inventory/inventory.ts";
+import type { Cluster } from "../../kube/cluster.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { stringifyJson } from "../../model/json.ts";
 import type { BlobId } from "../../model/object.ts";
@@ -71,6 +74,7 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
     const wanted = wantedInstalls(context);
     // The cluster's lease lasts until this run ends, so it is not taken before a first clone.
     const quick = wanted.every(({ source }) => source && openerFor(source.kind).opensQuickly(source, access));
+    await noteWriter(context, quick);
     const early = quick ? await askCluster(context, services) : undefined;
     const installs = await packInstalls(wanted, access, packs);
     const { namespace, facts } = early ?? (await askCluster(context, services));
@@ -104,6 +108,16 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
     if (leading.opened.subject) fetched.subject = context.secrets.hide(leading.opened.subject);
     return done(fetched, { cached: installs.every(({ cached }) => cached) });
   };
+}
+
+/** Before any ref is resolved, so that apply can tell whether another install has written since. */
+async function noteWriter(context: StageContext, keepsLease: boolean): Promise<void> {
+  const { spec, deploy, signal } = context;
+  if (!deploy.kind.writes || deploy.notedWriter !== undefined) return;
+  const read = (cluster: Cluster): Promise<Inventory | undefined> =>
+    readInventory(cluster, inventoryLane(spec), spec.namespace ?? cluster.namespace, signal);
+  const inventory = await (keepsLease ? read(await context.cluster()) : context.withClusterBriefly(read));
+  context.lane.noteWriter(inventory?.writer?.deploy);
 }
 
 async function addValues(fetched: Fetched, context: StageContext): Promise<void> {

@@ -1,8 +1,8 @@
-import { findInventory } from "../../inventory/inventory.ts";
 import { findRelease } from "../../kube/helm-release.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { isHelm } from "../../model/spec/helm.ts";
 import { keyPaths } from "../../model/values.ts";
+import { findInventory } from "../find-inventory.ts";
 import type { Fetched, FetchedInstall, HelmRelease } from "../outputs.ts";
 import type { StageContext } from "../stage.ts";
 
@@ -10,14 +10,14 @@ const releaseName = /^(?=.{1,53}$)[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?$/;
 
 /** Adds what a chart's render has to know of the cluster's past: what is installed, by Towline or by Helm. */
 export async function addInstalled(fetched: Fetched, context: StageContext): Promise<void> {
-  const { spec, deploy, signal } = context;
+  const { deploy, signal } = context;
   const charts = fetched.installs.flatMap((install) =>
     isHelm(install.recipe) ? [{ install, name: checkedName(install.recipe.release ?? install.name) }] : [],
   );
   if (deploy.options.offline || !(charts.length > 0 || fetched.installs.some(inflatesCharts))) return;
 
   const cluster = await context.cluster();
-  const inventory = await findInventory(cluster, spec, fetched.namespace, signal);
+  const inventory = await findInventory(context, fetched.namespace);
   fetched.firstDeploy = inventory?.firstDeploy ?? deploy.id;
   const releases: HelmRelease[] = [];
   for (const { install, name } of charts) {

@@ -1,8 +1,8 @@
-import { findInventory } from "../../inventory/inventory.ts";
 import type { ImageOverride } from "../../model/images.ts";
 import type { ImageSite } from "../../model/object.ts";
 import { Registries } from "../../registry/client.ts";
 import { TagCache } from "../../registry/tag-cache.ts";
+import { findInventory } from "../find-inventory.ts";
 import type { Rendered, Resolved } from "../outputs.ts";
 import { done, type Services, type Stage, type StageContext } from "../stage.ts";
 import { type Choice, chooseImages, updates, wantsFullReport } from "./choose.ts";
@@ -49,7 +49,7 @@ export function resolveStage(services: Services, registries = new Registries()):
 async function readKeptOverrides(namespace: string, context: StageContext): Promise<ImageOverride[]> {
   const { offline, resetImages } = context.deploy.options;
   if (offline || resetImages) return [];
-  const inventory = await findInventory(await context.cluster(), context.spec, namespace, context.signal);
+  const inventory = await findInventory(context, namespace);
   return inventory?.overrides ?? [];
 }
 

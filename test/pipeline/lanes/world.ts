@@ -65,7 +65,7 @@ export async function world(rollback) {
       const { cluster } = self;
       if (!checkpoint) {
         if (content?.endsWith("invalid")) throw new PermanentError("The dry run refuses it.");
-        await context.beginWriting();
+        await context.beginWriting({ takes: true });
         self.onAdmission(record);
         const isSame = cluster.first === content && cluster.second === content;
         context.report({

@@ -132,6 +132,9 @@ export async function testApp(keys: Record<string, unknown> = {}, name?: string,
   };
 }
 
+/** Leaves out the requests for what Towline keeps for itself. */
+export const ofTheApp = (requests) => requests.filter(({ name }) => !name?.startsWith("towline."));
+
 export const patient = { wait: { timeout: "1m" } };
 
 export function actions({ objects }: Deploy) {

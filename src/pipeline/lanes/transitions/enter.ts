@@ -79,7 +79,7 @@ export function enterAfterFailure(change: LaneChange, entry: Entry, failed: Depl
   const isLast = change.lane.latest === failed.id && change.lane.queue.length === 0;
   const position = isLast ? undefined : (failed.position ?? 0) + 0.5;
   create(change, { ...newHead(change, entry, failed), position }, entry);
-  change.updateLane({ rejected: failed.content });
+  change.updateLane({ rejected: failed.content, rejectedWith: failed.id });
   enqueue(change, entry.id, "first");
 }
 
@@ -104,10 +104,10 @@ function create(change: LaneChange, deploy: DeployHead, { fields, blobs, updates
 }
 
 function enqueue(change: LaneChange, id: string, end: "first" | "last"): void {
-  const { queue, active } = change.lane;
+  const { queue, active, lineage = id } = change.lane;
   const ahead = end === "last" ? (queue.at(-1) ?? active) : undefined;
   change.enqueue(id, end);
-  change.updateLane({ latest: id, cluster: change.deploy(id).terms.cluster });
+  change.updateLane({ latest: id, cluster: change.deploy(id).terms.cluster, lineage });
   if (ahead === undefined) return;
   change.update(id, { waitingFor: `deploy ${ahead}, which is ahead in the lane` });
   change.announce(id);

@@ -23,12 +23,6 @@ export function resumeIfAsked(change: LaneChange, id: string): void {
     mark(change, deploy, { suspended: false });
 }
 
-/** Takes over a suspension, or the end of one, that the inventory has and Redis has not. */
-export function adoptSuspension(change: LaneChange, found: Suspension): void {
-  const known = change.lane.suspension;
-  if (!known || found.at > known.at) change.updateLane({ suspension: found });
-}
-
 function mark(
   change: LaneChange,
   { terms }: DeployHead,

@@ -3,7 +3,6 @@ import { type JsonMap, mapAt, parseJson, stringAt } from "../../../model/json.ts
 import type { KubeObject } from "../../../model/object.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import { formerEntries } from "../ownership/former-tools.ts";
-import { currentInventory } from "../ownership/lane-inventory.ts";
 import { appliedBy, fieldsOf, managerEntries, project, subtract } from "../ownership/managed-fields.ts";
 import { takenOver } from "../ownership/ownership.ts";
 import type { Examined } from "../plan/examine.ts";
@@ -37,13 +36,9 @@ async function previewChange(run: ApplyRun, { key, action, next }: Examined): Pr
 }
 
 async function previewPrune(run: ApplyRun, keys: readonly string[]): Promise<void> {
-  const [found, inventory] = await Promise.all([
-    readExisting(run, keys),
-    currentInventory(run),
-    run.maskSecrets(),
-  ]);
+  const [found] = await Promise.all([readExisting(run, keys), run.maskSecrets()]);
   const fates = found.map(async (leftover) => {
-    const reason = await reasonToKeep(run, leftover, inventory);
+    const reason = await reasonToKeep(run, leftover, run.inventory.current);
     return { ref: leftover.ref, reason, body: reason ? undefined : await run.reread(leftover.ref) };
   });
   for (const { ref, reason, body } of await Promise.all(fates)) {

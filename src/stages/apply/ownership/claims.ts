@@ -1,4 +1,5 @@
 import { type Inventory, inventoryIdentity, inventoryLabel } from "../../../inventory/format.ts";
+import { describeOwner, ownerName, ownerOf, parseOwner } from "../../../inventory/signature.ts";
 import type { ObjectRef } from "../../../kube/wire.ts";
 import { identityKey } from "../../../model/identity.ts";
 import { type JsonMap, stringAt } from "../../../model/json.ts";
@@ -8,7 +9,6 @@ import { isShared } from "../object-kinds.ts";
 import { refusal } from "../refusals.ts";
 import { isFromRelease } from "./helm-releases.ts";
 import { appliedBy } from "./managed-fields.ts";
-import { describeOwner, ownerOf } from "./ownership.ts";
 
 /** Whether the live object bears this lane's signature, from this namespace or one that it has left. */
 export function isOurs(
@@ -45,8 +45,9 @@ export function ownershipConflict(
     return undefined;
   // Hooks are not listed, so after a move only the signature tells.
   if (object.policy.hook && inventory?.formerOwners.includes(owner)) return undefined;
-  return refusal(
-    object,
-    `it belongs to ${describeOwner(owner)}. Deploy with --take-ownership to take it over.`,
-  );
+  const remedy =
+    ownerName(run.address, parseOwner(owner).namespace) === owner
+      ? "Deploy with --move to move that app here, or with --take-ownership to take only this over."
+      : "Deploy with --take-ownership to take it over.";
+  return refusal(object, `it belongs to ${describeOwner(owner)}. ${remedy}`);
 }

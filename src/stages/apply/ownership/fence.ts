@@ -1,94 +1,152 @@
 import { z } from "zod";
-import type { Cluster } from "../../../kube/cluster.ts";
-import { ApiError, isNotFound } from "../../../kube/errors.ts";
-import type { ObjectRef } from "../../../kube/wire.ts";
+import {
+  everyObject,
+  type Inventory,
+  type PendingWrites,
+  parseIdentityKey,
+} from "../../../inventory/format.ts";
 import { Identity, identityKey } from "../../../model/identity.ts";
-import type { StageContext } from "../../stage.ts";
+import type { LaneMemory } from "../../stage.ts";
+import type { Step } from "../plan/plan.ts";
+import type { RunState } from "../run-state.ts";
+import type { LaneInventory } from "./lane-inventory.ts";
+import { withStrays } from "./listing.ts";
+import { taken } from "./writer.ts";
 
-const Intent = z.object({
+/** The first release of format 1 keeps its pending writes in this note in Redis, and not in the inventory. */
+const oldNote = "apply-intent";
+const OldIntent = z.object({
   deploy: z.string(),
-  touches: z.array(z.object({ apiVersion: z.string(), identity: Identity })),
-  /** Identity keys. */
+  touches: z.array(z.object({ identity: Identity })),
   creates: z.array(z.string()),
 });
-type Intent = z.infer<typeof Intent>;
 
-const note = "apply-intent";
+type Pending = NonNullable<Inventory["pending"]>;
+
+/** More keys than this would crowd the objects out of a large inventory. */
+const mostKeys = 200;
+
+export async function readOldIntent(lane: LaneMemory): Promise<Pending | undefined> {
+  const intent = await lane.read(oldNote, OldIntent);
+  if (!intent) return undefined;
+  const touches = intent.touches.map(({ identity }) => identityKey(identity));
+  return { [intent.deploy]: { touches, creates: intent.creates } };
+}
 
 /**
- * Keeps a worker that stalled between checking its claim and writing from undoing a newer deploy.
- * A run notes what it is about to touch, and withdraws the note when no request is under way. A note
- * that is found thus lists writes that may still arrive, each with a `resourceVersion` as precondition.
+ * Keeps a worker that stalled between its last check and a write from undoing a newer deploy. A run lists in the
+ * inventory what it may write, and withdraws that when no request is under way. Its successor, from any install,
+ * moves on the `resourceVersion` of all that is still listed, so that those requests fail their precondition.
  */
 export class Fence {
-  #inherited: Intent | undefined;
-  #noteIsCurrent = true;
+  /** What earlier runs, of any deploy, may still have under way. */
+  #inherited: Pending = {};
+  #announced: Set<string> | undefined;
+  /** How many objects the run had read when it last knew that the inventory was its own. */
+  #confirmedAt = -1;
 
-  private constructor(
-    private readonly context: StageContext,
-    inherited: Intent | undefined,
-  ) {
-    this.#inherited = inherited;
+  constructor(
+    private readonly run: RunState,
+    private readonly inventory: LaneInventory,
+    private oldIntent: Pending | undefined,
+  ) {}
+
+  /** Call it once the inventory has been read. */
+  inherit(): void {
+    const { current, stored } = this.inventory;
+    this.#inherited = { ...(current ?? stored)?.pending, ...this.oldIntent };
   }
 
-  static async load(context: StageContext): Promise<Fence> {
-    return new Fence(context, await context.lane.read(note, Intent));
+  get hasInherited(): boolean {
+    return Object.keys(this.#inherited).length > 0;
   }
 
-  /** What an interrupted run may yet create. No precondition can prevent that. */
+  /** What interrupted runs may yet create. No precondition can prevent that. */
   get strays(): string[] {
-    return this.#inherited?.creates ?? [];
+    return Object.values(this.#inherited).flatMap(({ creates }) => creates);
   }
 
-  /** An earlier run of this very deploy is no danger, as it writes the same. */
-  get isBreached(): boolean {
-    const inherited = this.#inherited;
-    return !!inherited && inherited.deploy !== this.context.deploy.id && inherited.touches.length > 0;
-  }
-
-  /** Moves on the `resourceVersion` of all that an interrupted deploy meant to write, so that it no longer can. */
-  async stamp(cluster: Cluster): Promise<void> {
-    const { deploy, signal } = this.context;
-    const patch = { metadata: { annotations: { "towline.dev/fence": deploy.id } } };
-    await this.context.checkClaim();
-    const stamps = (this.#inherited?.touches ?? []).map(async (ref) => {
-      try {
-        // Under a manager of its own, the stamp is no part of what later applies compare or remove.
-        await cluster.patch(ref, patch, { manager: "towline-fence", metadataOnly: true, signal });
-      } catch (error) {
-        if (!(error instanceof ApiError)) throw error;
-        if (!isNotFound(error))
-          this.context.warn(`An interrupted deploy was not fenced off: ${error.message}`);
-      }
-    });
-    await Promise.all(stamps);
-    this.#inherited = { deploy: deploy.id, touches: [], creates: this.strays };
-    this.#noteIsCurrent = false;
-  }
-
-  /** Call it after reading and before writing. It throws if the claim is lost. */
-  async announce(refs: readonly ObjectRef[], creates: readonly string[]): Promise<void> {
-    const all = [...(this.#inherited?.touches ?? []), ...refs];
-    const touches = new Map(
-      all.map(({ apiVersion, identity }) => [identityKey(identity), { apiVersion, identity }]),
+  /** What other deploys may yet change. An earlier run of this very deploy is no danger, as it writes the same. */
+  get threats(): string[] {
+    const { id } = this.run.context.deploy;
+    const keys = Object.entries(this.#inherited).flatMap(([deploy, { touches }]) =>
+      deploy === id ? [] : touches,
     );
-    this.#noteIsCurrent = false;
-    await this.context.lane.write(note, {
-      deploy: this.context.deploy.id,
-      touches: [...touches.values()],
-      creates: [...new Set([...this.strays, ...creates])],
-    } satisfies Intent);
+    const listed = keys.includes(everyObject) ? Object.keys(this.inventory.current?.objects ?? {}) : [];
+    return [...new Set([...keys, ...listed])].filter((key) => key !== everyObject);
   }
 
-  /** The plan has been carried out, and the inventory lists the strays. */
-  dismissInherited(): void {
-    if (this.#inherited) this.#noteIsCurrent = false;
-    this.#inherited = undefined;
+  /** Takes the inventory, and lists there all that the steps write. `change` goes along in the same write. */
+  async announce(
+    steps: readonly Step[],
+    change = (inventory: Inventory): Inventory => inventory,
+    options?: { once: boolean },
+  ): Promise<void> {
+    const { run } = this;
+    const writes = writesOf(run, steps);
+    const reads = run.reads;
+    const wrote = await this.inventory.update((inventory) => {
+      const changed = taken(run, change(inventory));
+      return this.#with(changed, writes.touches.length > 0 ? abridged(writes, changed) : undefined);
+    }, options);
+    this.#announced = new Set(writes.touches);
+    if (wrote) this.#confirmedAt = reads;
+    await this.#dropOldIntent();
   }
 
-  /** For a run that has had an answer to each of its requests. */
-  async withdraw(): Promise<void> {
-    if (!this.#noteIsCurrent) await this.context.lane.write(note, this.#inherited);
-    this.#noteIsCurrent = true;
+  /** Call it after reading objects and before writing them. It throws if another deploy has the inventory. */
+  async check(keys: readonly string[]): Promise<void> {
+    const { plan, reads } = this.run;
+    // Before there is a plan, only namespaces are created, and the inventory may have none to be in.
+    if (!plan) return;
+    const isAnnounced = keys.every((key) => this.#announced?.has(key));
+    if (!isAnnounced || reads !== this.#confirmedAt) await this.inventory.confirm();
+    if (!isAnnounced) await this.announce(plan.steps);
+    this.#confirmedAt = reads;
   }
+
+  /** For a run that has had an answer to each of its requests. `change` goes along in the same write. */
+  async withdraw(change?: (inventory: Inventory) => Inventory): Promise<void> {
+    if (!change && !this.inventory.stored?.pending?.[this.run.context.deploy.id]) return;
+    await this.inventory.update((found) => this.#with(change?.(found) ?? found, undefined));
+    this.#announced = undefined;
+    await this.#dropOldIntent();
+  }
+
+  #with(inventory: Inventory, own: PendingWrites | undefined): Inventory {
+    const { deploy, now } = this.run.context;
+    const others = Object.entries(inventory.pending ?? {}).filter(
+      ([id]) => id !== deploy.id && !this.#inherited[id],
+    );
+    const pending = own ? [...others, [deploy.id, own]] : others;
+    return {
+      ...withStrays(inventory, this.strays, now()),
+      pending: pending.length > 0 ? Object.fromEntries(pending) : undefined,
+    };
+  }
+
+  async #dropOldIntent(): Promise<void> {
+    if (this.oldIntent) await this.run.context.lane.write(oldNote, undefined);
+    this.oldIntent = undefined;
+  }
+}
+
+function writesOf(run: RunState, steps: readonly Step[]): PendingWrites {
+  const changes = steps.flatMap((step) => (step.kind === "write" ? step.changes : []));
+  const hooks = steps.flatMap((step) =>
+    step.kind === "hook" ? step.hook : step.kind === "discard" ? step.hooks : [],
+  );
+  const pruned = steps.flatMap((step) => (step.kind === "prune" ? step.keys : []));
+  const hooked = hooks.map((hook) => identityKey({ ...parseIdentityKey(hook.key), name: hook.name }));
+  const mayCreate = changes.filter(({ action }) => action !== "updated" || run.context.deploy.options.force);
+  return {
+    touches: [...new Set([...changes.map(({ key }) => key), ...hooked, ...pruned])],
+    creates: mayCreate.map(({ key }) => key),
+  };
+}
+
+function abridged({ touches, creates }: PendingWrites, { objects }: Inventory): PendingWrites {
+  const abridge = (keys: string[]): string[] =>
+    keys.length > mostKeys ? [everyObject, ...keys.filter((key) => !objects[key])] : keys;
+  return { touches: abridge(touches), creates: abridge(creates) };
 }

@@ -4,143 +4,150 @@ import {
   emptyInventory,
   encodeInventory,
   type Inventory,
+  recordsDeletion,
   sourceDigest,
 } from "../../../inventory/format.ts";
-import { inventoryRef, listInventories, searchInventories } from "../../../inventory/inventory.ts";
-import { isForbidden } from "../../../kube/errors.ts";
+import { inventoryRef } from "../../../inventory/inventory.ts";
+import { isConflict, isNamespaceMissing, isNamespaceTerminating } from "../../../kube/errors.ts";
 import type { ObjectRef } from "../../../kube/wire.ts";
-import { PermanentError } from "../../../model/errors.ts";
-import { type JsonMap, stringAt } from "../../../model/json.ts";
+import { Busy } from "../../../model/errors.ts";
+import type { JsonMap } from "../../../model/json.ts";
 import { fetches } from "../../../model/kinds.ts";
 import { laterSuspension } from "../../../model/suspension.ts";
-import type { ApplyRun } from "../apply-run.ts";
-import type { Address } from "../checkpoint.ts";
+import { Home, rebuildInventory } from "../../find-inventory.ts";
+import { namespaceLeaving } from "../refusals.ts";
+import type { RunState } from "../run-state.ts";
 import { plannedAgainst, preconditionsOf } from "../steps/preconditions.ts";
+import { formerInventories } from "./former-inventories.ts";
 import { withRelease } from "./helm-releases.ts";
 import { inherit, withoutExpiredStrays } from "./listing.ts";
-import { ownerName, ownerOf } from "./ownership.ts";
+import { withoutForeignClaims } from "./trust.ts";
+import { factsOf } from "./writer.ts";
 
-/** The inventories that the lane is giving up, and how it signed objects under each. */
-export function formerInventories(address: Address): { ref: ObjectRef; owner: string }[] {
-  const { app, namespace, leaving, wasUnnamed } = address;
-  const places: Omit<Address, "leaving">[] = leaving.map((namespace) => ({ ...address, namespace }));
-  if (wasUnnamed) places.push({ app, namespace });
-  return places.map((place) => ({
-    ref: inventoryRef(place, place.namespace),
-    owner: ownerName(place, place.namespace),
-  }));
-}
+export type InventoryChange = (inventory: Inventory) => Inventory;
 
-/** The lane's inventory with all that it inherits from its former ones, and from Helm. */
-export async function currentInventory(run: ApplyRun): Promise<Inventory | undefined> {
-  const { address } = run;
-  const here = await run.live(inventoryRef(address, address.namespace));
-  let inventory = here && decodeInventory(here);
-  for (const { ref, owner } of formerInventories(address)) {
-    const former = await run.live(ref);
-    if (former) inventory = inherit(inventory ?? emptyInventory(address), decodeInventory(former), owner);
+const mostConflicts = 10;
+
+/** The lane's inventory as one run knows it. It is parsed once for each read, and written only conditionally. */
+export class LaneInventory {
+  /** As the cluster has it. */
+  stored: Inventory | undefined;
+  /** What to go by: with all that the lane inherits, or rebuilt. Nothing for an app that is not deployed. */
+  current: Inventory | undefined;
+  /** The inventory was deleted, and its app was not. */
+  isRebuilt = false;
+  #configMap: JsonMap | undefined;
+
+  constructor(private readonly run: RunState) {}
+
+  get ref(): ObjectRef {
+    return inventoryRef(this.run.address, this.run.address.namespace);
   }
-  // A rollback or a delete has the objects of an earlier deploy, whose takeover is over.
-  const releases = fetches(run.context.deploy.kind) ? run.input?.releases : undefined;
-  return releases ? releases.reduce(withRelease, inventory ?? emptyInventory(address)) : inventory;
-}
 
-/** The other namespaces that hold an inventory of this lane, because its namespace has changed. */
-export async function findFormerHomes(run: ApplyRun): Promise<string[]> {
-  const { address, memory, cluster, context, signal } = run;
-  const { home } = memory;
-  if (home && home.namespace !== address.namespace) {
-    try {
-      // Two kubeconfigs may give one name to different clusters, which the uid tells apart.
-      const former = await run.live(inventoryRef(address, home.namespace));
-      if (stringAt(former, ["metadata", "uid"]) === home.uid) return [home.namespace];
-    } catch (error) {
-      if (!isForbidden(error)) throw error;
-      context.warn(
-        `The app has left namespace ${home.namespace}, which these credentials cannot read. Remove what is there with "towline delete ${address.app} -n ${home.namespace}".`,
+  get uid(): string | undefined {
+    return this.#configMap && preconditionsOf(this.#configMap).uid;
+  }
+
+  /** Has the lane adopt what it says. Throws if that stops the deploy, as when another install has taken it. */
+  async read(): Promise<void> {
+    const { cluster, context, signal } = this.run;
+    this.#configMap = await cluster.get(this.ref, { signal });
+    this.stored = this.#configMap && decodeInventory(this.#configMap);
+    await this.derive();
+    const { writes, purpose } = context.deploy.kind;
+    if (writes || purpose === "drift") await context.lane.adopt(factsOf(this.run, this), this.run.hasWritten);
+  }
+
+  /** As `read`, but cheap while nothing has changed. */
+  async confirm(): Promise<void> {
+    const { cluster, signal } = this.run;
+    const live = await cluster.get(this.ref, { metadataOnly: true, signal });
+    const [now, then] = [live, this.#configMap].map((one) => one && preconditionsOf(one));
+    if (!isDeepStrictEqual(now, then)) await this.read();
+  }
+
+  /** Works out `current`, which depends on the run's address too. */
+  async derive(): Promise<void> {
+    const { run, stored } = this;
+    const { address, context } = run;
+    const rebuilt = stored ? undefined : await rebuildInventory(context, address, address.namespace);
+    const own = stored && !recordsDeletion(stored) ? stored : rebuilt;
+    let current = own && (await withoutForeignClaims(run, own));
+    for (const { ref, owner } of formerInventories(address)) {
+      const former = await run.live(ref);
+      if (!former) continue;
+      current = inherit(
+        current ?? this.#blank(),
+        await withoutForeignClaims(run, decodeInventory(former)),
+        owner,
       );
     }
+    // A rollback or a delete has the objects of an earlier deploy, whose takeover is over.
+    const releases = fetches(context.deploy.kind) ? run.input?.releases : undefined;
+    this.current = releases ? releases.reduce(withRelease, current ?? this.#blank()) : current;
+    this.isRebuilt = rebuilt !== undefined;
   }
-  if (await run.live(inventoryRef(address, address.namespace))) return [];
-  const found = await searchInventories(cluster, context.spec, signal);
-  return found.map(({ namespace }) => namespace).filter((namespace) => namespace !== address.namespace);
-}
 
-/** Whether the app has just been given a target: it renders objects that it had here without one. */
-export function wasUnnamed({ address }: ApplyRun, live: Iterable<JsonMap>): boolean {
-  const unnamed = ownerName({ app: address.app }, address.namespace);
-  return address.target !== undefined && [...live].some((object) => ownerOf(object) === unnamed);
-}
-
-/** For the kinds that render nothing: points the run at the inventory that there is, if there is one. */
-export async function locateInventory(run: ApplyRun): Promise<void> {
-  const { address, cluster, context, signal } = run;
-  if (await run.live(inventoryRef(address, address.namespace))) return;
-  if (isConfigured(run)) {
-    address.namespace = (await findFormerHomes(run))[0] ?? address.namespace;
-    return;
+  /** Whether `change` would make it differ from what the cluster has. */
+  differsAfter(change: InventoryChange): boolean {
+    const next = { ...change(this.current ?? this.#blank()), suspension: this.stored?.suspension };
+    return !isDeepStrictEqual(this.stored, JSON.parse(JSON.stringify(next)));
   }
-  const { app } = context.spec;
-  const [found, ...others] = await listInventories(cluster, { app, namespace: address.namespace }, signal);
-  if (found && others.length > 0) {
-    const targets = [found, ...others].map(({ inventory }) => inventory.target ?? "one without a name");
-    throw new PermanentError(
-      `${app} is in namespace ${address.namespace} for several targets: ${targets.join(", ")}. Name the app and its target in a config, and use --target.`,
-    );
-  }
-  if (found) address.target = found.inventory.target;
-}
 
-/** Without a config, the app is known only by its name and namespace. */
-export function isConfigured({ context: { spec } }: ApplyRun): boolean {
-  return spec.source !== undefined || spec.installs.length > 0;
-}
-
-/** Writes the inventory if `change`, or a later suspension, makes it differ. */
-export async function updateInventory(
-  run: ApplyRun,
-  change: (inventory: Inventory) => Inventory,
-): Promise<void> {
-  const { address, cluster, context } = run;
-  const ref = inventoryRef(address, address.namespace);
-  await run.against(ref, async (live) => {
-    const changed = change((await currentInventory(run)) ?? emptyInventory(address));
-    const next = {
-      ...changed,
-      suspension: laterSuspension(changed.suspension, await context.lane.suspension()),
-    };
-    let stored = live;
-    if (!live || !isDeepStrictEqual(decodeInventory(live), JSON.parse(JSON.stringify(next)))) {
-      // These two are brought up to date along with a write, but are no reason for one.
-      const fresh = { ...withoutExpiredStrays(next, context.now()), source: sourceDigest(context.spec) };
-      const body = encodeInventory(fresh, address.namespace);
-      await run.beforeWriting([ref]);
-      stored = run.saw(ref, (await cluster.apply(plannedAgainst(body, live), run.writing(ref))).body);
+  /**
+   * Writes it if `change`, or a later suspension, makes it differ. If someone else has written it meanwhile, it is
+   * read and changed again; with `once`, the run ends instead, since its plan may be outdated. Gives
+   * whether it wrote.
+   */
+  async update(change: InventoryChange, { once = false } = {}): Promise<boolean> {
+    const { context } = this.run;
+    for (let conflicts = 0; conflicts < mostConflicts; conflicts++) {
+      try {
+        return await this.#write(change);
+      } catch (error) {
+        if (!isConflict(error)) throw error;
+      }
+      if (!once) await this.read();
+      await context.checkClaim();
+      if (once) break;
     }
-    run.memory.home = { namespace: address.namespace, uid: stringAt(stored, ["metadata", "uid"]) ?? "" };
-  });
-}
+    throw new Busy("the inventory to stop changing");
+  }
 
-export async function deleteInventory(run: ApplyRun, ref: ObjectRef): Promise<void> {
-  await run.against(ref, async (live) => {
-    if (!live) return;
-    await run.beforeWriting([ref]);
-    await run.cluster.delete(ref, { preconditions: preconditionsOf(live), signal: run.signal });
-    run.saw(ref, undefined);
-  });
-}
+  async #write(change: InventoryChange): Promise<boolean> {
+    const { run } = this;
+    const { address, cluster, context } = run;
+    const changed = change(this.current ?? this.#blank());
+    const suspension = recordsDeletion(changed)
+      ? undefined
+      : laterSuspension(changed.suspension, await context.lane.suspension());
+    const differs =
+      this.differsAfter(() => changed) || !isDeepStrictEqual(suspension, this.stored?.suspension);
+    if (differs) {
+      // These two are brought up to date along with a write, but are no reason for one.
+      const source = sourceDigest(context.spec);
+      const next = { ...withoutExpiredStrays(changed, context.now()), suspension, source };
+      const body = encodeInventory(next, address.namespace);
+      try {
+        await context.checkClaim();
+        const options = { ...run.writing(this.ref), metadataOnly: true };
+        this.#configMap = (await cluster.apply(plannedAgainst(body, this.#configMap), options)).body;
+      } catch (error) {
+        const isHomeless = isNamespaceMissing(error) || isNamespaceTerminating(error);
+        // A deletion goes on without its record, which the namespace has taken with it.
+        if (isHomeless && context.deploy.kind.purpose === "removal") return false;
+        throw isNamespaceTerminating(error) ? namespaceLeaving(address.namespace) : error;
+      }
+      this.stored = decodeInventory(body);
+      this.current = this.stored;
+    }
+    run.memory.home = Home.parse({ namespace: address.namespace, uid: this.uid, facts: this.stored });
+    return differs;
+  }
 
-/** Holds no lane and needs none: whichever write comes second has read the first. */
-export async function copySuspension(run: ApplyRun): Promise<void> {
-  const { address, cluster, context } = run;
-  const ref = inventoryRef(address, address.namespace);
-  await run.against(ref, async (live) => {
-    // A lane's first deploy writes the suspension along with the rest.
-    if (!live) return;
-    const inventory = decodeInventory(live);
-    const suspension = laterSuspension(inventory.suspension, await context.lane.suspension());
-    if (suspension === inventory.suspension) return;
-    const body = encodeInventory({ ...inventory, suspension }, address.namespace);
-    await cluster.apply(plannedAgainst(body, live), run.writing(ref));
-  });
+  /** What a first deploy starts from. The writers' number goes on rising after a deletion. */
+  #blank(): Inventory {
+    const { writer, pending, strays = {}, suspension } = this.stored ?? {};
+    return { ...emptyInventory(this.run.address), writer, pending, strays, suspension };
+  }
 }

@@ -1,9 +1,8 @@
-import type { Inventory, InventoryEntry } from "../../../inventory/format.ts";
+import { entriesFor, everyObject, type Inventory } from "../../../inventory/format.ts";
 import type { KubeObject } from "../../../model/object.ts";
 import { laterSuspension } from "../../../model/suspension.ts";
 import { isSecret } from "../object-kinds.ts";
 import { contentDigest } from "../plan/fingerprint.ts";
-import { keyOf } from "../plan/plan.ts";
 
 // How the inventory changes over a deploy.
 
@@ -15,6 +14,8 @@ export function inherit(inventory: Inventory, former: Inventory, owner: string):
   return {
     ...former,
     ...inventory,
+    writer: inventory.writer ?? former.writer,
+    pending: former.pending ? { ...former.pending, ...inventory.pending } : inventory.pending,
     objects: { ...former.objects, ...inventory.objects },
     strays: { ...former.strays, ...inventory.strays },
     formerOwners: [...new Set([...inventory.formerOwners, ...former.formerOwners, owner])],
@@ -24,17 +25,21 @@ export function inherit(inventory: Inventory, former: Inventory, owner: string):
 }
 
 export function withObjects(inventory: Inventory, objects: readonly KubeObject[]): Inventory {
-  const entries = objects.map((object): [string, InventoryEntry] => {
-    const { wave, keep } = object.policy;
-    return [keyOf(object), { ...(wave !== 0 && { wave }), ...(keep && { keep }) }];
-  });
-  return { ...inventory, objects: { ...inventory.objects, ...Object.fromEntries(entries) } };
+  return { ...inventory, objects: { ...inventory.objects, ...entriesFor(objects) } };
 }
 
 export function withoutObjects(inventory: Inventory, keys: readonly string[]): Inventory {
   const dropped = new Set(keys);
   const objects = Object.entries(inventory.objects).filter(([key]) => !dropped.has(key));
-  return { ...inventory, objects: Object.fromEntries(objects) };
+  // A stalled worker that may create any listed object may create these too.
+  const until = inventory.strays[everyObject];
+  const strays =
+    until === undefined ? [] : keys.filter((key) => inventory.objects[key]).map((key) => [key, until]);
+  return {
+    ...inventory,
+    objects: Object.fromEntries(objects),
+    strays: { ...inventory.strays, ...Object.fromEntries(strays) },
+  };
 }
 
 export function withStrays(inventory: Inventory, keys: readonly string[], now: number): Inventory {
@@ -63,7 +68,10 @@ export function isInstalled({ installs }: Inventory, install: string): boolean {
 
 /** Absent for an app without hooks, whose inventory then need not change along with its objects. */
 export function hookedDigest(objects: readonly KubeObject[]): string | undefined {
-  if (!objects.some(({ policy }) => policy.hook)) return undefined;
-  // Whoever may read ConfigMaps could test guesses against a Secret's digest.
+  return objects.some(({ policy }) => policy.hook) ? publicDigest(objects) : undefined;
+}
+
+/** Without Secrets, since whoever may read ConfigMaps could test guesses against their digests. */
+export function publicDigest(objects: readonly KubeObject[]): string {
   return contentDigest(objects.filter(({ identity }) => !isSecret(identity)));
 }

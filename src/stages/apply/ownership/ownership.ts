@@ -1,29 +1,13 @@
-import type { InventoryLane } from "../../../inventory/format.ts";
+import { ownerAnnotation, ownerOf } from "../../../inventory/signature.ts";
 import type { Identity } from "../../../model/identity.ts";
 import { type JsonMap, mapAt, stringAt } from "../../../model/json.ts";
 import { isSecret, isShared } from "../object-kinds.ts";
 import { formerEntries } from "./former-tools.ts";
 import { appliedBy, fieldsOf, managerEntries } from "./managed-fields.ts";
 
-const ownerAnnotation = "towline.dev/owner";
-
 /** A shared object names no owner, but a manager that sets no field at all is not recorded. */
 export function signature(identity: Identity, owner: string): JsonMap {
   return isShared(identity) ? { "towline.dev/shared": "true" } : { [ownerAnnotation]: owner };
-}
-
-/** How a lane signs its objects. It names the inventory's namespace, so it leads to the inventory. */
-export function ownerName({ app, target }: InventoryLane, namespace: string): string {
-  return target === undefined ? `${namespace}/${app}` : `${namespace}/${app}/${target}`;
-}
-
-export function describeOwner(owner: string): string {
-  const [namespace, app, ...target] = owner.split("/");
-  return `the app ${app}${target.length > 0 ? ` at ${target.join("/")}` : ""} in namespace ${namespace}`;
-}
-
-export function ownerOf(live: JsonMap): string | undefined {
-  return stringAt(live, ["metadata", "annotations", ownerAnnotation]);
 }
 
 /** Two apps that applied one object as the same manager would remove each other's fields. */

@@ -3,8 +3,8 @@ import { ApiError, immutableFields, isConflict } from "../../../kube/errors.ts";
 import { type JsonMap, mapAt, stringAt } from "../../../model/json.ts";
 import type { KubeObject } from "../../../model/object.ts";
 import type { ApplyRun } from "../apply-run.ts";
-import { holdsData, isCrd, isCustom, isStatefulSet } from "../object-kinds.ts";
-import { appliedBy, fieldsOf } from "../ownership/managed-fields.ts";
+import { holdsData, isCrd, isCustom, isShared, isStatefulSet } from "../object-kinds.ts";
+import { appliedBy, fieldsOf, project } from "../ownership/managed-fields.ts";
 import { sharersOf, takenOver } from "../ownership/ownership.ts";
 import { refusal } from "../refusals.ts";
 import { outgoing } from "../steps/outgoing.ts";
@@ -16,6 +16,8 @@ export interface DryRunResult {
   effect: "created" | "updated" | "replaced" | "reclaimed" | "unchanged";
   /** What the API server would store, if it could tell. */
   next?: JsonMap;
+  /** Fields differ that are still Towline's, which a hand edit would have taken from it. So a deploy has set them. */
+  isRewritten?: boolean;
 }
 
 /** Asks the API server what applying `object` would do. */
@@ -29,7 +31,11 @@ export async function dryRun(
     const options = { ...run.writing(object), dryRun: true };
     const { body: next } = await run.cluster.apply(plannedAgainst(body, live), options);
     if (live) checkSharers(run, object, live, next);
-    return { effect: live ? effectOf(live, next, options.manager) : "created", next };
+    if (!live) return { effect: "created", next };
+    const effect = effectOf(live, next, options.manager);
+    // All targets of an app write a shared object under one name.
+    const mayTell = effect === "updated" && !isShared(object.identity);
+    return { effect, next, isRewritten: mayTell && differsInOwnFields(live, next, options.manager) };
   } catch (error) {
     if (!live || !isInvalid(error)) throw error;
     if (immutableFields(error).length > 0) {
@@ -51,6 +57,11 @@ function effectOf(live: JsonMap, next: JsonMap, manager: string): DryRunResult["
   if (!isDeepStrictEqual(values(live), values(next))) return "updated";
   const owned = (body: JsonMap): JsonMap => fieldsOf(appliedBy(body, manager));
   return isDeepStrictEqual(owned(live), owned(next)) ? "unchanged" : "reclaimed";
+}
+
+function differsInOwnFields(live: JsonMap, next: JsonMap, manager: string): boolean {
+  const fields = fieldsOf(appliedBy(live, manager));
+  return Object.keys(fields).length > 0 && !isDeepStrictEqual(project(live, fields), project(next, fields));
 }
 
 function isInvalid(error: unknown): error is ApiError {

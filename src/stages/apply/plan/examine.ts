@@ -14,6 +14,7 @@ import { type Change, keyOf } from "./plan.ts";
 export interface Examined extends Change {
   /** What the API server would store, if it could tell. */
   next?: JsonMap | undefined;
+  isRewritten?: boolean | undefined;
 }
 
 export interface Examination {
@@ -104,7 +105,7 @@ function changeFor(
   run: ApplyRun,
   { object, result }: { object: KubeObject; result: DryRunResult },
 ): Examined[] {
-  const { effect, next } = result;
+  const { effect, next, isRewritten } = result;
   const { kind } = run.context.deploy;
   // A fingerprint watches only the fields we own, so a deploy takes them back. It is no drift to report.
   const reclaims = releases(kind);
@@ -112,5 +113,5 @@ function changeFor(
     run.outcomes.setAction(object, "unchanged");
     return [];
   }
-  return [{ key: keyOf(object), action: effect === "reclaimed" ? "updated" : effect, next }];
+  return [{ key: keyOf(object), action: effect === "reclaimed" ? "updated" : effect, next, isRewritten }];
 }

@@ -1,5 +1,6 @@
 import { type Inventory, inventoryIdentity, parseIdentityKey } from "../../../inventory/format.ts";
 import { listInventories, type StoredInventory } from "../../../inventory/inventory.ts";
+import { describeOwner, ownerName, ownerOf } from "../../../inventory/signature.ts";
 import { isForbidden } from "../../../kube/errors.ts";
 import type { ObjectRef } from "../../../kube/wire.ts";
 import { describeIdentity, type Identity, identityKey } from "../../../model/identity.ts";
@@ -7,9 +8,10 @@ import { type JsonMap, stringAt } from "../../../model/json.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import { holdsData, isNamespace, isShared } from "../object-kinds.ts";
 import { isOurs } from "../ownership/claims.ts";
+import { formerInventories } from "../ownership/former-inventories.ts";
 import { keepMarkOf } from "../ownership/former-tools.ts";
-import { formerInventories } from "../ownership/lane-inventory.ts";
-import { describeOwner, ownerName, ownerOf, sharersOf } from "../ownership/ownership.ts";
+import { appliedBy } from "../ownership/managed-fields.ts";
+import { managerFor, sharersOf } from "../ownership/ownership.ts";
 
 export interface ExistingObject {
   key: string;
@@ -89,33 +91,49 @@ function pruneSetting(live: JsonMap): string | undefined {
 
 /** An object of this app or another that is to stay, and that deleting this Namespace or CRD would delete. */
 async function dependantOf(run: ApplyRun, shared: Identity): Promise<Identity | undefined> {
-  const { address, cluster, context, signal } = run;
-  const staying = [
+  const { address, context } = run;
+  const own = [
     ...run.objects.map(({ identity }) => identity),
     ...run.outcomes.kept,
     ...(context.deploy.kind.purpose === "removal" ? [] : [inventoryIdentity(address, address.namespace)]),
-    ...(await othersObjects(run)),
   ];
-  const same = staying.find((identity) => identityKey(identity) === identityKey(shared));
-  if (same || isNamespace(shared)) return same ?? staying.find(({ namespace }) => namespace === shared.name);
-  for (const identity of staying.filter(({ group }) => shared.name.endsWith(`.${group}`))) {
-    const resource = await cluster.preferredResource(identity.group, identity.kind, signal);
-    if (shared.name === `${resource?.plural}.${identity.group}`) return identity;
+  const [first] = await deletedWith(run, shared, own);
+  if (first) return first;
+  for (const { inventory, namespace } of await otherInventories(run, {})) {
+    if (isNamespace(shared) && namespace === shared.name) return inventoryIdentity(inventory, namespace);
+    const listed = await deletedWith(run, shared, Object.keys(inventory.objects).map(parseIdentityKey));
+    // An inventory may list anything, so the object has to confirm it.
+    const confirmed = (await readExisting(run, listed.map(identityKey))).find(({ ref, live }) =>
+      isShared(ref.identity)
+        ? appliedBy(live, managerFor(ref.identity, inventory.app)).length > 0
+        : [ownerName(inventory, namespace), ...inventory.formerOwners, undefined].includes(ownerOf(live)),
+    );
+    if (confirmed) return confirmed.ref.identity;
   }
   return undefined;
+}
+
+/** Those of `objects` that would go with this Namespace or CRD. */
+async function deletedWith(
+  { cluster, signal }: ApplyRun,
+  shared: Identity,
+  objects: readonly Identity[],
+): Promise<Identity[]> {
+  const goes = async (identity: Identity): Promise<boolean> => {
+    if (identityKey(identity) === identityKey(shared)) return true;
+    if (isNamespace(shared)) return identity.namespace === shared.name;
+    if (!shared.name.endsWith(`.${identity.group}`)) return false;
+    const resource = await cluster.preferredResource(identity.group, identity.kind, signal);
+    return shared.name === `${resource?.plural}.${identity.group}`;
+  };
+  const answers = await Promise.all(objects.map(goes));
+  return objects.filter((_, at) => answers[at]);
 }
 
 /** Whether another target or copy of this app lists a shared object, and so applies it as the same manager. */
 export async function isListedBySibling(run: ApplyRun, key: string): Promise<boolean> {
   const siblings = await otherInventories(run, { app: run.address.app });
   return siblings.some(({ inventory }) => key in inventory.objects);
-}
-
-async function othersObjects(run: ApplyRun): Promise<Identity[]> {
-  return (await otherInventories(run, {})).flatMap(({ inventory, namespace }) => [
-    ...Object.keys(inventory.objects).map(parseIdentityKey),
-    inventoryIdentity(inventory, namespace),
-  ]);
 }
 
 async function otherInventories(

@@ -1,5 +1,4 @@
 import { parseIdentityKey } from "../../../inventory/format.ts";
-import { inventoryRef } from "../../../inventory/inventory.ts";
 import { isConflict, isForbidden } from "../../../kube/errors.ts";
 import { type ObjectRef, objectRef } from "../../../kube/wire.ts";
 import { TransientError } from "../../../model/errors.ts";
@@ -24,7 +23,7 @@ export async function missingNamespaces(
     ...[...live.keys()].map((key) => parseIdentityKey(key).namespace),
     ...rendered.map(({ identity }) => identity.name),
   ]);
-  if (await run.live(inventoryRef(address, address.namespace))) accounted.add(address.namespace);
+  if (run.inventory.stored) accounted.add(address.namespace);
   const used = new Set([...run.objects, ...run.hooks].map(({ identity }) => identity.namespace));
   const ofInstalls = context.spec.installs.flatMap(
     ({ namespace = "" }) => (used.has(namespace) && namespace) || [],

@@ -34,7 +34,7 @@ export const Step = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("prune"), keys: z.array(z.string()), drain: z.boolean() }),
   /** Takes what has left the app out of the inventory, and records the installs as finished. */
   z.object({ kind: z.literal("settle"), dropped: z.array(z.string()) }),
-  /** Deletes the inventory. */
+  /** Leaves of the inventory only the record of the deletion. */
   z.object({ kind: z.literal("unlist") }),
 ]);
 export type Step = z.infer<typeof Step>;
@@ -109,11 +109,13 @@ export function planDeploy(findings: Findings): Step[] {
 }
 
 /** Forces drifted objects back, in the order of a deploy, and does nothing else. */
-export function planCorrection({ objects, changes }: Pick<Findings, "objects" | "changes">): Step[] {
+export function planCorrection(
+  { objects, changes }: Pick<Findings, "objects" | "changes">,
+  lacksInventory = false,
+): Step[] {
   const byKey = new Map(changes.map((change) => [change.key, change]));
   const writes = groupedBy(objects, ({ policy }) => policy.wave).flatMap((wave) => writeSteps(wave, byKey));
-  // The inventory may have been deleted along with them.
-  return writes.length > 0 ? [{ kind: "list" }, ...writes] : [];
+  return writes.length > 0 || lacksInventory ? [{ kind: "list" }, ...writes] : [];
 }
 
 export function planRemoval({

@@ -1,20 +1,14 @@
-import { emptyInventory, type Inventory } from "../../../inventory/format.ts";
-import { inventoryRef } from "../../../inventory/inventory.ts";
+import { emptyInventory, everyObject, type Inventory } from "../../../inventory/format.ts";
 import { PermanentError } from "../../../model/errors.ts";
+import { describeIdentity } from "../../../model/identity.ts";
 import type { JsonMap } from "../../../model/json.ts";
 import { fetches } from "../../../model/kinds.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import type { Plan } from "../checkpoint.ts";
 import { isSecret } from "../object-kinds.ts";
+import { isConfigured, warnOfNamesakes, wasUnnamed } from "../ownership/address.ts";
 import { ownershipConflict } from "../ownership/claims.ts";
 import { describeTakeover } from "../ownership/helm-releases.ts";
-import {
-  currentInventory,
-  findFormerHomes,
-  isConfigured,
-  locateInventory,
-  wasUnnamed,
-} from "../ownership/lane-inventory.ts";
 import { hookedDigest, isInstalled } from "../ownership/listing.ts";
 import { throwTogether } from "../refusals.ts";
 import { checkHooks, finishedHooks } from "../steps/hooks.ts";
@@ -28,6 +22,8 @@ import { readExisting } from "./leftovers.ts";
 import { createNamespaces, missingNamespaces } from "./namespaces.ts";
 import { type Findings, keyOf, planCorrection, planDeploy, planRemoval } from "./plan.ts";
 
+const rebuilt = "The inventory was missing, and is rebuilt from the last release.";
+
 export interface Survey {
   plan: Plan;
   changes: Examined[];
@@ -35,20 +31,22 @@ export interface Survey {
 
 /** Reads the cluster and plans. Unless it is a preview, it creates the missing namespaces on the way. */
 export async function survey(run: ApplyRun): Promise<Survey> {
-  const { cluster, fence, signal } = run;
-  const { kind } = run.context.deploy;
+  const { address, cluster, context, memory, signal } = run;
+  const { kind, options } = context.deploy;
   const preview = !kind.writes;
   // Only freshly rendered objects run hooks, and only there may an empty list be a fault.
   const rendered = fetches(kind);
-  const fenced = fence.isBreached && !preview;
-  // What is read before the fence is up could still be changed by the interrupted deploy.
-  if (fenced) await fence.stamp(cluster);
   const [live] = await Promise.all([
     cluster.readMany(run.objects, { metadataOnly: true, signal }),
-    noticeMove(run),
+    rendered && !run.inventory.current && !options.move && warnOfNamesakes(run),
   ]);
-  if (run.context.deploy.options.takeOwnership) run.address.wasUnnamed = wasUnnamed(run, live.values());
-  const inventory = await openInventory(run);
+  if (options.takeOwnership && wasUnnamed(run, live.values())) {
+    address.wasUnnamed = true;
+    await run.inventory.derive();
+  }
+  const inventory = run.inventory.current ?? emptyInventory(address);
+  // What the hooks did has gone with the inventory that they ran under, as when its namespace is deleted.
+  if (!run.inventory.uid || run.inventory.uid !== memory.home?.uid) memory.hooks = undefined;
 
   for (const release of (rendered && run.input?.releases) || []) run.context.warn(describeTakeover(release));
   if (rendered) checkNotEmpty(run, inventory);
@@ -61,10 +59,18 @@ export async function survey(run: ApplyRun): Promise<Survey> {
   const missing = await missingNamespaces(run, live);
   if (!preview) await createNamespaces(run, missing, live);
   const examined = await examine(run, { live, preview, newNamespaces: preview ? missing : [] });
-  const changes = examined.map(({ next: _, ...change }) => change);
+  const changes = examined.map(({ next: _, isRewritten: __, ...change }) => change);
   const { objects } = run;
-  if (kind.purpose === "drift")
-    return { plan: { steps: planCorrection({ objects, changes }), onFailure: [] }, changes: examined };
+  if (kind.purpose === "drift") {
+    const lacksInventory = !run.inventory.stored;
+    if (changes.length > 0 || lacksInventory) await checkIsDrift(run, examined);
+    if (lacksInventory) run.outcomes.setAction(run.inventory.ref, "created");
+    return {
+      plan: { steps: planCorrection({ objects, changes }, lacksInventory), onFailure: [] },
+      changes: examined,
+    };
+  }
+  if (run.inventory.isRebuilt) context.warn(rebuilt);
 
   const terms: HookTerms = {
     deployId: run.context.deploy.id,
@@ -85,10 +91,9 @@ export async function survey(run: ApplyRun): Promise<Survey> {
 }
 
 export async function surveyRemoval(run: ApplyRun): Promise<Plan> {
-  const { address, context, fence, input } = run;
-  if (fence.isBreached) await fence.stamp(run.cluster);
-  await locateInventory(run);
-  const inventory = await currentInventory(run);
+  const { address, context, input } = run;
+  const inventory = run.inventory.current;
+  if (run.inventory.isRebuilt) context.warn(rebuilt);
   if (!inventory) {
     const absence = `Nothing of ${address.app} is deployed in namespace ${address.namespace} on cluster ${context.spec.cluster}.`;
     if (!isConfigured(run)) throw new PermanentError(`${absence} Check the app's name and -n.`);
@@ -106,25 +111,17 @@ export async function surveyRemoval(run: ApplyRun): Promise<Plan> {
   return { steps: planRemoval({ hooks, leftovers, wait: run.waits }), onFailure: [] };
 }
 
-async function noticeMove(run: ApplyRun): Promise<void> {
-  const { address, context } = run;
-  address.leaving = await findFormerHomes(run);
-  for (const namespace of address.leaving) {
-    context.warn(
-      `${address.app} moves from namespace ${namespace} to ${address.namespace}, and does not stay in both. A second copy needs a name or a target of its own.`,
-    );
-  }
-}
-
-async function openInventory(run: ApplyRun): Promise<Inventory> {
-  const { address, context } = run;
-  // What the hooks did has gone with the inventory that they ran under, as when its namespace is deleted.
-  const stored = await run.live(inventoryRef(address, address.namespace));
-  if (!stored || preconditionsOf(stored).uid !== run.memory.home?.uid) run.memory.hooks = undefined;
-  const inventory = (await currentInventory(run)) ?? emptyInventory(address);
-  if (inventory.suspension && context.deploy.kind.writes)
-    await context.lane.adoptSuspension(inventory.suspension);
-  return inventory;
+/** Throws if what differs from the applied deploy is another deploy's work. */
+async function checkIsDrift(run: ApplyRun, changes: readonly Examined[]): Promise<void> {
+  const { stored } = run.inventory;
+  // The first release of format 1 does not name itself in the inventory, but its writes show.
+  const rewritten = changes.find(({ key, isRewritten }) => isRewritten || (stored && !stored.objects[key]));
+  const why =
+    (await run.context.lane.whyNotDrift()) ??
+    (rewritten &&
+      stored?.writer?.finished !== false &&
+      `A later deploy has changed ${describeIdentity(run.object(rewritten.key).identity)}`);
+  if (why) throw new PermanentError(`${why}, so what differs from the last release here is not drift.`);
 }
 
 function checkNotEmpty({ objects, context }: ApplyRun, inventory: Inventory): void {
@@ -156,7 +153,7 @@ async function findLeftovers(
     ...Object.keys(inventory.strays),
     ...run.fence.strays,
   ]);
-  const unwanted = [...listed].filter((key) => !wanted.has(key));
+  const unwanted = [...listed].filter((key) => !wanted.has(key) && key !== everyObject);
 
   // An object may have become a hook, or be served under two groups.
   const hooks = new Set(removing ? [] : run.hooks.map(keyOf));

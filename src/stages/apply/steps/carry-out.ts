@@ -1,16 +1,18 @@
-import { withBegunBundles, withFinishedBundles } from "../../../inventory/bundles.ts";
-import { inventoryRef } from "../../../inventory/inventory.ts";
+import { withFinishedBundles } from "../../../inventory/bundles.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { type Done, done, type Wait, wait } from "../../stage.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import type { Checkpoint, Plan, Unfinished } from "../checkpoint.ts";
-import { deleteInventory, formerInventories, updateInventory } from "../ownership/lane-inventory.ts";
-import { withFinishedInstalls, withObjects, withoutObjects, withStrays } from "../ownership/listing.ts";
+import { formerInventories } from "../ownership/former-inventories.ts";
+import { withFinishedInstalls, withoutObjects, withStrays } from "../ownership/listing.ts";
+import { finished, taken } from "../ownership/writer.ts";
 import { contentDigest } from "../plan/fingerprint.ts";
 import { type HookRun, hookSteps, keyOf, type Step } from "../plan/plan.ts";
 import { awaitReadiness } from "./await.ts";
+import { listed } from "./begin.ts";
 import { stopClocks, timeoutOf, waitingSince } from "./clocks.ts";
 import { discardHooks, hookObject, runHook } from "./hooks.ts";
+import { preconditionsOf } from "./preconditions.ts";
 import { prune } from "./prune.ts";
 import { writeAll } from "./write.ts";
 
@@ -19,7 +21,7 @@ export async function carryOut(run: ApplyRun, plan: Plan): Promise<Done<null> | 
   run.plan = plan;
   for (let [step] = plan.steps; step; [step] = plan.steps) {
     try {
-      const unfinished = await take(run, step);
+      const unfinished = await take(run, plan, step);
       if (unfinished) return await postpone(run, plan, unfinished);
       stopClocks(run, plan.steps.shift());
     } catch (error) {
@@ -32,10 +34,10 @@ export async function carryOut(run: ApplyRun, plan: Plan): Promise<Done<null> | 
   return done(null);
 }
 
-function take(run: ApplyRun, step: Step): Promise<Unfinished | undefined> {
+function take(run: ApplyRun, plan: Plan, step: Step): Promise<Unfinished | undefined> {
   switch (step.kind) {
     case "list":
-      return list(run);
+      return list(run, plan);
     case "write":
       return writeAll(run, step.changes);
     case "await":
@@ -93,33 +95,29 @@ function turnToFailure(run: ApplyRun, plan: Plan, error: PermanentError): void {
   plan.failure ??= run.context.secrets.hide(error.message);
 }
 
-/** Before the first write, so that a crash leaves nothing unlisted. */
-async function list(run: ApplyRun): Promise<undefined> {
-  const { address, plan, input } = run;
-  const owesHooks = plan?.steps.some(({ kind }) => kind === "hook");
-  await updateInventory(run, (inventory) => ({
-    ...withBegunBundles(withObjects(inventory, run.objects), input?.bundles),
-    firstDeploy: inventory.firstDeploy ?? run.context.deploy.id,
-    // Already now, or a push that supersedes this deploy would undo them.
-    overrides: input?.overrides ?? inventory.overrides,
-    hooksRanFor: owesHooks ? undefined : inventory.hooksRanFor,
-  }));
-  for (const { ref } of formerInventories(address)) await deleteInventory(run, ref);
+async function list(run: ApplyRun, plan: Plan): Promise<undefined> {
+  const { address, cluster, inventory, signal } = run;
+  // A new plan has been listed as it began. This is for a later suspension, and for a checkpoint of an older worker.
+  await inventory.update((found) => listed(run, plan, found));
+  for (const { ref } of formerInventories(address)) {
+    await run.against(ref, async (live) => {
+      if (!live) return;
+      await run.beforeWriting([]);
+      await cluster.delete(ref, { preconditions: preconditionsOf(live), signal });
+    });
+  }
   address.leaving = [];
   address.wasUnnamed = undefined;
 }
 
 async function settle(run: ApplyRun, dropped: readonly string[]): Promise<undefined> {
-  const { context, fence, memory } = run;
-  await updateInventory(run, (inventory) => {
-    const listed = withStrays(withoutObjects(inventory, dropped), fence.strays, context.now());
-    return withFinishedBundles(
-      withFinishedInstalls(listed, [...run.objects, ...run.hooks]),
-      run.input?.bundles,
-    );
+  const { context, fence, inventory, memory } = run;
+  await fence.withdraw((found) => {
+    const strays = withStrays(found, fence.strays, context.now());
+    const installed = withFinishedInstalls(withoutObjects(strays, dropped), [...run.objects, ...run.hooks]);
+    return finished(run, withFinishedBundles(installed, run.input?.bundles));
   });
-  if (await context.lane.resumeIfAsked()) await updateInventory(run, (inventory) => inventory);
-  fence.dismissInherited();
+  if (await context.lane.resumeIfAsked()) await inventory.update((found) => found);
   const current = new Set(run.objects.map(keyOf));
   memory.fingerprints = Object.fromEntries(
     Object.entries(memory.fingerprints).filter(([key]) => current.has(key)),
@@ -130,7 +128,7 @@ async function settle(run: ApplyRun, dropped: readonly string[]): Promise<undefi
 }
 
 async function unlist(run: ApplyRun): Promise<undefined> {
-  await deleteInventory(run, inventoryRef(run.address, run.address.namespace));
+  await run.fence.withdraw((found) => finished(run, taken(run, found)));
   Object.assign(run.memory, {
     home: undefined,
     fingerprints: {},

@@ -8,7 +8,6 @@ import type { ApplyRun } from "../apply-run.ts";
 import type { Unfinished } from "../checkpoint.ts";
 import { isCustom, isJob, isShared, runsToAnEnd } from "../object-kinds.ts";
 import { ownershipConflict } from "../ownership/claims.ts";
-import { currentInventory } from "../ownership/lane-inventory.ts";
 import { checkValidAsNew } from "../plan/dry-run.ts";
 import { hookId } from "../plan/due-hooks.ts";
 import { isWebhookDown, passingObstacle } from "../plan/obstacles.ts";
@@ -100,7 +99,7 @@ async function start(
 ): Promise<boolean> {
   if (isThisRun(run, hook, found)) return true;
   if (isTerminating(found)) return false;
-  const refused = ownershipConflict(run, object, found, await currentInventory(run));
+  const refused = ownershipConflict(run, object, found, run.inventory.current);
   if (refused) throw refused;
   const body = await hookBody(run, hook);
 

@@ -4,7 +4,6 @@ import { describeIdentity } from "../../../model/identity.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import type { Unfinished } from "../checkpoint.ts";
 import { isShared } from "../object-kinds.ts";
-import { currentInventory } from "../ownership/lane-inventory.ts";
 import { appliedBy, managerEntries } from "../ownership/managed-fields.ts";
 import {
   type ExistingObject,
@@ -17,7 +16,7 @@ import { allAnswered } from "../refusals.ts";
 import { isTerminating, preconditionsOf } from "./preconditions.ts";
 
 export async function prune(run: ApplyRun, keys: string[], drain: boolean): Promise<Unfinished | undefined> {
-  const [found, inventory] = await Promise.all([readExisting(run, keys), currentInventory(run)]);
+  const [found, inventory] = [await readExisting(run, keys), run.inventory.current];
   // What has gone since the plan was made was pruned by a run that crashed, or went with another object.
   const present = new Set(found.map(({ key }) => key));
   const gone = await referencesTo(
@@ -27,7 +26,7 @@ export async function prune(run: ApplyRun, keys: string[], drain: boolean): Prom
   for (const ref of gone) run.outcomes.setAction(ref, "pruned");
   if (found.length === 0) return undefined;
   for (const { ref, live } of found) run.saw(ref, live);
-  await run.beforeWriting(found.map(({ ref }) => ref));
+  await run.beforeWriting(found.filter(({ live }) => !isTerminating(live)).map(({ ref }) => ref));
   await allAnswered(
     found.map(({ key, ref }) =>
       run.against(ref, async (live) => live && remove(run, { key, ref, live }, inventory)),

@@ -8,7 +8,6 @@ import type { Unfinished } from "../checkpoint.ts";
 import { diffObject } from "../diff/diff.ts";
 import { isCrd } from "../object-kinds.ts";
 import { ownershipConflict } from "../ownership/claims.ts";
-import { currentInventory } from "../ownership/lane-inventory.ts";
 import { managerEntries } from "../ownership/managed-fields.ts";
 import { sharersOf, takenOver } from "../ownership/ownership.ts";
 import { checkReplaceable, dryRun } from "../plan/dry-run.ts";
@@ -28,10 +27,7 @@ interface Held extends Pick<Unfinished, "reason" | "patienceMs" | "giveUp"> {
 
 export async function writeAll(run: ApplyRun, changes: readonly Change[]): Promise<Unfinished | undefined> {
   const objects = changes.map(({ key }) => run.object(key));
-  const [lives] = await Promise.all([
-    Promise.all(objects.map((object) => run.live(object))),
-    currentInventory(run),
-  ]);
+  await Promise.all(objects.map((object) => run.live(object)));
 
   const untried = changes.length > 1 ? changes.filter(({ deferred }) => deferred) : [];
   const [early] = await attemptAll(run, untried, async (object) => {
@@ -45,11 +41,7 @@ export async function writeAll(run: ApplyRun, changes: readonly Change[]): Promi
   });
   if (early) return early;
 
-  const creates = changes.filter((_, index) => !lives[index] || run.context.deploy.options.force);
-  await run.beforeWriting(
-    objects,
-    creates.map(({ key }) => key),
-  );
+  await run.beforeWriting(objects);
   const held = await attemptAll(run, changes, (object, change) =>
     run.against(object, (live) => write(run, object, change, live)),
   );
@@ -91,7 +83,7 @@ async function write(
     run.outcomes.setAction(object, change.action);
     return undefined;
   }
-  const refused = ownershipConflict(run, object, live, await currentInventory(run));
+  const refused = ownershipConflict(run, object, live, run.inventory.current);
   if (refused) throw refused;
   // Another app has made it since the plan, perhaps with another definition.
   if (

@@ -7,6 +7,7 @@ import {
   hooks,
   inWave,
   job,
+  ofTheApp,
   patient,
   pod,
   secret,
@@ -50,7 +51,7 @@ describe("hooks", () => {
     const log = await app.audit();
     expect(hooks(await app.ship())).toEqual([]);
     expect(hooks(await (await app.wiped()).ship())).toEqual([]);
-    expect(await log.writes()).toMatchObject([{ name: "a" }]);
+    expect(ofTheApp(await log.writes())).toMatchObject([{ name: "a" }]);
     expect(hooks(await app.ship(undefined, { kind: "rollback" }))).toEqual([]);
   });
 
@@ -160,11 +161,6 @@ describe("hooks", () => {
     await app.ship([configMap("a"), helm(pod("backup"), "pre-delete"), helm(pod("farewell"), "post-delete")]);
     const log = await app.audit();
     await app.ship(undefined, { kind: "delete" });
-    expect((await log.writes()).map(({ name }) => name)).toEqual([
-      "backup",
-      "a",
-      "farewell",
-      `towline.${app.name}.sandbox`,
-    ]);
+    expect(ofTheApp(await log.writes()).map(({ name }) => name)).toEqual(["backup", "a", "farewell"]);
   });
 });

@@ -52,7 +52,7 @@ async function testLane() {
       });
       const context = {
         ...base,
-        deploy: { ...base.deploy, id },
+        deploy: { ...base.deploy, id, asWriter: { ...base.deploy.asWriter, deploy: id } },
         cluster: async () => intercepted,
         checkClaim,
         save: async (value) => {

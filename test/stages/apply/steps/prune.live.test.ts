@@ -174,7 +174,10 @@ describe("the inventory", () => {
     const { uid } = (await kubectlGet("clusterrole", before.name)).metadata;
     const app = wiped ? await before.wiped() : before;
     app.keys.namespace = `${before.namespace}-2`;
-    expect((await app.ship()).warnings.join()).toContain(`moves from namespace ${before.namespace} to`);
+    if (wiped) expect((await app.deploy()).error.message).toMatch(/belongs to .* deploy with --move/i);
+    expect((await app.ship({}, { move: wiped })).warnings.join()).toContain(
+      `moves from namespace ${before.namespace} to`,
+    );
     expect(await kubectl(["get", "configmaps", "-n", before.namespace, "-o=name"])).not.toMatch(
       /\/a$|towline/m,
     );
@@ -195,7 +198,7 @@ describe("the inventory", () => {
 });
 
 describe("delete", () => {
-  it("lets a custom resource go before the workloads, keeps data, and ends with the inventory", async () => {
+  it("lets a custom resource go before the workloads, keeps data, and leaves a record of the deletion", async () => {
     const app = await testApp(patient);
     const { name, crd, thing } = things();
     const held = { ...thing("one"), metadata: { name: "one", finalizers: ["example.test/hold"] } };
@@ -210,7 +213,8 @@ describe("delete", () => {
       "kept",
       "kept",
     ]);
-    expect(await app.get(`configmap/towline.${app.name}.sandbox`)).toBeNull();
+    expect(await app.inventory()).toMatchObject({ deleted: { by: "test" }, writer: { finished: true } });
+    expect((await app.inventory()).objects).toEqual({});
   });
 
   it("lasts until the last object is gone", async () => {

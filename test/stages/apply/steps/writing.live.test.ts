@@ -15,6 +15,7 @@ import {
   inWave,
   job,
   namespace,
+  ofTheApp,
   patient,
   pod,
   secret,
@@ -39,7 +40,7 @@ describe("writing", () => {
     expect(deploy.objects).toContainEqual(expect.objectContaining({ kind: "Deployment", ready: true }));
     const written = (await log.writes()).filter(({ resource }) => resource !== "namespaces");
     const inventory = `towline.${app.name}.sandbox`;
-    expect([written[0]?.name, written.at(-2)?.resource, written.at(-1)?.name]).toEqual([
+    expect([written[0]?.name, ofTheApp(written).at(-1)?.resource, written.at(-1)?.name]).toEqual([
       inventory,
       "deployments",
       inventory,
@@ -58,12 +59,13 @@ describe("writing", () => {
     expect(await sent()).toEqual([]);
 
     const changed = await app.ship(shop("b"));
-    expect(await sent()).toMatchObject([{ name: "settings", dryRun: false }]);
+    const inventory = { name: `towline.${app.name}.sandbox`, dryRun: false };
+    expect(await sent()).toMatchObject([inventory, { name: "settings", dryRun: false }, inventory]);
     expect((await app.pipeline.client.diff(changed.id))[0]?.diff).toContain("+  mode: b");
 
     await app.kubectl(["patch", "configmap/settings", "-p", '{"data":{"mode":"x","theirs":"1"}}']);
     expect(actions(await app.ship())["ConfigMap/settings"]).toBe("updated");
-    expect(await sent()).toHaveLength(2);
+    expect(ofTheApp(await sent())).toHaveLength(2);
     expect((await app.get("configmap/settings")).data).toEqual({ mode: "b", theirs: "1" });
   });
 
@@ -324,7 +326,7 @@ describe("diff and drift", () => {
     expect(drifted(await app.ship(undefined, { kind: "drift" }))).toEqual(["settings", "web"]);
     expect(await log.writes()).toEqual([]);
     await app.ship(undefined, { kind: "correct" });
-    expect((await log.writes()).map(({ name }) => name)).toEqual(["settings", "web"]);
+    expect(ofTheApp(await log.writes()).map(({ name }) => name)).toEqual(["settings", "web"]);
     expect(drifted(await app.ship(undefined, { kind: "drift" }))).toEqual([]);
   });
 });

@@ -1,0 +1,28 @@
+import { z } from "zod";
+import type { Suspension } from "./suspension.ts";
+
+/** The deploy that last began to write to an app, as its inventory names it. */
+export const Writer = z.looseObject({
+  /** Rises with each writer. */
+  number: z.number(),
+  deploy: z.string(),
+  /** The same for all deploys of a lane in one Redis and its replicas, whose `requestedAt` can thus be compared. */
+  lineage: z.string().optional(),
+  requestedAt: z.number(),
+  revision: z.string().optional(),
+  /** A digest of its objects, without Secrets. */
+  content: z.string().optional(),
+  /** It has done all its work. One that failed or was cancelled never has. */
+  finished: z.boolean(),
+});
+export type Writer = z.infer<typeof Writer>;
+
+/** What an inventory says of its lane. It outranks what Redis says. */
+export interface LaneFacts {
+  writer: Writer | undefined;
+  /** The writer has deleted the app. */
+  deleted: boolean;
+  /** The deploy that failed and was rolled back, if it had the same objects as the one that has read this. */
+  rejectedWith: string | undefined;
+  suspension: Suspension | undefined;
+}

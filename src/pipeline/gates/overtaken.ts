@@ -1,0 +1,35 @@
+import { sourceFacts } from "../../model/spec/source.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
+import { kindOf } from "../lanes/record.ts";
+import type { Gate, Question } from "./gate.ts";
+
+/** Between installs too, the newest wins and not the last to arrive. */
+export const overtaken: Gate = {
+  moments: ["inventory"],
+  ask({ deploy, lane, app, inventory }) {
+    const writer = inventory?.writer;
+    if (!app || !writer || writer.deploy === deploy.id || writer.deploy !== lane.outranked?.deploy)
+      return undefined;
+    const isSource = kindOf(deploy).purpose === "source";
+    const mayLookAgain = isSource && !inventory.hasWritten && followsRef(deploy, app.spec);
+    const reason = `Deploy ${writer.deploy}, of another install or a Redis that was lost, has written to ${lane.name} meanwhile.`;
+
+    // A retry has noted nothing if the deploy that it repeats had not. Nor has one that an older worker fetched.
+    const { notedWriter = isSource && deploy.resolvedAt === undefined ? "" : undefined } = deploy;
+    const cameBetween = notedWriter === undefined ? inventory.hasWritten : notedWriter !== writer.deploy;
+    if (mayLookAgain)
+      return cameBetween ? { answer: "refetch", reason, notedWriter: writer.deploy } : undefined;
+    // A replica that fell behind still has requests that its primary had finished with.
+    const isReplayed =
+      !!lane.lineage && writer.lineage === lane.lineage && writer.requestedAt > deploy.createdAt;
+    return cameBetween || isReplayed ? { answer: "supersede", by: writer.deploy, reason } : undefined;
+  },
+};
+
+/** Whether a new look at the source gives the newest content. Otherwise the request itself says what to deploy. */
+function followsRef({ terms, sources }: Question["deploy"], { source }: AppSpec): boolean {
+  const { ref, builds, fixedImages } = terms.options;
+  if (ref || builds?.length || fixedImages?.length || terms.basedOn || sources === "deployed") return false;
+  const followed = source && sourceFacts(source).followed;
+  return !!followed && !(followed.in === "git" && /^[0-9a-f]{40,64}$/.test(followed.ref));
+}
