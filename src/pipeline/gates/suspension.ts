@@ -1,5 +1,7 @@
-import { type Lane, unfinishedIn } from "../lanes/lane.ts";
-import { isAutomatic, kindOf } from "../lanes/record.ts";
+import { isFinal } from "../../model/deploy.ts";
+import type { Lane } from "../lanes/lane.ts";
+import { type DeployHead, isAutomatic, kindOf } from "../lanes/record.ts";
+import { isRollback } from "../lanes/releases.ts";
 import type { Gate, Question } from "./gate.ts";
 
 export const suspension: Gate = {
@@ -9,9 +11,7 @@ export const suspension: Gate = {
     if (!suspension?.suspended || kindOf(deploy).suspension !== "obeys" || mayResume(deploy, lane))
       return undefined;
     // It queues behind a deploy that is to end the suspension, and is asked again at its turn.
-    const isAhead = ({ id }: Question["deploy"]): boolean => id !== deploy.id;
-    const resuming = unfinishedIn(lane).some((other) => isAhead(other) && mayResume(other, lane));
-    if (moment === "submission" && resuming) return undefined;
+    if (moment === "submission" && resumersIn(lane).some(({ id }) => id !== deploy.id)) return undefined;
     const { app, target } = deploy.terms;
     const { by, at, reason } = suspension;
     return {
@@ -23,9 +23,20 @@ export const suspension: Gate = {
 
 /** `resume` answers the suspension that there was when it was asked for, and none that was asked for since. */
 export function mayResume({ terms, createdAt }: Question["deploy"], lane: Lane): boolean {
-  if (!terms.options.resume || Date.parse(lane.suspension?.at ?? "") > createdAt) return false;
-  // A rollback leaves the time of an earlier suspension as it is.
-  return !unfinishedIn(lane).some(
-    (other) => kindOf(other).suspension === "begins" && !isAutomatic(other) && other.createdAt > createdAt,
+  return !!terms.options.resume && createdAt >= lastSuspendedAt(lane);
+}
+
+function resumersIn(lane: Lane): DeployHead[] {
+  const since = lastSuspendedAt(lane);
+  return [...lane.deploys.values()].filter(
+    ({ state, terms, createdAt }) => terms.options.resume && !isFinal(state) && createdAt >= since,
   );
+}
+
+/** A rollback leaves the time of an earlier suspension as it is. */
+function lastSuspendedAt({ suspension, deploys }: Lane): number {
+  const rollbacks = [...deploys.values()].filter(
+    (deploy) => isRollback(deploy) && !isFinal(deploy.state) && !isAutomatic(deploy),
+  );
+  return Math.max(suspension ? Date.parse(suspension.at) : 0, ...rollbacks.map(({ createdAt }) => createdAt));
 }

@@ -29,6 +29,8 @@ export interface Claim {
   lane: Lane;
   /** Saves a read, until the run has changed the lane. */
   snapshot: Snapshot | undefined;
+  /** The pipeline's clock. It never runs ahead. */
+  now(): number;
 }
 
 /** What a sweep has found. */
@@ -104,12 +106,14 @@ export class Lanes {
     const record = reply && decodeRecord(reply[0], blobs.sealer);
     if (!reply || !record) return undefined;
     const snapshot = decodeSnapshot(reply[2].toString(), false);
+    const claimedAt = performance.now();
     record.admittedAt = snapshot.lane.deploys.get(id)?.admittedAt;
     return {
       record,
       checkpoint: reply[1] ? blobs.sealer.openJson(reply[1]) : undefined,
       lane: snapshot.lane,
       snapshot,
+      now: () => snapshot.lane.now + Math.floor(performance.now() - claimedAt),
     };
   }
 
@@ -131,7 +135,7 @@ export class Lanes {
     { withHistory = false } = {},
   ): Promise<T> {
     const { id, lane } = claim.record;
-    const known = claim.snapshot;
+    const known = claim.snapshot && { ...claim.snapshot, lane: { ...claim.snapshot.lane, now: claim.now() } };
     claim.snapshot = undefined;
     const results: T[] = [];
     await this.#change([

@@ -66,6 +66,8 @@ export const DeployHead = z.object({
   claim: count,
   /** Present while a run holds the claim. `cancel` is the reason for which it has been asked to stop. */
   run: z.object({ cancel: z.string().optional() }).optional(),
+  /** The stage whose `failures` it keeps while it begins again from the first. */
+  retrying: StageName.optional(),
   /** Present while the state is `waiting`. */
   hold: Hold.optional(),
   /** The hold's reason, or the deploy that a queued one is behind. */

@@ -4,8 +4,11 @@ import { AppSpec } from "../../model/spec/spec.ts";
 import { Resolved } from "../../stages/outputs.ts";
 import type { Blobs } from "../../store/blobs.ts";
 import type { Store } from "../../store/store.ts";
+import { headOf } from "../lanes/lane.ts";
+import type { Lanes } from "../lanes/lanes.ts";
 import type { DeployRecord, Fields } from "../lanes/record.ts";
 import type { Records } from "../lanes/records.ts";
+import { rollbackTarget } from "../lanes/releases.ts";
 import type { Entry } from "../lanes/transitions/enter.ts";
 import { packsOf } from "../worker/stage-table.ts";
 import { directoryBlobs } from "./directories.ts";
@@ -30,17 +33,21 @@ export async function storedObjects(
 
 /** The rollback that `rollback: onFailure` calls for, if it does. */
 export async function restoreAfterFailure(
-  { store: { blobs }, records }: { store: Store; records: Records },
+  { store: { blobs }, records, lanes }: { store: Store; records: Records; lanes: Lanes },
   failed: DeployRecord,
-  appliedId: string,
 ): Promise<Entry | undefined> {
   try {
     const spec = await blobs.getJson(failed.spec, AppSpec);
-    const applied = await records.find(appliedId);
-    if (spec.rollback !== "onFailure" || !applied || applied.content === failed.content) return undefined;
-    const stored = await storedObjects(blobs, applied);
+    if (spec.rollback !== "onFailure") return undefined;
+    const lane = await lanes.read(failed.lane);
+    if (headOf(lane, lane.applied)?.content === failed.content) return undefined;
+    // Not simply the applied deploy, which a rollback that did not finish may have turned away from.
+    const head = rollbackTarget(lane);
+    const release = head && (await records.find(head.id));
+    if (!release) return undefined;
+    const stored = await storedObjects(blobs, release);
     const { app, target, cluster } = spec;
-    const { ref, ownSpec } = applied.terms;
+    const { ref, ownSpec } = release.terms;
     const trigger = { kind: "failure", by: failed.id } as const;
     return {
       // Derived, so that a second run of the failing stage does not roll back twice.
@@ -52,7 +59,7 @@ export async function restoreAfterFailure(
         cluster,
         trigger,
         options: {},
-        basedOn: applied.id,
+        basedOn: release.id,
         ref,
         ownSpec,
       },

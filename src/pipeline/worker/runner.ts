@@ -138,7 +138,7 @@ export class Runner {
     if (purpose === "drift" && !writes)
       return { ...step, drift: reportDrift(run.objects, error?.message, run.now()) };
     if (purpose !== "source" || !error || record.admittedAt === undefined || !lane.applied) return step;
-    return { ...step, rollback: await restoreAfterFailure(this.parts, record, lane.applied) };
+    return { ...step, rollback: await restoreAfterFailure(this.parts, record) };
   }
 }
 

@@ -46,7 +46,6 @@ export class StageRun {
   readonly secrets: SecretMask;
   /** Present once the spec has been read. */
   gates: Gatekeeper | undefined;
-  readonly #began = performance.now();
   readonly #logger: Logger;
   readonly #leases = new Map<string, Promise<Lease>>();
   readonly #warnings: Set<string>;
@@ -69,7 +68,7 @@ export class StageRun {
   }
 
   now(): number {
-    return this.claim.lane.now + Math.floor(performance.now() - this.#began);
+    return this.claim.now();
   }
 
   log(level: LogLine["level"], text: string): void {

@@ -46,6 +46,17 @@ test("a deploy that waits for a dependency lets a rollback by, which supersedes 
   expect(await liveValue(shop.name)).toBe("a");
 });
 
+test("a push waits behind a held deploy that is to end the suspension", async () => {
+  const { shop, webhook, app, submit, until } = await team();
+  const base = await app();
+  await shop.deploy([settings("a")]);
+  await shop.deploy({}, { kind: "suspend" });
+  await until((await submit({ ...(await requestBeside(shop, base)), resume: true })).id, isWaiting);
+  const push = await webhook.submit(await shop.request([settings("pushed")]));
+  await base.deploy([settings("base")]);
+  expect([(await until(push.id)).state, await liveValue(shop.name)]).toEqual(["succeeded", "pushed"]);
+});
+
 test("a dependency that never comes fails the deploy in time", async () => {
   const { shop, app, run } = await team({ wait: { timeout: "1s" } });
   const base = await app();

@@ -20,7 +20,7 @@ export async function world(rollback) {
   };
   const { pipeline, client, config } = await testPipeline({
     stages: [],
-    config: { history: { keep }, apps: { shop: app } },
+    config: { history: { keep }, pools: { resolve: { backoff: "2s" } }, apps: { shop: app } },
   });
   const { backend } = pipeline;
   const { blobs } = backend.store;
@@ -32,6 +32,8 @@ export async function world(rollback) {
     cluster: { first: undefined, second: undefined },
     /** Each time that a deploy began to write. */
     onAdmission: (_record) => {},
+    /** May throw, to fail a stage. */
+    beforeStage: (_stage, _record) => {},
     close: () => pipeline.close({ graceMs: 0 }),
     lane: () => backend.lanes.read("shop/sandbox"),
     push: async () => {
@@ -43,7 +45,7 @@ export async function world(rollback) {
     async work(id) {
       const { stage, state } = await backend.records.get(id);
       if (!isFinal(state))
-        await new Runner(parts, stage, stages[stage]).run(id, new AbortController().signal);
+        await new Runner(parts, stage, perform(stage)).run(id, new AbortController().signal);
     },
   };
 
@@ -80,6 +82,10 @@ export async function world(rollback) {
       await context.lane.resumeIfAsked();
       return done();
     },
+  };
+  const perform = (stage) => async (claim, context) => {
+    await self.beforeStage(stage, claim.record);
+    return stages[stage](claim, context);
   };
   const parts = { ...backend, logger: pino({ enabled: false }), config: () => config, sweepWithin: () => {} };
   return self;

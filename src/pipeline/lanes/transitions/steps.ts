@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { DriftReport } from "../../../model/deploy.ts";
-import { fetches, type StageName } from "../../../model/kinds.ts";
+import { fetches, StageName } from "../../../model/kinds.ts";
 import type { BlobId } from "../../../model/object.ts";
 import type { AttemptResult } from "../../../model/statistics.ts";
 import { replacesAtHold } from "../../gates/giving-way.ts";
@@ -40,6 +40,9 @@ export interface Report {
 /** A shorter wait is not worth handing the lane over for. */
 const longWaitMs = 1000;
 
+/** The event that ends a hold can be lost, to a crash or to a process of the first release, which sends none. */
+const longestHoldMs = 60_000;
+
 export function takeStep(change: LaneChange, id: string, step: Step, report: Report): void {
   const { commands } = change;
   const { stage, run } = change.deploy(id);
@@ -56,8 +59,10 @@ export function takeStep(change: LaneChange, id: string, step: Step, report: Rep
 }
 
 function move(change: LaneChange, id: string, stage: StageName): void {
-  const reset = { hold: undefined, checkpoint: undefined, failures: undefined, crashes: undefined };
-  change.update(id, { ...reset, stage, state: "running" });
+  const { retrying } = change.deploy(id);
+  const isOnItsWayBack = retrying && StageName.options.indexOf(stage) <= StageName.options.indexOf(retrying);
+  if (!isOnItsWayBack) change.update(id, { failures: undefined, retrying: undefined });
+  change.update(id, { hold: undefined, checkpoint: undefined, crashes: undefined, stage, state: "running" });
   change.addJob(id);
   change.announce(id);
 }
@@ -102,7 +107,7 @@ function wait(
   }
   if (isByGate(hold)) {
     standAside(change, id, "wake");
-    if (hold.until !== undefined) change.wakeAt(hold.until);
+    change.wakeAt(hold.until ?? change.now + longestHoldMs);
     if (hold.on === "dependency" && hold.apps[0]) change.wakeOnNewsOf(hold.apps[0]);
     // The timeouts of its own dependants stop.
     if (!isDeepStrictEqual(appsOf(deploy.hold), appsOf(hold))) commands.add("wake", terms.app);
@@ -112,7 +117,7 @@ function wait(
     lane.aside.some(({ awaits }) => awaits === "turn")
   ) {
     // It returns the lane that it was lent. What it has rendered may be outdated by the time that it goes on.
-    change.update(id, { stage: kindOf(deploy).stages[0] });
+    change.update(id, { stage: kindOf(deploy).stages[0], retrying: deploy.retrying ?? deploy.stage });
     standAside(change, id, "wake");
     change.wakeAt(change.now + delayMs);
   }

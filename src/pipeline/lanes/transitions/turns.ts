@@ -22,8 +22,13 @@ function takeTurn(change: LaneChange): boolean {
   const { lane } = change;
   const active = headOf(lane, lane.active);
   if (active && (active.run || !isInterruptible(active.hold))) return false;
-  const ready = lane.aside.filter(({ awaits }) => awaits === "turn").map(({ id }) => change.deploy(id));
-  const returning = ready.find((deploy) => !active || isLater(deploy, active));
+  const aside = asideIn(lane);
+  const mayGo = (deploy: DeployHead): boolean =>
+    (!active || isLater(deploy, active)) &&
+    [...(active ? [active] : []), ...aside].every(
+      (other) => !isLater(deploy, other) || goesAheadOf(deploy, other),
+    );
+  const returning = lane.aside.find(({ id, awaits }) => awaits === "turn" && mayGo(change.deploy(id)));
   const id = returning?.id ?? lane.queue[0];
   if (id === undefined) return false;
 
@@ -36,8 +41,13 @@ function takeTurn(change: LaneChange): boolean {
   change.wantsHistory ||= !next || !!returning;
   if (!next) return false;
   if (endIfOutdated(change, next)) return true;
-  const passed = active ? [active, ...ready.filter((deploy) => isLater(next, deploy))] : [];
-  if (!passed.every((deploy) => goesAheadOf(next, deploy))) return false;
+  if (!mayGo(next)) {
+    if (lane.queue.length === 1) return false;
+    // It must not keep those behind it waiting, such as a person's deploy behind a push.
+    change.dequeue(id);
+    standAside(change, id, "turn");
+    return true;
+  }
   if (active) standAside(change, active.id, "turn");
   start(change, id);
   return true;
@@ -72,12 +82,13 @@ export function start(change: LaneChange, id: string): void {
   change.announce(id);
 }
 
-/** Frees the lane of its active deploy, which no run may hold. */
+/** Has an active or queued deploy, which no run may hold, leave the lane to others. */
 export function standAside(change: LaneChange, id: string, awaits: Aside["awaits"]): void {
   const aside = [...change.lane.aside, { id, awaits }];
   aside.sort((a, b) => (isLater(change.deploy(a.id), change.deploy(b.id)) ? 1 : -1));
-  change.updateLane({ active: undefined, aside });
-  change.update(id, { startedAt: undefined });
+  change.updateLane({ aside, ...(change.lane.active === id && { active: undefined }) });
+  // For a deploy that the first release of format 1 admitted, `admittedAt` has only been derived from `startedAt`.
+  change.update(id, { startedAt: undefined, admittedAt: change.deploy(id).admittedAt });
 }
 
 /** All that are aside go on at their turn, oldest first. Any that has woken too soon is held again. */
