@@ -7,6 +7,7 @@ import { appsPage, openDashboards } from "./dashboard.ts";
 import { fleet } from "./fleet.ts";
 import { formatRow, type Row, tableHead } from "./measure.ts";
 import { monorepo } from "./monorepo.ts";
+import { neighbours } from "./neighbours.ts";
 import { firstDeploy, redeploy } from "./redeploy.ts";
 import { scaleOut, scaleUp } from "./scale.ts";
 import { sizes } from "./sizes.ts";
@@ -42,6 +43,7 @@ const scenarios: Record<string, Scenario> = {
   soak,
   start: (_, runs) => start(runs),
   waiting: (_, runs) => waiting(runs),
+  neighbours: (_, runs) => neighbours(runs),
   stamping: (_, runs) => stamping(runs),
   tags: (_, runs) => tags(runs),
   "apps-page": (_, runs) => appsPage(runs),

@@ -9,7 +9,7 @@ import type { Client, DeployRequest } from "../src/api/client.ts";
 import { parseConfig } from "../src/config/load.ts";
 import { type Deploy, isFinal } from "../src/model/deploy.ts";
 import { StageName } from "../src/model/kinds.ts";
-import { openPipeline } from "../src/pipeline/pipeline.ts";
+import { openPipeline, type Pipeline } from "../src/pipeline/pipeline.ts";
 import { Daemon } from "../src/programs/daemon.ts";
 import { packageDirectory, toolDirectories } from "../src/programs/directories.ts";
 import { Programs } from "../src/programs/programs.ts";
@@ -122,6 +122,7 @@ export class Rig {
       (await client.pools()).reduce((sum, pool) => sum + pool.workers, 0);
     await until("the workers to start", async () => (await up()) >= stages.length);
     return new Towline(
+      pipeline,
       client,
       workers.map(({ process }) => process),
     );
@@ -143,6 +144,7 @@ export class Rig {
 /** Running workers, and a client of their pipeline. */
 export class Towline {
   constructor(
+    readonly pipeline: Pipeline,
     readonly client: Client,
     readonly workers: ResultPromise[],
   ) {}

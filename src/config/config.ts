@@ -93,6 +93,7 @@ export interface Config {
   pools: Record<StageName, PoolConfig>;
   history: { keep: number };
   tagCache: { ttlMs: number };
+  diskCache: { limitBytes: number };
   clusters: ReadonlyMap<string, ClusterConfig>;
   /** By host. */
   registries: ReadonlyMap<string, RegistryConfig>;

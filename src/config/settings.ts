@@ -70,6 +70,7 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "a
     },
     history: { keep: settings.history?.keep ?? 20 },
     tagCache: { ttlMs: settings.tagCache?.ttl ?? 5 * 60_000 },
+    diskCache: { limitBytes: settings.diskCache?.limit ?? 10 * 2 ** 30 },
     clusters: mapOf(settings.clusters, (cluster) => ({
       kubeconfig: path(cluster.kubeconfig),
       ...(cluster.secret && { secret: { key: "config", ...cluster.secret } }),

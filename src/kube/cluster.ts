@@ -34,6 +34,14 @@ import {
 
 type Call = Omit<ApiRequest, "path" | "subject">;
 
+/** Stands around each wait for the cluster. */
+export type Caller = <T>(work: () => Promise<T>) => Promise<T>;
+
+interface View {
+  of: Cluster;
+  caller: Caller;
+}
+
 const pageSize = 500;
 const maxLogBytes = 256 * 1024;
 
@@ -45,30 +53,40 @@ export class Cluster {
   readonly limitName: string;
   readonly #connection: Connection;
   readonly #discovery: Discovery;
+  readonly #access: ClusterAccess;
+  readonly #caller: Caller;
 
   constructor(
     readonly name: string,
     access: ClusterAccess,
     options?: ConnectionOptions,
+    view?: View,
   ) {
     this.namespace = access.namespace;
     this.limitName = limitNameOf(name);
-    this.#connection = new Connection(name, access, options);
-    this.#discovery = new Discovery(this.#connection);
+    this.#access = access;
+    this.#caller = view?.caller ?? ((work) => work());
+    this.#connection = view ? view.of.#connection : new Connection(name, access, options);
+    this.#discovery = view ? view.of.#discovery : new Discovery(this.#connection);
+  }
+
+  /** The same cluster, with the same connections and discovery, whose calls all pass through `caller`. */
+  through(caller: Caller): Cluster {
+    return new Cluster(this.name, this.#access, undefined, { of: this, caller });
   }
 
   /** As of this call. It is the same object for as long as nothing changes. */
   facts(signal?: AbortSignal): Promise<ClusterFacts> {
-    return this.#discovery.facts(signal);
+    return this.#caller(() => this.#discovery.facts(signal));
   }
 
   /** Undefined if the cluster does not serve the kind in that version. */
   resource(apiVersion: string, kind: string, signal?: AbortSignal): Promise<Resource | undefined> {
-    return this.#discovery.find({ ...splitApiVersion(apiVersion), kind }, signal);
+    return this.#caller(() => this.#discovery.find({ ...splitApiVersion(apiVersion), kind }, signal));
   }
 
   preferredResource(group: string, kind: string, signal?: AbortSignal): Promise<Resource | undefined> {
-    return this.#discovery.find({ group, kind }, signal);
+    return this.#caller(() => this.#discovery.find({ group, kind }, signal));
   }
 
   /** Undefined if it is absent. If its version is not served, it is read in the preferred one. */
@@ -214,7 +232,8 @@ export class Cluster {
     const resource = await this.resource(apiVersion, identity.kind, call.signal);
     if (!resource) throw notServed();
     try {
-      return { reply: await this.#connection.send({ ...call, path: pathIn(resource), subject }), resource };
+      const request = { ...call, path: pathIn(resource), subject };
+      return { reply: await this.#caller(() => this.#connection.send(request)), resource };
     } catch (error) {
       if (!isKindNotServed(error)) throw error;
       this.#discovery.doubt();

@@ -30,8 +30,8 @@ export interface OpenOptions {
   signal?: AbortSignal;
   /** Receives the kubeconfig's credentials. */
   secrets?: SecretMask;
-  /** Takes a lease on the cluster that holds the Secret, for as long as that is being read. */
-  lease?(host: Cluster): Promise<{ release(): void }>;
+  /** Has the Secret read under the limit of the cluster that holds it. */
+  callHost?<T>(host: Cluster, work: () => Promise<T>): Promise<T>;
 }
 
 type ReadSecret = (host: Cluster) => Promise<StoredKubeconfig>;
@@ -74,8 +74,7 @@ export class Clusters {
     read: ReadSecret,
     options: OpenOptions,
   ): Promise<Cluster> {
-    const lease = await options.lease?.(host);
-    const stored = await read(host).finally(() => lease?.release());
+    const stored = await (options.callHost?.(host, () => read(host)) ?? read(host));
     const access = await accessFromSecret(stored, context, this.#environment.env);
     for (const credential of credentialsIn(access)) options.secrets?.add(credential);
     const known = this.#fromSecrets.get(name);

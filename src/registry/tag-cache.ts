@@ -47,7 +47,7 @@ interface TagCacheContext extends RegistryContext {
   spec: Pick<AppSpec, "poll">;
   deploy: { requestedAt: number; options: Pick<DeployOptions, "updateImages">; updateRepositories: string[] };
   now(): number;
-  hold(name: string, limit: number): Promise<void>;
+  callHost<T>(name: string, limit: number, work: () => Promise<T>): Promise<T>;
 }
 
 /** One run's questions to registries, answered from the cache that all workers share. */
@@ -137,9 +137,8 @@ export class TagCache {
 
   /** A run takes one lease on a host, so it asks one thing at a time. Once the host falters, it asks no more. */
   #inTurn<T>({ repository: { host }, concurrency }: RepositoryClient, ask: () => Promise<T>): Promise<T> {
-    const answer = (this.#turns.get(host) ?? this.context.hold(registryLimitName(host), concurrency)).then(
-      ask,
-    );
+    const call = (): Promise<T> => this.context.callHost(registryLimitName(host), concurrency, ask);
+    const answer = this.#turns.get(host)?.then(call) ?? call();
     const turn = answer.then(
       () => undefined,
       (error: unknown) =>

@@ -113,10 +113,10 @@ export interface StageContext {
   /** Stores a checkpoint now, for a run that follows a crash or a transient error. Checks the claim too. */
   save(checkpoint: unknown): Promise<void>;
   /**
-   * Takes one of `limit` leases on a host, shared by all workers, until this run ends. Throws `Busy`
-   * when none is free or the host is paused. `name` is what a `TransientError` gives as `pause`.
+   * Runs `work`, which waits for a host, under one of the host's `limit` leases, which all workers share. Throws
+   * `Busy` when none is free or the host is paused. `name` is what a `TransientError` gives as `pause`.
    */
-  hold(name: string, limit: number): Promise<void>;
+  callHost<T>(name: string, limit: number, work: () => Promise<T>): Promise<T>;
   /** The target's cluster, under its limit. */
   cluster(): Promise<Cluster>;
   /** As `cluster`, for a run that has slow work ahead: the lease ends when `use` does. */

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
 import type { z } from "zod";
 import { Busy, MissingBlobError } from "../model/errors.ts";
 import { stringifyJson } from "../model/json.ts";
@@ -23,12 +24,16 @@ export interface Entry<T> {
   usable?(value: T): boolean | Promise<boolean>;
 }
 
-/** How long a stage keeps its slot while another fills the entry. Most fills are quicker than a requeue. */
-const patienceMs = 1500;
+/**
+ * How long stages keep their slots while another fills the entry. Most fills are quicker than a requeue. It counts
+ * from the first that waited, or a fill that hangs would cost this much for each deploy in the queue.
+ */
+const patienceMs = 250;
 
 /** Values that all workers share and any can rebuild. Each is a blob, so it is encrypted and may expire early. */
 export class Cache {
   readonly #fills = new Map<string, Promise<unknown>>();
+  readonly #awaitedSince = new LRUCache<string, number>({ max: 1000, ttl: 10_000 });
 
   constructor(
     private readonly keyspace: Keyspace,
@@ -65,17 +70,30 @@ export class Cache {
    */
   async remember<T>(entry: Entry<T>, fill: () => Promise<T>): Promise<{ value: T; cached: boolean }> {
     const key = this.#key(entry);
-    const giveUpAt = performance.now() + patienceMs;
+    const found = await this.#findOrFill(key, entry, fill);
+    this.#awaitedSince.delete(key);
+    await this.tallies.add(`cache:${entry.kind}:${found.cached ? "hits" : "misses"}`);
+    return found;
+  }
+
+  async #findOrFill<T>(
+    key: string,
+    entry: Entry<T>,
+    fill: () => Promise<T>,
+  ): Promise<{ value: T; cached: boolean }> {
     for (;;) {
       const stored = await this.get(entry);
-      if (stored !== undefined) return this.#count(entry, { value: stored, cached: true });
+      if (stored !== undefined) return { value: stored, cached: true };
       if (!this.#fills.has(key)) {
         const filling = this.#fillAlone(key, entry, fill).finally(() => this.#fills.delete(key));
         this.#fills.set(key, Promise.allSettled([filling]));
         const filled = await filling;
-        if (filled) return this.#count(entry, filled);
+        if (filled) return filled;
       }
-      if (performance.now() > giveUpAt) throw new Busy(`another worker to fill the ${entry.kind} cache`);
+      const since = this.#awaitedSince.get(key);
+      if (since === undefined) this.#awaitedSince.set(key, performance.now());
+      else if (performance.now() - since > patienceMs)
+        throw new Busy(`another worker to fill the ${entry.kind} cache`);
       await Promise.race([sleep(25), this.#fills.get(key) ?? sleep(25)]);
     }
   }
@@ -107,14 +125,6 @@ export class Cache {
     } finally {
       lease.release();
     }
-  }
-
-  async #count<Result extends { cached: boolean }>(
-    { kind }: { kind: string },
-    result: Result,
-  ): Promise<Result> {
-    await this.tallies.add(`cache:${kind}:${result.cached ? "hits" : "misses"}`);
-    return result;
   }
 
   #key({ kind, key }: Pick<Entry<unknown>, "kind" | "key">): string {

@@ -11,6 +11,9 @@ const listPaused = new Script("store/lua/list-paused-hosts");
 
 const PausedReply = z.array(z.tuple([z.string(), z.number()]));
 
+/** Longer than a deploy at a limit waits between two tries. */
+const reservationMs = 3000;
+
 export interface Lease {
   release(): void;
 }
@@ -22,11 +25,14 @@ export class Leases {
     private readonly ttlMs = 10_000,
   ) {}
 
-  /** Nothing when all `limit` leases are taken. Throws `Busy` while `name` is paused. */
-  async take(name: string, limit: number): Promise<Lease | undefined> {
+  /**
+   * Nothing when all `limit` leases are taken. Throws `Busy` while `name` is paused. `urgent` names a taker for whom
+   * the next free lease is then kept, from all takers that are not urgent.
+   */
+  async take(name: string, limit: number, urgent = ""): Promise<Lease | undefined> {
     const { keyspace, ttlMs } = this;
     const holder = randomUUID();
-    const answer = Number(await keyspace.run(take, name, holder, limit, ttlMs));
+    const answer = Number(await keyspace.run(take, name, holder, limit, ttlMs, urgent, reservationMs));
     if (answer > 0) throw new Busy(`${name}, which is paused after a timeout or a 429`, answer, name);
     if (answer < 0) return undefined;
     // While Redis is away a renewal or release fails, and the lease lapses by itself.

@@ -94,5 +94,5 @@ export async function testPipeline(setup: PipelineSetup = {}) {
     };
   }
 
-  return { prefix, config, pipeline, client, logLines, until, submit, run, app };
+  return { prefix, directory, config, pipeline, client, logLines, until, submit, run, app };
 }

@@ -91,7 +91,10 @@ export function stageContext(options: ContextOptions = {}) {
     refreshClaim: async () => {},
     beginWriting: async () => false,
     save: async () => {},
-    hold: async (name) => void seen.holds.push(name),
+    callHost: (name, _limit, work) => {
+      if (!seen.holds.includes(name)) seen.holds.push(name);
+      return work();
+    },
     cluster: () => clusters.open(spec.cluster, config),
     withClusterBriefly: async (use) => use(await context.cluster()),
   };

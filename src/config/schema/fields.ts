@@ -24,6 +24,18 @@ export const Duration = z
   .regex(/^(?:\d+(?:\.\d+)?(?:ms|s|m|h|d))+$/, durationRule)
   .transform((text) => Math.round(parseDuration(text) ?? 0));
 
+const sizeRule = "must be a size with a unit, such as 500MiB or 10GiB.";
+const sizePattern = /^(\d+(?:\.\d+)?) ?([KMGT])(i?)B?$/;
+
+/** In bytes. */
+export const Size = z
+  .string(sizeRule)
+  .regex(sizePattern, sizeRule)
+  .transform((text) => {
+    const [, amount, unit = "", binary] = sizePattern.exec(text) ?? [];
+    return Math.round(Number(amount) * (binary ? 1024 : 1000) ** ("KMGT".indexOf(unit) + 1));
+  });
+
 const secretKeys = ["env", "file"];
 const secretRule = "must be a string in quotes, {env: NAME} or {file: PATH}.";
 

@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { Count, Duration, SecretSetting, section, Text } from "./fields.ts";
+import { Count, Duration, SecretSetting, Size, section, Text } from "./fields.ts";
 import { Namespace, PlaceName } from "./names.ts";
 import { NotificationSetting } from "./notifications.ts";
 import { ServerSetting } from "./server.ts";
 import { WebhooksSetting } from "./triggers.ts";
 
 const Pool = section({
-  concurrency: Count.optional().describe("Jobs at once, in each process."),
+  concurrency: Count.optional().describe("Jobs at work at once, in each process."),
   attempts: Count.optional().describe("How often a stage is tried when its errors are transient."),
   backoff: Duration.optional().describe("The first wait between attempts. It doubles each time."),
 }).optional();
@@ -82,6 +82,9 @@ export const settingsShape = {
   pools: section({ fetch: Pool, render: Pool, resolve: Pool, apply: Pool }).optional(),
   history: section({ keep: Count.optional().describe("Deploys kept for each lane.") }).optional(),
   tagCache: section({ ttl: Duration.optional().describe("How long a list of tags is reused.") }).optional(),
+  diskCache: section({
+    limit: Size.optional().describe("What the git mirrors in one cache directory may take."),
+  }).optional(),
   clusters: z.record(PlaceName, Cluster).optional(),
   registries: z.record(RegistryHost, Registry).optional().describe("Image registries, by host."),
   repositories: z.record(Text, Repository).optional().describe("Git credentials, by URL prefix."),

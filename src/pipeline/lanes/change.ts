@@ -6,9 +6,10 @@ import type { Store } from "../../store/store.ts";
 import { Commands } from "./commands.ts";
 import { encodeEvent } from "./events.ts";
 import { encodeText, encodeTraits } from "./format.ts";
-import type { Lane, LaneRecord } from "./lane.ts";
-import type { Job } from "./queues.ts";
+import { headOf, type Lane, type LaneRecord } from "./lane.ts";
+import type { Job, RankedJob } from "./queues.ts";
 import { type DeployHead, type Fields, kindOf } from "./record.ts";
+import { isUrgent } from "./urgency.ts";
 
 /** Above any place that Redis has given out. It gives a new deploy its real one. */
 const provisionalPosition = 2 ** 50;
@@ -20,8 +21,9 @@ const provisionalPosition = 2 ** 50;
 export class LaneChange {
   readonly lane: Lane;
   readonly commands: Commands;
-  /** BullMQ's jobs, to add and to remove once the change is made. */
-  readonly jobsToAdd: Job[] = [];
+  /** BullMQ's jobs, to add, to make urgent and to remove once the change is made. */
+  readonly jobsToAdd: RankedJob[] = [];
+  readonly jobsToHurry: Job[] = [];
   readonly jobsToRemove: Job[] = [];
   /** The deploys whose run ends with this change. The job of each is its worker's to finish. */
   readonly endsRun = new Set<string>();
@@ -94,6 +96,14 @@ export class LaneChange {
   enqueue(id: string, end: "first" | "last"): void {
     this.lane.queue = end === "first" ? [id, ...this.lane.queue] : [...this.lane.queue, id];
     this.commands.add(end === "first" ? "LPUSH" : "RPUSH", this.#key("lane-queue", this.lane.name), id);
+    this.hurryActive();
+  }
+
+  /** Moves the active deploy's job ahead, if the deploy is urgent by now. */
+  hurryActive(): void {
+    const active = headOf(this.lane, this.lane.active);
+    if (active?.stage && isUrgent(active, this.lane))
+      this.jobsToHurry.push({ queues: active.queues, stage: active.stage, id: active.id });
   }
 
   dequeue(id: string): void {
@@ -104,9 +114,10 @@ export class LaneChange {
 
   /** Has a worker run the deploy's current stage. */
   addJob(id: string): void {
-    const { queues, stage } = this.deploy(id);
+    const deploy = this.deploy(id);
+    const { queues, stage } = deploy;
     this.commands.add("ZADD", this.#key("unfinished"), this.now, id);
-    if (stage) this.jobsToAdd.push({ queues, stage, id });
+    if (stage) this.jobsToAdd.push({ queues, stage, id, isUrgent: isUrgent(deploy, this.lane) });
   }
 
   /** Takes a deploy out of the history. It can be read by its id for `forMs` more. */

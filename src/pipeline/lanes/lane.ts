@@ -37,6 +37,8 @@ export const LaneRecord = z.object({
   /** The newest revision that began to be written, however that ended, and its `resolvedAt`. */
   attempted: z.string().optional(),
   attemptedAt: z.coerce.number().optional(),
+  /** When an urgent deploy last came to wait for this lane, as its dependency. */
+  awaitedAt: z.coerce.number().optional(),
   suspension: json(Suspension).optional(),
   /** A digest of the last failure since the last success, by which a repeat of it is known. */
   failure: z.string().optional(),

@@ -6,7 +6,7 @@ import type { LaneChange } from "./change.ts";
 import { Commands } from "./commands.ts";
 import { decodeRecord } from "./format.ts";
 import { type Lane, laneName } from "./lane.ts";
-import type { Job, Queues } from "./queues.ts";
+import type { Queues, RankedJob } from "./queues.ts";
 import { type DeployRecord, kindOf } from "./record.ts";
 import * as scripts from "./scripts.ts";
 import {
@@ -19,7 +19,7 @@ import {
 } from "./transactions.ts";
 import { type Entry, enter } from "./transitions/enter.ts";
 import { cancel, type Report, type Step, takeStep } from "./transitions/steps.ts";
-import { settle, wake } from "./transitions/turns.ts";
+import { hurry, settle, wake } from "./transitions/turns.ts";
 
 /** One run's right to work for a deploy. */
 export interface Claim {
@@ -36,7 +36,7 @@ export interface Claim {
 /** What a sweep has found. */
 export interface Sweep {
   /** Unfinished deploys that have been quiet. One that is aside needs no job. */
-  quiet: (Job & { lane: string; isAside: boolean })[];
+  quiet: (RankedJob & { lane: string; isAside: boolean })[];
   dueLanes: string[];
   nextDueMs: number | undefined;
 }
@@ -44,7 +44,7 @@ export interface Sweep {
 const bytes = z.instanceof(Buffer);
 const ClaimReply = z.tuple([z.array(bytes.nullable()), bytes.nullable(), bytes]).nullable();
 const SweepReply = z.tuple([
-  z.array(z.tuple([z.string(), z.string(), StageName, z.string(), z.string()])),
+  z.array(z.tuple([z.string(), z.string(), StageName, z.string(), z.string(), z.string()])),
   z.array(z.string()),
   z.number().nullish(),
 ]);
@@ -198,6 +198,11 @@ export class Lanes {
     return this.#change([...new Set(lanes)].map((lane) => ({ lane, decide: wake })));
   }
 
+  /** For lanes that an urgent deploy depends on. */
+  hurry(lanes: readonly string[]): Promise<void> {
+    return this.#change(lanes.map((lane) => ({ lane, decide: hurry })));
+  }
+
   /** Gives any of these lanes that is free to the deploy whose turn it is. */
   settle(lanes: readonly string[]): Promise<void> {
     return this.#change([...new Set(lanes)].map((lane) => ({ lane, decide: () => {} })));
@@ -208,12 +213,13 @@ export class Lanes {
       await this.store.keyspace.run(scripts.sweep, quietMs),
     );
     return {
-      quiet: quiet.map(([id, queues, stage, lane, place]) => ({
+      quiet: quiet.map(([id, queues, stage, lane, place, rank]) => ({
         id,
         queues,
         stage,
         lane,
         isAside: place === "aside",
+        isUrgent: rank === "urgent",
       })),
       dueLanes,
       nextDueMs: nextDueMs ?? undefined,
@@ -239,6 +245,7 @@ export class Lanes {
     if (added.length > 0) this.store.keyspace.gatherWrites();
     await Promise.allSettled([
       ...added.map((job) => this.queues.add(job)),
+      ...changes.flatMap(({ jobsToHurry }) => jobsToHurry.map((job) => this.queues.hurry(job))),
       ...changes.flatMap(({ jobsToRemove }) => jobsToRemove.map((job) => this.queues.removeJob(job))),
       this.wake(woken),
     ]);

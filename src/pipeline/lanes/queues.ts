@@ -1,4 +1,5 @@
 import { Queue } from "bullmq";
+import type { PoolStatus } from "../../model/deploy.ts";
 import type { StageName } from "../../model/kinds.ts";
 import type { Keyspace } from "../../store/redis/keyspace.ts";
 
@@ -11,6 +12,13 @@ export interface Job {
   /** The deploy's. */
   id: string;
 }
+
+export interface RankedJob extends Job {
+  isUrgent: boolean;
+}
+
+/** BullMQ runs the jobs that have no priority before all that have one. */
+const priorities = { urgent: 0, routine: 1 };
 
 export interface JobData {
   deploy: string;
@@ -54,8 +62,27 @@ export class Queues {
   }
 
   /** Does nothing if that job exists, so a hand-over may be repeated. */
-  async add({ queues, stage, id }: Job): Promise<void> {
-    await this.queue(stage, queues).add(stage, { deploy: id }, { jobId: jobId(id, stage) });
+  async add({ queues, stage, id, isUrgent }: RankedJob): Promise<void> {
+    const priority = priorities[isUrgent ? "urgent" : "routine"];
+    await this.queue(stage, queues).add(stage, { deploy: id }, { jobId: jobId(id, stage), priority });
+  }
+
+  /** Makes a routine job urgent. */
+  async hurry({ queues, stage, id }: Job): Promise<void> {
+    const job = await this.queue(stage, queues).getJob(jobId(id, stage));
+    if (job?.priority) await job.changePriority({ priority: priorities.urgent });
+  }
+
+  /** How many jobs of a stage are in each state, and for how long the oldest has been queued. */
+  async depth(stage: StageName): Promise<Pick<PoolStatus, "queued" | "active" | "waiting" | "oldestMs">> {
+    const queue = this.queue(stage);
+    const [counts, heads] = await Promise.all([
+      queue.getJobCounts("waiting", "prioritized", "active", "delayed"),
+      queue.getJobs(["waiting", "prioritized"], 0, 0, true),
+    ]);
+    const { waiting: urgent = 0, prioritized: routine = 0, active = 0, delayed: waiting = 0 } = counts;
+    const ages = heads.map((job) => (job ? Date.now() - (job.processedOn ?? job.timestamp) : 0));
+    return { queued: urgent + routine, active, waiting, oldestMs: Math.max(0, ...ages) };
   }
 
   /** Does nothing to a job that is running. */

@@ -170,15 +170,11 @@ export class RedisClient implements Client {
 
   async #pool(stage: StageName): Promise<PoolStatus> {
     const { queues, signals } = this.backend;
-    const queue = queues.queue(stage);
-    const [workers, counts, [oldest]] = await Promise.all([
+    const [workers, depth] = await Promise.all([
       signals.attendance(`${queues.name}:${stage}`),
-      queue.getJobCounts("waiting", "active", "delayed"),
-      queue.getJobs("waiting", 0, 0, true),
+      queues.depth(stage),
     ]);
-    const { waiting: queued = 0, active = 0, delayed: waiting = 0 } = counts;
-    const oldestMs = oldest ? Math.max(0, Date.now() - (oldest.processedOn ?? oldest.timestamp)) : 0;
-    return { stage, workers, queued, active, waiting, oldestMs };
+    return { stage, workers, ...depth };
   }
 
   async #explained<T>(work: () => Promise<T>): Promise<T> {

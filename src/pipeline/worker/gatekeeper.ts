@@ -13,6 +13,7 @@ import { isCorrection } from "../lanes/releases.ts";
 import { adopt, newsFor } from "../lanes/transitions/adopt.ts";
 import { admit } from "../lanes/transitions/steps.ts";
 import { resumeIfAsked } from "../lanes/transitions/suspension.ts";
+import { isUrgent } from "../lanes/urgency.ts";
 
 /** Puts one run's questions to the gates. Whatever stops the deploy is thrown as `StoppedAtGate`. */
 export class Gatekeeper {
@@ -35,7 +36,10 @@ export class Gatekeeper {
     const { stages } = kindOf(record);
     if (record.stage === stages[0]) {
       this.#dependencies = await this.#readDependencies();
-      stopAt(this.#ask("start", lane));
+      const answer = this.#ask("start", lane);
+      if (answer?.answer === "hold" && isUrgent(record, lane))
+        await this.parts.lanes.hurry([...this.#dependencies.values()].flat().map(({ name }) => name));
+      stopAt(answer);
     }
     if (record.stage === "apply") stopAt(this.#ask("write", lane));
   }

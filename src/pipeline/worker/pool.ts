@@ -5,7 +5,9 @@ import type { Logger } from "pino";
 import { ClaimLostError, messageOf } from "../../model/errors.ts";
 import type { StageName } from "../../model/kinds.ts";
 import type { JobData } from "../lanes/queues.ts";
+import { Hosts } from "./hosts.ts";
 import type { Runner } from "./runner.ts";
+import { Slots } from "./slots.ts";
 
 export interface PoolOptions {
   stage: StageName;
@@ -22,9 +24,12 @@ export interface PoolOptions {
 export class Pool {
   readonly #worker: Worker<JobData>;
   readonly #running = new Map<AbortController, Job<JobData>>();
+  readonly #slots: Slots;
+  readonly #hosts = new Hosts();
 
   constructor(private readonly options: PoolOptions) {
     const { stage, redis, prefix, concurrency, lockMs, logger } = options;
+    this.#slots = new Slots(concurrency, (runs) => this.#allow(runs));
     this.#worker = new Worker<JobData>(stage, (job, token) => this.#process(job, token), {
       connection: redis,
       prefix,
@@ -49,7 +54,7 @@ export class Pool {
   }
 
   resize(concurrency: number): void {
-    this.#worker.concurrency = concurrency;
+    this.#slots.resize(concurrency);
   }
 
   cancel(deploy: string): void {
@@ -70,16 +75,26 @@ export class Pool {
     const controller = new AbortController();
     this.#running.set(controller, job);
     try {
-      const delayMs = await this.options.runner.run(job.data.deploy, controller.signal);
+      const { signal } = controller;
+      const share = { slot: await this.#slots.take(signal), slots: this.#slots, hosts: this.#hosts };
+      const delayMs = await this.options.runner.run(job.data.deploy, signal, share);
       if (delayMs === undefined) return;
       // Waiting holds no slot, and spends none of BullMQ's attempts.
       await job.moveToDelayed(Date.now() + delayMs, token);
       throw new DelayedError();
     } finally {
       this.#running.delete(controller);
-      // Stops whatever a failed stage left in flight.
+      // Frees the slot, and stops whatever a failed stage left in flight.
       controller.abort(new ClaimLostError("The run has ended."));
     }
+  }
+
+  #allow(runs: number): void {
+    const worker = this.#worker;
+    const hasGrown = runs > worker.concurrency;
+    worker.concurrency = runs;
+    // A full BullMQ worker looks at its concurrency again only when a job ends, or when it is resumed.
+    if (hasGrown && !worker.closing) Promise.allSettled([worker.pause(true), worker.resume()]);
   }
 
   #abort(matches: (job: Job<JobData>) => boolean): void {

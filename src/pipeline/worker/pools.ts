@@ -6,6 +6,7 @@ import { messageOf } from "../../model/errors.ts";
 import type { StageName } from "../../model/kinds.ts";
 import type { Programs } from "../../programs/programs.ts";
 import type { Backend } from "../backend.ts";
+import { keepTrimming } from "./disk-cache.ts";
 import { Pool } from "./pool.ts";
 import { Runner } from "./runner.ts";
 import { stageTable } from "./stage-table.ts";
@@ -25,7 +26,8 @@ export class Pools {
   readonly #configured = new Map<Pool, StageName>();
   readonly #clusters = new Clusters();
   #nextSweep: { at: number; timer: NodeJS.Timeout } | undefined;
-  #isClosed = false;
+  readonly #closing = new AbortController();
+  #trimming: Promise<void> | undefined;
 
   constructor(
     private readonly backend: Backend,
@@ -57,6 +59,7 @@ export class Pools {
       logger,
     });
     this.#pools.push(pool);
+    if (stage === "fetch") this.#trimming ??= keepTrimming(this.options, this.#closing.signal);
     if (concurrency === undefined) this.#configured.set(pool, stage);
     await signals.listen("cancelled", undefined, (id) => pool.cancel(id));
     await pool.ready();
@@ -70,15 +73,15 @@ export class Pools {
   }
 
   async close(graceMs: number): Promise<void> {
-    this.#isClosed = true;
+    this.#closing.abort();
     clearTimeout(this.#nextSweep?.timer);
     await Promise.all(this.#pools.map((pool) => pool.close(graceMs)));
-    await this.#clusters.close();
+    await Promise.all([this.#clusters.close(), this.#trimming]);
   }
 
   #sweepWithin(ms: number): void {
     const at = performance.now() + ms;
-    if (this.#isClosed || (this.#nextSweep && this.#nextSweep.at <= at)) return;
+    if (this.#closing.signal.aborted || (this.#nextSweep && this.#nextSweep.at <= at)) return;
     clearTimeout(this.#nextSweep?.timer);
     this.#nextSweep = { at, timer: setTimeout(() => this.#sweep(), Math.min(ms, this.#sweepEveryMs())) };
   }

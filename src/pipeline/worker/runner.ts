@@ -9,6 +9,7 @@ import { restoreAfterFailure } from "../requests/restoring.ts";
 import { keepDeployedSources } from "./deployed-sources.ts";
 import { reportDrift } from "./drift-report.ts";
 import { Gatekeeper } from "./gatekeeper.ts";
+import type { PoolShare } from "./host-calls.ts";
 import { indexPlaceholders } from "./placeholders.ts";
 import { StageRun, type WorkerParts } from "./stage-run.ts";
 import type { BoundStage, Finished } from "./stage-table.ts";
@@ -26,13 +27,13 @@ export class Runner {
   ) {}
 
   /** Gives the delay after which to run the same job again, or nothing if the job is over. */
-  async run(id: string, signal: AbortSignal): Promise<number | undefined> {
+  async run(id: string, signal: AbortSignal, share: PoolShare): Promise<number | undefined> {
     const claim = await this.parts.lanes.claim(id, this.stage);
     if (!claim) return undefined;
-    const run = new StageRun(this.parts, claim, this.stage, signal);
+    const run = new StageRun(this.parts, claim, this.stage, signal, share);
     run.log("debug", `Running ${this.stage}.`);
     const verdict = await this.#attempt(run).catch((error) => this.#judge(run, error));
-    await run.releaseLeases();
+    await run.hostCalls.end();
     try {
       return await this.#record(run, verdict);
     } catch (error) {

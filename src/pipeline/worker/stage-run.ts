@@ -4,7 +4,7 @@ import type { Logger } from "pino";
 import { z } from "zod";
 import type { Config } from "../../config/config.ts";
 import { readableSecrets } from "../../config/secret.ts";
-import type { Cluster } from "../../kube/cluster.ts";
+import type { Caller, Cluster } from "../../kube/cluster.ts";
 import type { OpenOptions } from "../../kube/clusters.ts";
 import type { LogLine } from "../../model/deploy.ts";
 import { Busy, MissingBlobError, PermanentError } from "../../model/errors.ts";
@@ -24,7 +24,9 @@ import type { Fields } from "../lanes/record.ts";
 import { effectOf } from "../lanes/record.ts";
 import type { Records } from "../lanes/records.ts";
 import { endHold, type Report, type Step } from "../lanes/transitions/steps.ts";
+import { isUrgent } from "../lanes/urgency.ts";
 import type { Gatekeeper } from "./gatekeeper.ts";
+import { HostCalls, type PoolShare } from "./host-calls.ts";
 
 export interface WorkerParts {
   store: Store;
@@ -44,10 +46,10 @@ const maxLineLength = 16_000;
 export class StageRun {
   readonly config: Config;
   readonly secrets: SecretMask;
+  readonly hostCalls: HostCalls;
   /** Present once the spec has been read. */
   gates: Gatekeeper | undefined;
   readonly #logger: Logger;
-  readonly #leases = new Map<string, Promise<Lease>>();
   readonly #warnings: Set<string>;
   #progress: Progress = {};
   #noted: Fields = {};
@@ -59,12 +61,17 @@ export class StageRun {
     readonly claim: Claim,
     readonly stage: StageName,
     readonly signal: AbortSignal,
+    share: PoolShare,
   ) {
     const { id, terms, warnings } = claim.record;
     this.config = parts.config();
     this.secrets = new SecretMask(readableSecrets(this.config.secrets));
     this.#logger = parts.logger.child({ deploy: id, app: terms.app, target: terms.target, stage });
     this.#warnings = new Set(warnings);
+    this.hostCalls = new HostCalls(share, {
+      take: (name, limit) => this.#take(name, limit),
+      onAdmitted: (name) => this.endHold(name),
+    });
   }
 
   now(): number {
@@ -115,7 +122,7 @@ export class StageRun {
       save: async (checkpoint) => {
         await Promise.all([this.save({ checkpoint }), this.#checkClaim()]);
       },
-      hold: (name, limit) => this.#hold(name, limit),
+      callHost: (name, limit, work) => this.hostCalls.call(name, limit, work),
       cluster: () => {
         cluster ??= this.#cluster(spec);
         return cluster;
@@ -125,8 +132,7 @@ export class StageRun {
         try {
           return await use(opened);
         } finally {
-          (await this.#leases.get(opened.limitName))?.release();
-          this.#leases.delete(opened.limitName);
+          this.hostCalls.leave(opened.limitName);
         }
       },
     };
@@ -173,13 +179,6 @@ export class StageRun {
     await this.parts.lanes.transact(this.claim, (change) => endHold(change, record.id));
     // The hold stays on this copy, since a limit's back-off goes on from it.
     Object.assign(record, { state: "running", waitingFor: undefined });
-  }
-
-  async releaseLeases(): Promise<void> {
-    for (const taken of await Promise.allSettled(this.#leases.values())) {
-      if (taken.status === "fulfilled") taken.value.release();
-    }
-    this.#leases.clear();
   }
 
   async #checkClaim(): Promise<void> {
@@ -263,30 +262,28 @@ export class StageRun {
     this.log("warn", message);
   }
 
-  async #hold(name: string, limit: number): Promise<void> {
-    const lease = this.#leases.get(name) ?? this.#take(name, limit);
-    this.#leases.set(name, lease);
-    await lease;
-  }
-
   async #take(name: string, limit: number): Promise<Lease> {
-    const lease = await this.parts.store.leases.take(name, limit);
-    if (!lease) throw new Busy(`${name}, which is at its limit of ${limit}`, undefined, name);
-    await this.endHold(name).catch((error: unknown) => {
-      lease.release();
-      throw error;
-    });
-    return lease;
+    const { record, lane } = this.claim;
+    const lease = await this.parts.store.leases.take(
+      name,
+      limit,
+      isUrgent(record, lane) ? record.id : undefined,
+    );
+    if (lease) return lease;
+    throw new Busy(`${name}, which is at its limit of ${limit}`, undefined, name);
   }
 
   async #cluster({ cluster: name, remote }: AppSpec): Promise<Cluster> {
-    const { config, signal, secrets } = this;
+    const { config, signal, secrets, hostCalls } = this;
     const settings = config.clusters.get(name);
     if (!settings) throw new PermanentError(`This worker's config has no cluster ${JSON.stringify(name)}.`);
-    const lease = (host: Cluster): Promise<Lease> =>
-      this.#take(host.limitName, (config.clusters.get(host.name) ?? settings).concurrency);
-    const cluster = await this.parts.openCluster(name, config, { remote, signal, secrets, lease });
-    await this.#hold(cluster.limitName, settings.concurrency);
-    return cluster;
+    const callHost: OpenOptions["callHost"] = ({ name, limitName }, work) =>
+      hostCalls
+        .call(limitName, (config.clusters.get(name) ?? settings).concurrency, work)
+        .finally(() => hostCalls.leave(limitName));
+    const cluster = await this.parts.openCluster(name, config, { remote, signal, secrets, callHost });
+    const call: Caller = (work) => hostCalls.call(cluster.limitName, settings.concurrency, work);
+    await hostCalls.admit(cluster.limitName, settings.concurrency);
+    return cluster.through(call);
   }
 }

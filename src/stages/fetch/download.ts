@@ -25,13 +25,15 @@ export async function download(address: string, run: FetchRun): Promise<Buffer> 
 }
 
 /** One request. Gives the body, or where it redirects to. */
-export async function get(
+export function get(url: URL, credentials: HostCredentials, run: FetchRun): Promise<Buffer | URL> {
+  return run.callHost(url.host, () => send(url, credentials, run));
+}
+
+async function send(
   url: URL,
   { authorization, ca }: HostCredentials,
-  run: FetchRun,
+  { context, limits }: FetchRun,
 ): Promise<Buffer | URL> {
-  const { context, limits } = run;
-  await run.hold(url.host);
   const tls = { timeout: limits.silenceMs, ...(ca ? { ca: await readCa(ca) } : {}) };
   const dispatcher = new EnvHttpProxyAgent({ connect: tls, requestTls: tls });
   try {

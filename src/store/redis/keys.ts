@@ -34,6 +34,7 @@ export const keyNames = [
   "tallies",
   "idempotency",
   "lease",
+  "lease-reservations",
   "paused",
 ] as const;
 

@@ -52,11 +52,11 @@ test("holds a lease on the Secret's cluster only while it reads, and gives the o
   const { config, clusters, store, admin } = await fleet();
   await store({ config: admin });
   const events: string[] = [];
-  const lease = async ({ limitName }: { limitName: string }) => {
+  const callHost = ({ limitName }, work) => {
     events.push(`take ${limitName}`);
-    return { release: () => void events.push("release") };
+    return work().finally(() => events.push("release"));
   };
-  const edge = await clusters.open("edge", config, { lease });
+  const edge = await clusters.open("edge", config, { callHost });
   expect([...events, edge.limitName]).toEqual(["take cluster/hub", "release", "cluster/edge"]);
 });
 

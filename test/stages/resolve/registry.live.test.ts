@@ -258,16 +258,16 @@ describe("the tag cache", () => {
     const registry = await repository();
     registry.intercept = (_, response) => answer(response, 429, {}, { "retry-after": "7" }) ?? true;
     const { resolve } = await resolver();
-    const hold = vi.fn(async () => {});
+    const callHost = vi.fn((_name, _limit, work) => work());
     const web = [
       deployment("web", { a: placeholder(`${registry.image}-a`), b: placeholder(`${registry.image}-b`) }),
     ];
     const pause = `registry/${registry.host}`;
-    await expect(resolve(web, { config: registry.config, context: { hold } })).rejects.toMatchObject({
+    await expect(resolve(web, { config: registry.config, context: { callHost } })).rejects.toMatchObject({
       pause,
       retryAfterMs: 7000,
     });
-    expect(hold.mock.calls).toEqual([[pause, 8]]);
+    expect(callHost.mock.calls).toEqual([[pause, 8, expect.any(Function)]]);
     expect(registry.requests).toHaveLength(1);
   });
 

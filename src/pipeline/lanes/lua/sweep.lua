@@ -9,10 +9,11 @@ redis.call("XTRIM", key("events"), "MINID", "~", now - maxEventAgeMs)
 
 local quiet = {}
 for _, id in ipairs(redis.call("ZRANGEBYSCORE", key("unfinished"), "-inf", now - args[1], "LIMIT", 0, 500)) do
-  local queues, stage, lane, startedAt = unpack(redis.call("HMGET", key("deploy", id), "queues", "stage", "lane", "startedAt"))
+  local queues, stage, lane, startedAt, automatic =
+    unpack(redis.call("HMGET", key("deploy", id), "queues", "stage", "lane", "startedAt", "automatic"))
   if stage then
     redis.call("ZADD", key("unfinished"), now, id)
-    table.insert(quiet, {id, queues, stage, lane, startedAt and "started" or "aside"})
+    table.insert(quiet, {id, queues, stage, lane, startedAt and "started" or "aside", automatic and "routine" or "urgent"})
   else
     redis.call("ZREM", key("unfinished"), id)
   end

@@ -1,10 +1,11 @@
 import { refusalAtSubmission } from "../../gates/gates.ts";
 import { goesAheadOf } from "../../gates/giving-way.ts";
 import type { LaneChange } from "../change.ts";
-import { isInterruptible } from "../hold.ts";
-import { type Aside, asideIn, headOf, isLater } from "../lane.ts";
+import { isByGate, isInterruptible } from "../hold.ts";
+import { type Aside, asideIn, headOf, isLater, unfinishedIn } from "../lane.ts";
 import { type DeployHead, kindOf } from "../record.ts";
 import { isCorrection, lastWriter } from "../releases.ts";
+import { isUrgent } from "../urgency.ts";
 import { end, endingOf, leaveLane } from "./end.ts";
 import { trimHistory } from "./history.ts";
 
@@ -96,6 +97,15 @@ export function wake(change: LaneChange): void {
   const { aside, name } = change.lane;
   change.commands.addFor("ZREM", ["wakes"], name);
   if (aside.length > 0) change.updateLane({ aside: aside.map(({ id }) => ({ id, awaits: "turn" })) });
+}
+
+/** Makes the lane's unfinished deploys urgent. Those that are held ask their gates again, and so pass that on. */
+export function hurry(change: LaneChange): void {
+  const { lane } = change;
+  if (unfinishedIn(lane).every((deploy) => isUrgent(deploy, lane))) return;
+  change.updateLane({ awaitedAt: change.now });
+  change.hurryActive();
+  if (asideIn(lane).some(({ hold }) => isByGate(hold))) wake(change);
 }
 
 export function supersede(change: LaneChange, deploy: DeployHead, { id: by }: DeployHead): void {

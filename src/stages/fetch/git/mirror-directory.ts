@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { lstat, mkdir, readdir, readFile, rename, rm, utimes, writeFile } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { sha256 } from "../../../model/digest.ts";
 import type { Programs } from "../../../programs/programs.ts";
@@ -21,6 +21,20 @@ const config = `[core]
 
 /** Git's own threshold for `gc --auto`. */
 const maxPacks = 50;
+
+/** Each fetch keeps a file of this prefix in the mirror, and touches it for as long as its process lives. */
+const markPrefix = "fetching-";
+const markLifeMs = 60_000;
+
+/** What git leaves below `objects` when a fetch or a repack is cut off. */
+const leftover = /(?:^|\/)(?:tmp_|\.tmp-)[^/]*$|\.(?:keep|temp)$/;
+
+/** Nothing if another process has removed the file. */
+export function unlessGone<T>(work: Promise<T>): Promise<T | undefined> {
+  return work.catch((error: NodeJS.ErrnoException) =>
+    error.code === "ENOENT" ? undefined : Promise.reject(error),
+  );
+}
 
 /** A bare repository that serves as a cache. */
 export class MirrorDirectory {
@@ -45,7 +59,55 @@ export class MirrorDirectory {
     const trash = `${this.path}.${randomUUID()}`;
     // If this fails, another process was first.
     await rename(this.path, trash).catch(() => {});
-    await rm(trash, { recursive: true, force: true, maxRetries: 3 });
+    await new MirrorDirectory(trash).erase();
+  }
+
+  /** Only for a directory that no process reads. */
+  erase(): Promise<void> {
+    return rm(this.path, { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  async noteUse(): Promise<void> {
+    await touch(this.path);
+  }
+
+  async usedAt(): Promise<number | undefined> {
+    return (await unlessGone(lstat(this.path)))?.mtimeMs;
+  }
+
+  /** What it takes on the disk. */
+  async bytes(): Promise<number> {
+    const files = await Promise.all((await this.#below(".")).map((file) => unlessGone(lstat(file))));
+    return files.reduce((sum, file) => sum + (file?.blocks ?? 0) * 512, 0);
+  }
+
+  /** Tells all processes that git writes here, until the function that it gives is called. */
+  async mark(): Promise<() => Promise<void>> {
+    const mark = join(this.path, markPrefix + randomUUID());
+    await writeFile(mark, "");
+    const renewal = setInterval(() => Promise.all([touch(mark), this.noteUse()]), markLifeMs / 6).unref();
+    return () => {
+      clearInterval(renewal);
+      return rm(mark, { force: true });
+    };
+  }
+
+  /** Whether a fetch is under way, or its process was killed. */
+  async isMarked(): Promise<boolean> {
+    return (await this.#marks()).length > 0;
+  }
+
+  /** Removes what failed fetches left. That cannot be told from the files of a running fetch, so it waits for none to run. */
+  async removeLeftovers(): Promise<void> {
+    // Listed before the marks are read, so that the files of a fetch that begins meanwhile are not among them.
+    const files = (await this.#below("objects")).filter((file) => leftover.test(file));
+    const refs = await this.#below("refs/incoming");
+    const marks = await this.#marks();
+    for (const mark of marks) {
+      const renewedAt = (await unlessGone(lstat(mark)))?.mtimeMs ?? 0;
+      if (Date.now() - renewedAt < markLifeMs) return;
+    }
+    for (const path of [...files, ...refs, ...marks]) await rm(path, { recursive: true, force: true });
   }
 
   /**
@@ -73,4 +135,20 @@ export class MirrorDirectory {
     if (files.filter((file) => file.endsWith(".pack")).length <= maxPacks) return;
     await programs.run("git", ["--git-dir", this.path, "gc", "--auto", "--quiet"], { timeoutMs, signal });
   }
+
+  async #marks(): Promise<string[]> {
+    const names = (await unlessGone(readdir(this.path))) ?? [];
+    return names.filter((name) => name.startsWith(markPrefix)).map((name) => join(this.path, name));
+  }
+
+  async #below(directory: string): Promise<string[]> {
+    const path = join(this.path, directory);
+    return ((await unlessGone(readdir(path, { recursive: true }))) ?? []).map((name) => join(path, name));
+  }
+}
+
+/** If this fails, the mirror is gone or is evicted too soon. Either way it is fetched again. */
+function touch(path: string): Promise<void> {
+  const now = new Date();
+  return utimes(path, now, now).catch(() => {});
 }

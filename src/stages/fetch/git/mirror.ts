@@ -10,7 +10,7 @@ import { fetchError } from "./failures.ts";
 import type { MirrorDirectory } from "./mirror-directory.ts";
 import type { GitObject } from "./object-reader.ts";
 import { isCommitId, ObjectStore, type Repository } from "./repository.ts";
-import { transfer } from "./transport.ts";
+import { type Failed, transfer } from "./transport.ts";
 
 const Lookup = z.object({ commit: z.string().optional(), startedAt: z.number() });
 
@@ -63,7 +63,8 @@ export class Mirror implements Repository {
       await this.#discard(run);
       return fetchAndRead();
     };
-    return (await read()) ?? this.#inTurn(restore);
+    // To wait for another run's fetch is to wait for the host too.
+    return (await read()) ?? run.callHost(this.url.host, () => this.#inTurn(restore));
   }
 
   async #lookUp(ref: string, run: FetchRun): Promise<string | undefined> {
@@ -78,18 +79,29 @@ export class Mirror implements Repository {
   /** Gives the ids that the refs point at, or nothing if the server lacks one. */
   async #fetch(refs: readonly string[], run: FetchRun, mayRebuild = true): Promise<string[] | undefined> {
     const { directory, url } = this;
+    await onDisk(directory.create());
+    const unmark = await onDisk(directory.mark());
+    const outcome = await this.#receive(refs, run).finally(async () => {
+      // What cannot be removed now goes when the cache is next trimmed.
+      await unmark()
+        .then(() => directory.removeLeftovers())
+        .catch(() => {});
+    });
+    if (Array.isArray(outcome)) return outcome;
+    if (outcome.failure === "no-such-ref") return undefined;
+    if (outcome.failure !== "damaged" || !mayRebuild) throw fetchError(outcome.failure, url, outcome.stderr);
+    await this.#discard(run);
+    return this.#fetch(refs, run, false);
+  }
+
+  async #receive(refs: readonly string[], run: FetchRun): Promise<string[] | Failed> {
+    const { directory, url } = this;
     const { programs } = this.services;
     const incoming = `refs/incoming/${randomUUID()}`;
     const refspecs = refs.map((ref) => `${ref}:${incoming}/${ref.endsWith("*") ? ref : sha256(ref)}`);
-    await onDisk(directory.create());
     const failed = await transfer({ programs, gitDirectory: directory.path, url, refspecs }, run);
     this.#objects.reset();
-    if (failed?.failure === "no-such-ref") return undefined;
-    if (failed?.failure === "damaged" && mayRebuild) {
-      await this.#discard(run);
-      return this.#fetch(refs, run, false);
-    }
-    if (failed) throw fetchError(failed.failure, url, failed.stderr);
+    if (failed) return failed;
     const tips = await onDisk(directory.adopt(incoming));
     if (tips.length === 0 && refs !== everyRef)
       throw new TransientError("The git mirror was replaced while in use.");

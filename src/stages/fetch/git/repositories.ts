@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import {
@@ -8,7 +7,6 @@ import {
   type NetworkUrl,
   submoduleUrl,
 } from "../../../formats/git-url.ts";
-import { sha256 } from "../../../model/digest.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import type { DirectoryNode } from "../../../sources/source-tree.ts";
 import type { Services } from "../../stage.ts";
@@ -16,7 +14,8 @@ import type { FetchRun } from "../fetch-run.ts";
 import { type CommitObjects, commitTree, parseCommit, parseTree, type TreeEntry } from "./commit-tree.ts";
 import { findGitDirectory, LocalRepository } from "./local-repository.ts";
 import { Mirror } from "./mirror.ts";
-import { MirrorDirectory } from "./mirror-directory.ts";
+import { MirrorCache } from "./mirror-cache.ts";
+import type { MirrorDirectory } from "./mirror-directory.ts";
 import { isCommitId, type Repository } from "./repository.ts";
 
 const Revision = z.object({ commit: z.string(), resolvedAt: z.number() });
@@ -80,6 +79,7 @@ export class Repositories {
 
   async checkout(url: GitUrl, commit: string, run: FetchRun): Promise<Checkout> {
     const repository = this.#repository(url);
+    if (url.protocol !== "file") await this.#mirrorDirectory(url).noteUse();
     const read = async (id: string, maxBytes: number): Promise<Buffer | undefined> => {
       const object = await repository.read(id, maxBytes, commit, run);
       if (object) return object.content;
@@ -143,9 +143,7 @@ export class Repositories {
   }
 
   #mirrorDirectory(url: NetworkUrl): MirrorDirectory {
-    return new MirrorDirectory(
-      join(this.services.cacheDirectory, "git", sha256(formatGitUrl(url)).slice(0, 32)),
-    );
+    return new MirrorCache(this.services.cacheDirectory).directoryOf(formatGitUrl(url));
   }
 }
 

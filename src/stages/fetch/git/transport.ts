@@ -43,8 +43,7 @@ export async function transfer(request: Transfer, run: FetchRun): Promise<Failed
   let { url } = request;
   let credentials = credentialsFor(url, run.context);
   for (let hops = 0; ; hops++) {
-    await run.hold(url.host);
-    const failed = await fetchWith({ ...request, url }, credentials, run);
+    const failed = await run.callHost(url.host, () => fetchWith({ ...request, url }, credentials, run));
     if (failed?.failure !== "redirect" || hops === maxRedirects) return failed;
     const next = await redirectOf(url, credentials, run);
     const sameOrigin = next.protocol === url.protocol && next.host === url.host;

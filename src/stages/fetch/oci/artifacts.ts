@@ -38,10 +38,10 @@ export class Artifacts {
   /** A client that takes the registry's lease when it first sends something. */
   async client(repository: Repository, { context }: FetchRun): Promise<RepositoryClient> {
     const client = await this.registries.open(repository, context);
-    const request: RepositoryClient["request"] = async (target, message) => {
-      await context.hold(registryLimitName(repository.host), client.concurrency);
-      return client.request(target, message);
-    };
+    const request: RepositoryClient["request"] = (target, message) =>
+      context.callHost(registryLimitName(repository.host), client.concurrency, () =>
+        client.request(target, message),
+      );
     return { ...client, request };
   }
 
