@@ -5,6 +5,7 @@ import { packageDirectory } from "../src/programs/directories.ts";
 import { pinnedChart } from "./chart.ts";
 import { appsPage, openDashboards } from "./dashboard.ts";
 import { fleet } from "./fleet.ts";
+import { manyObjects } from "./many-objects.ts";
 import { formatRow, type Row, tableHead } from "./measure.ts";
 import { monorepo } from "./monorepo.ts";
 import { neighbours } from "./neighbours.ts";
@@ -40,6 +41,7 @@ const scenarios: Record<string, Scenario> = {
   "scale-out": scaleOut,
   "scale-up": scaleUp,
   sizes: (_, runs) => sizes(runs),
+  "many-objects": manyObjects,
   soak,
   start: (_, runs) => start(runs),
   waiting: (_, runs) => waiting(runs),

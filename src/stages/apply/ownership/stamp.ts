@@ -1,6 +1,7 @@
 import { ownerOf } from "../../../inventory/signature.ts";
 import { ApiError, isNotFound } from "../../../kube/errors.ts";
 import type { ApplyRun } from "../apply-run.ts";
+import { inParallel } from "../in-parallel.ts";
 import { readExisting } from "../plan/leftovers.ts";
 import { keyOf } from "../plan/plan.ts";
 import { isOurs } from "./claims.ts";
@@ -15,7 +16,7 @@ export async function stampThreatened(run: ApplyRun): Promise<void> {
     ({ key, ref, live }) => (wanted.has(key) && !ownerOf(live)) || isOurs(run, ref, live, inventory.current),
   );
   await context.checkClaim();
-  const stamps = found.map(async ({ ref }) => {
+  const stamps = inParallel(found, async ({ ref }) => {
     try {
       // Under a manager of its own, the stamp is no part of what later applies compare or remove.
       await cluster.patch(ref, patch, { manager: "towline-fence", metadataOnly: true, signal });

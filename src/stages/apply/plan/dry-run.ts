@@ -15,7 +15,7 @@ export interface DryRunResult {
   /** `reclaimed`: the values are right, but someone else has become the owner of some. */
   effect: "created" | "updated" | "replaced" | "reclaimed" | "unchanged";
   /** What the API server would store, if it could tell. */
-  next?: JsonMap;
+  next?: JsonMap | undefined;
   /** Fields differ that are still Towline's, which a hand edit would have taken from it. So a deploy has set them. */
   isRewritten?: boolean;
 }

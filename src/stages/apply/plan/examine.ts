@@ -2,6 +2,7 @@ import { type JsonMap, valueAt } from "../../../model/json.ts";
 import { releases } from "../../../model/kinds.ts";
 import type { KubeObject } from "../../../model/object.ts";
 import type { ApplyRun } from "../apply-run.ts";
+import { inParallel } from "../in-parallel.ts";
 import { isJob, isShared } from "../object-kinds.ts";
 import { explained, throwTogether } from "../refusals.ts";
 import { fingerprintOf, outgoing } from "../steps/outgoing.ts";
@@ -42,9 +43,10 @@ export async function examine(
   // A lone write that is refused leaves the app as it was, just as its dry-run would.
   const lone = !preview && suspects.length === 1 && run.hooks.length === 0;
   const attempts = await Promise.all(
-    suspects.map(async ({ object, suspicion }): Promise<Attempt> => {
+    inParallel(suspects, async ({ object, suspicion }): Promise<Attempt> => {
       try {
-        return { object, result: await dryRunOrSkip(run, object, lone && suspicion === "changed") };
+        const result = await dryRunOrSkip(run, object, lone && suspicion === "changed");
+        return { object, result: preview ? result : { ...result, next: undefined } };
       } catch (error) {
         return { object, error };
       }

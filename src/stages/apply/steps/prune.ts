@@ -3,6 +3,7 @@ import { PermanentError } from "../../../model/errors.ts";
 import { describeIdentity } from "../../../model/identity.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import type { Unfinished } from "../checkpoint.ts";
+import { inParallel } from "../in-parallel.ts";
 import { isShared } from "../object-kinds.ts";
 import { appliedBy, managerEntries } from "../ownership/managed-fields.ts";
 import {
@@ -28,7 +29,7 @@ export async function prune(run: ApplyRun, keys: string[], drain: boolean): Prom
   for (const { ref, live } of found) run.saw(ref, live);
   await run.beforeWriting(found.filter(({ live }) => !isTerminating(live)).map(({ ref }) => ref));
   await allAnswered(
-    found.map(({ key, ref }) =>
+    inParallel(found, ({ key, ref }) =>
       run.against(ref, async (live) => live && remove(run, { key, ref, live }, inventory)),
     ),
   );

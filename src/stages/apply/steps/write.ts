@@ -6,6 +6,7 @@ import type { KubeObject } from "../../../model/object.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import type { Unfinished } from "../checkpoint.ts";
 import { diffObject } from "../diff/diff.ts";
+import { inParallel } from "../in-parallel.ts";
 import { isCrd } from "../object-kinds.ts";
 import { ownershipConflict } from "../ownership/claims.ts";
 import { managerEntries } from "../ownership/managed-fields.ts";
@@ -27,7 +28,7 @@ interface Held extends Pick<Unfinished, "reason" | "patienceMs" | "giveUp"> {
 
 export async function writeAll(run: ApplyRun, changes: readonly Change[]): Promise<Unfinished | undefined> {
   const objects = changes.map(({ key }) => run.object(key));
-  await Promise.all(objects.map((object) => run.live(object)));
+  await Promise.all(inParallel(objects, (object) => run.live(object)));
 
   const untried = changes.length > 1 ? changes.filter(({ deferred }) => deferred) : [];
   const [early] = await attemptAll(run, untried, async (object) => {
@@ -54,7 +55,7 @@ async function attemptAll(
   changes: readonly Change[],
   attempt: (object: KubeObject, change: Change) => Promise<Held | undefined>,
 ): Promise<Held[]> {
-  const attempts = changes.map(async (change): Promise<Held | undefined> => {
+  const attempts = inParallel(changes, async (change): Promise<Held | undefined> => {
     const object = run.object(change.key);
     try {
       return await attempt(object, change);
