@@ -91,7 +91,7 @@ export interface Config {
   webhooks: ReadonlyMap<SenderName, Secret[]>;
   notifications: NotificationConfig[];
   pools: Record<StageName, PoolConfig>;
-  history: { keep: number };
+  history: { keep: number; cluster: boolean };
   tagCache: { ttlMs: number };
   diskCache: { limitBytes: number };
   clusters: ReadonlyMap<string, ClusterConfig>;

@@ -68,7 +68,10 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "a
       resolve: pool("resolve", 16),
       apply: pool("apply", 16),
     },
-    history: { keep: settings.history?.keep ?? 20 },
+    history: {
+      keep: settings.history?.keep ?? 20,
+      cluster: settings.history?.cluster ?? settings.redis?.url === undefined,
+    },
     tagCache: { ttlMs: settings.tagCache?.ttl ?? 5 * 60_000 },
     diskCache: { limitBytes: settings.diskCache?.limit ?? 10 * 2 ** 30 },
     clusters: mapOf(settings.clusters, (cluster) => ({

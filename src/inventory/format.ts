@@ -71,7 +71,8 @@ export type Inventory = z.infer<typeof Inventory>;
 /** A lane as its cluster knows it. */
 export type InventoryLane = Pick<Inventory, "app" | "target">;
 
-export function inventoryLane({ app, target, implicitTarget }: AppSpec): InventoryLane {
+export function inventoryLane({ app, target, implicitTarget, copyOf }: AppSpec): InventoryLane {
+  if (copyOf) return { app, ...copyOf };
   return implicitTarget ? { app } : { app, target };
 }
 

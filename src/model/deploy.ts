@@ -165,6 +165,8 @@ export const LaneStatus = z.object({
   outranked: z
     .object({ deploy: z.string(), revision: z.string().optional(), deleted: z.boolean().optional() })
     .optional(),
+  /** The namespace where it last wrote, and whether that was `named` or left to a kubeconfig. Not in a list of all apps. */
+  home: z.object({ namespace: z.string(), named: z.boolean() }).optional(),
   /** Present while the lane is suspended. */
   suspension: Suspension.optional(),
   overrides: z.array(ImageOverride),

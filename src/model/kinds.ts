@@ -18,6 +18,7 @@ export interface KindTraits {
     | "drift" // puts changed objects back as the last release has them, and does nothing else
     | "removal"
     | "suspension" // copies the lane's suspension to its inventory
+    | "history" // adds to the lane's history what its cluster keeps and Redis lacks
     | "objects"
     | "images"
     | "files";
@@ -72,6 +73,7 @@ const table = {
     suspension: "obeys",
     role: "deployer",
   },
+  recall: { noun: "Recall", stages: apply, writes: false, purpose: "history", role: "deployer" },
   // These two do not take the lane, since they must not wait behind a deploy.
   suspend: {
     noun: "Suspension",

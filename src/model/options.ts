@@ -94,6 +94,18 @@ const kept = {
     role: "deployer",
     flag: how("--skip-upgrade-check", "install an OLM bundle that does not follow the installed one"),
   },
+  trustRelease: {
+    schema: z.boolean(),
+    takenBy: ({ purpose }) => purpose === "restore" || purpose === "removal",
+    role: "admin",
+    flag: how("--trust-release", "let a release that was read from the cluster write outside its namespace"),
+  },
+  skipHooks: {
+    schema: z.boolean(),
+    takenBy: ({ purpose }) => purpose === "removal",
+    role: "admin",
+    flag: how("--skip-hooks", "do not run the app's delete hooks"),
+  },
   /** Asks no registry unless the result depends on it. */
   simple: {
     schema: z.boolean(),

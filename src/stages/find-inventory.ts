@@ -64,7 +64,9 @@ export async function findFormerHome(
 ): Promise<string | undefined> {
   const { spec, deploy, signal } = context;
   const [cluster, lane] = [await context.cluster(), inventoryLane(spec)];
-  if (home && home.namespace !== namespace) {
+  // Two first deploys, to two namespaces, may have chosen one lane at the same moment.
+  const staysPut = spec.copyOf && deploy.kind.purpose === "source" && !deploy.options.move;
+  if (home && home.namespace !== namespace && !staysPut) {
     try {
       // Two kubeconfigs may give one name to different clusters, which the uid tells apart.
       const former = await cluster.get(inventoryRef(lane, home.namespace), { signal });

@@ -13,6 +13,7 @@ import type { LaneFacts, Writer } from "../model/writer.ts";
 import type { Programs } from "../programs/programs.ts";
 import type { Blobs } from "../store/blobs.ts";
 import type { Cache } from "../store/cache.ts";
+import type { LaneHistory } from "./lane-history.ts";
 import type { Resolved } from "./outputs.ts";
 
 /** What a process builds once and hands to each of its stages. */
@@ -33,6 +34,8 @@ export interface DeployTerms {
   options: DeployOptions;
   /** Shared by the deploys of one request to several targets, which all get one revision. */
   fleet: string | undefined;
+  /** Nothing vouches for its objects, so they may be written only in this namespace. */
+  confinedTo?: string | undefined;
   /** When the request arrived, by the pipeline's clock. */
   requestedAt: number;
   /** How an inventory is to name it. */
@@ -89,6 +92,7 @@ export interface StageContext {
   /** This worker's own config, as of this run: credentials, limits, readiness rules. */
   config: Config;
   lane: LaneMemory;
+  history: LaneHistory;
   /** Aborted on cancel and when the claim is lost. */
   signal: AbortSignal;
   /** Add each secret value before using it. Logs, warnings and errors of this run are masked with it. */

@@ -48,8 +48,18 @@ export class Sealer {
     return Buffer.concat([Buffer.of(Format.encrypted), key.id, nonce, cipher.getAuthTag(), ciphertext]);
   }
 
-  open(sealed: Buffer): Buffer {
-    if (sealed[0] === Format.plain) return inflateRawSync(sealed.subarray(1));
+  /** Whether opening it proves that someone with a key has sealed it. */
+  authenticates(sealed: Buffer): boolean {
+    return sealed[0] === Format.encrypted;
+  }
+
+  lacksKeyOf(sealed: Buffer): boolean {
+    return this.authenticates(sealed) && !this.#keys.some(({ id }) => id.equals(sealed.subarray(1, nonceAt)));
+  }
+
+  /** Throws a `RangeError` for content beyond `maxOutputLength` bytes. */
+  open(sealed: Buffer, maxOutputLength?: number): Buffer {
+    if (sealed[0] === Format.plain) return inflateRawSync(sealed.subarray(1), { maxOutputLength });
     if (sealed[0] !== Format.encrypted) {
       throw new PermanentError("Redis holds data from a newer Towline. Upgrade this process.");
     }
@@ -61,7 +71,9 @@ export class Sealer {
     }
     const decipher = createDecipheriv("aes-256-gcm", key.cipher, sealed.subarray(nonceAt, tagAt));
     decipher.setAuthTag(sealed.subarray(tagAt, ciphertextAt));
-    return inflateRawSync(Buffer.concat([decipher.update(sealed.subarray(ciphertextAt)), decipher.final()]));
+    return inflateRawSync(Buffer.concat([decipher.update(sealed.subarray(ciphertextAt)), decipher.final()]), {
+      maxOutputLength,
+    });
   }
 
   sealJson(value: unknown): Buffer {

@@ -81,6 +81,13 @@ export function stageContext(options: ContextOptions = {}) {
       lastRelease: async () => undefined,
       resumeIfAsked: async () => false,
     },
+    history: {
+      describe: () => {
+        throw new Error("Only a pipeline has a deploy to describe.");
+      },
+      lacking: async () => [],
+      add: async () => {},
+    },
     signal: new AbortController().signal,
     secrets: new SecretMask(),
     log: { debug: () => {}, info: (message) => void seen.logs.push(message) },

@@ -7,6 +7,7 @@ import { type AppFlags, addManifestFlag, addPlaceFlags } from "../flags/flags.ts
 import { examples } from "../flags/help.ts";
 import { addOptionFlags, optionsOf } from "../flags/options.ts";
 import { submitting } from "../follow/follow.ts";
+import { recallBeforeWriting } from "../follow/recall.ts";
 import { addDetachFlag, type DetachFlags, runAndReport } from "../follow/report.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { printable } from "../output/text.ts";
@@ -36,6 +37,7 @@ export function define(command: Command, terminal: Terminal): void {
       const selection = await select(session, namesOf(name, flags), flags);
       requireDeliberate(selection, flags);
       if (!flags.yes) await confirm(`Delete ${selection.app} from ${selection.target.join(", ")}?`);
+      if (!(await recallBeforeWriting(session, selection, flags))) return;
       await runAndReport(session, [submitting({ ...selection, ...optionsOf(flags, "delete") })], flags);
     }),
   );

@@ -4,6 +4,7 @@ import { addPlaceFlags, type PlaceFlags } from "../flags/flags.ts";
 import { examples } from "../flags/help.ts";
 import { addOptionFlags, optionsOf } from "../flags/options.ts";
 import { submitting } from "../follow/follow.ts";
+import { recallBeforeWriting } from "../follow/recall.ts";
 import { addDetachFlag, type DetachFlags, runAndReport } from "../follow/report.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { requireDeliberate, selectLanes } from "../select/lanes.ts";
@@ -16,7 +17,7 @@ export function define(command: Command, terminal: Terminal): void {
     .description(
       "Restore the last release that differs from the current one, and suspend the app so that the rollback holds.",
     )
-    .argument("<app>");
+    .argument("<app>", "the app; with -n and a cluster, it need not be in the config");
   addPlaceFlags(command);
   command.option("--all-targets", "every target of the app");
   addOptionFlags(command, "rollback");
@@ -29,6 +30,7 @@ export function define(command: Command, terminal: Terminal): void {
     withSession(command, terminal, async (session) => {
       const selection = await selectLanes(session, app, flags);
       requireDeliberate(selection, flags);
+      if (!(await recallBeforeWriting(session, selection, flags))) return;
       const deploys = await runAndReport(
         session,
         [submitting({ ...selection, ...optionsOf(flags, "rollback") })],

@@ -1,33 +1,32 @@
 import type { Command } from "commander";
 import type { Deploy, LaneStatus } from "../../model/deploy.ts";
 import { UsageError } from "../../model/errors.ts";
-import { addKubeconfigFlags, addTargetFlag, type KubeconfigFlags } from "../flags/flags.ts";
+import { addPlaceFlags, type PlaceFlags } from "../flags/flags.ts";
 import { examples } from "../flags/help.ts";
 import { runDeploys, submitting } from "../follow/follow.ts";
+import { lanesToShow } from "../follow/recall.ts";
 import { deployLines, driftLines, laneLines } from "../output/status.ts";
 import type { Terminal } from "../output/terminal.ts";
-import { atTargets, knownLanes, orAbsent } from "../select/known-lanes.ts";
+import { knownLanes, orAbsent } from "../select/known-lanes.ts";
 import { selectAgain } from "../select/lanes.ts";
-import { unknownApp } from "../select/selection.ts";
 import type { Session } from "../session/session.ts";
 import { withSession } from "../session/session.ts";
 
-interface Flags extends KubeconfigFlags {
-  target?: string[];
+interface Flags extends PlaceFlags {
   drift?: boolean;
   correct?: boolean;
 }
 
 export function define(command: Command, terminal: Terminal): void {
   command.argument("[app|id]", "an app or a deploy; by default, all apps");
-  addTargetFlag(command);
   command
     .option("--drift", "also compare the cluster with what was last deployed")
     .option("--correct", "with --drift, put back what differs");
-  addKubeconfigFlags(command);
+  addPlaceFlags(command);
   examples(command, {
     "towline status": "see every app at every target",
     "towline status shop --drift": "find out whether someone has edited the cluster by hand",
+    "towline status shop -n shop": "see an app that is in no config, and was deployed from another machine",
     "towline status ID": "see one deploy's stages and objects",
   });
   command.action((name: string | undefined, flags: Flags) =>
@@ -36,9 +35,7 @@ export function define(command: Command, terminal: Terminal): void {
       // The id first: a token that is for some apps is refused any other name of an app.
       const deploy = name === undefined ? undefined : await orAbsent((await session.client()).get(name));
       if (deploy) return showDeploy(session, deploy, flags);
-      const known = await knownLanes(session, name);
-      if (name !== undefined && !known) throw unknownApp(session, name, "No deploy has that id either.");
-      const lanes = atTargets(known ?? [], flags.target);
+      const lanes = await lanesToShow(session, name, flags, "No deploy has that id either.");
       if (lanes.length === 0)
         terminal.note(`${name ?? "No app"} has ${name ? "not " : ""}been deployed yet.`);
       else terminal.print(laneLines(lanes, Date.now()));

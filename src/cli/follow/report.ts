@@ -28,6 +28,26 @@ export async function runAndReport(
     );
   }
   const deploys = await runDeploys(session, submissions, { detach });
+  if (session.embedded) deploys.push(...(await followRollbacks(session, deploys)));
   session.terminal.result({ deploys }, detach ? deploys.map(({ id }) => id) : outcomeLines(deploys));
   return deploys;
+}
+
+/** Sees through what `rollback: onFailure` has begun, since no other process would. */
+async function followRollbacks(session: Session, deploys: readonly Deploy[]): Promise<Deploy[]> {
+  const client = await session.client();
+  const found = deploys
+    .filter(({ error, refused }) => error?.stage === "apply" && !refused)
+    .map(async ({ id, app, target }) =>
+      (await client.list({ app, target })).filter(
+        ({ trigger }) => trigger.kind === "failure" && trigger.by === id,
+      ),
+    );
+  const rollbacks = (await Promise.all(found)).flat();
+  if (rollbacks.length === 0) return [];
+  const { status } = session.terminal;
+  const ended = await runDeploys(session, [async () => rollbacks]);
+  // The request has failed, however its rollback ends.
+  session.terminal.status = status;
+  return ended;
 }

@@ -3,6 +3,7 @@ import type { AppSpec } from "../../model/spec/spec.ts";
 import type { AppFlags } from "../flags/flags.ts";
 import type { Session } from "../session/session.ts";
 import { specsFromSource } from "./from-source.ts";
+import { inLaneOfNamespace } from "./namespace-lanes.ts";
 import {
   checkChoice,
   describeNoApps,
@@ -25,9 +26,8 @@ export async function selectApps(
     return [await (await import("./from-manifest.ts")).selectManifest(session, flags.file, names, flags)];
   if (flags.waitState)
     throw new UsageError("--wait-state goes with -f. For other apps, set readiness in the config.");
-  const apps = flags.from
-    ? appFromSource(session, names, flags.from, flags)
-    : configuredApps(session, names, flags);
+  if (flags.from) return [await selectFromSource(session, names, flags.from, flags)];
+  const apps = configuredApps(session, names, flags);
   const chosen: Apps = new Map();
   for (const [app, specs] of apps) {
     const narrowed = await narrow(session, specs, flags);
@@ -56,7 +56,12 @@ export function namesOf(name: string | undefined, { file }: AppFlags): string[] 
   return name === undefined ? [] : [name];
 }
 
-function appFromSource(session: Session, names: readonly string[], from: string, flags: AppFlags): Apps {
+async function selectFromSource(
+  session: Session,
+  names: readonly string[],
+  from: string,
+  flags: AppFlags,
+): Promise<Selection> {
   const [name, ...others] = names;
   if (name === undefined || others.length > 0 || flags.all) {
     throw new UsageError("--from needs one name for the app, as in: towline deploy shop --from ./deploy");
@@ -66,7 +71,13 @@ function appFromSource(session: Session, names: readonly string[], from: string,
       `${name} is already an app in ${session.configFile}. Leave out --from, or choose another name.`,
     );
   }
-  return new Map([[name, specsFromSource(name, from, flags)]]);
+  const specs = specsFromSource(name, from, flags);
+  const placed = await narrow(session, specs, { ...flags, target: undefined });
+  const copies = flags.offline
+    ? placed
+    : await Promise.all(placed.map((spec) => inLaneOfNamespace(session, spec, flags)));
+  checkChoice(name, flags, [...placed, ...copies], specs);
+  return selectionOf(session, name, copies);
 }
 
 /** An app comes after those that it depends on, so that it finds their deploys submitted and waits for them. */

@@ -5,6 +5,7 @@ import type { KubeconfigFlags, PlaceFlags } from "../flags/flags.ts";
 import type { Session } from "../session/session.ts";
 import { specsWithoutSource } from "./from-source.ts";
 import { knownLanes } from "./known-lanes.ts";
+import { inLaneOfNamespace, isAt } from "./namespace-lanes.ts";
 import { chosenContext, clusterOfContext, isContext, reachAgain } from "./placement.ts";
 import {
   checkChoice,
@@ -29,19 +30,22 @@ export async function selectLanes(session: Session, app: string, flags: PlaceFla
   if (specs.length > 0) {
     checkChoice(app, flags, specs, configured);
     // With its source, a spec would stand for the app wherever it is, and not only in this namespace.
-    const inNamespace = (spec: AppSpec): AppSpec =>
-      namespace && namespace !== spec.namespace
-        ? { ...spec, namespace, source: undefined, installs: [] }
-        : spec;
-    return selectionOf(session, app, specs.map(inNamespace));
+    const inNamespace = async (spec: AppSpec): Promise<AppSpec> => {
+      if (!namespace || namespace === spec.namespace) return spec;
+      const bare = { ...spec, namespace, source: undefined, installs: [] };
+      return inLaneOfNamespace(session, bare, {}, spec.namespace ? [spec.target] : []);
+    };
+    return selectionOf(session, app, await Promise.all(specs.map(inNamespace)));
   }
   if (!namespace) return selectFromHistory(session, app, flags);
   if (configured.length > 0 && !flags.cluster && !flags.context) checkChoice(app, flags, [], configured);
   const placed = await narrow(session, specsWithoutSource(app, namespace), { ...flags, target: undefined });
   const named = placed.flatMap((spec) =>
-    (flags.target ?? [spec.target]).map((target) => ({ ...spec, target })),
+    (flags.target ?? [spec.target]).map((target) =>
+      inLaneOfNamespace(session, isAt(target, spec.target) ? spec : { ...spec, target }, {}),
+    ),
   );
-  return selectionOf(session, app, named);
+  return selectionOf(session, app, await Promise.all(named));
 }
 
 /** `delete` and `rollback` act on several targets only when told so. */

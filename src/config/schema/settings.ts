@@ -80,7 +80,13 @@ export const settingsShape = {
   webhooks: WebhooksSetting.optional().describe("The routes under /webhooks/ that are on."),
   notifications: z.array(NotificationSetting).optional().describe("Who is told how deploys end."),
   pools: section({ fetch: Pool, render: Pool, resolve: Pool, apply: Pool }).optional(),
-  history: section({ keep: Count.optional().describe("Deploys kept for each lane.") }).optional(),
+  history: section({
+    keep: Count.optional().describe("Deploys kept for each lane."),
+    cluster: z
+      .boolean()
+      .optional()
+      .describe("Also keeps releases in the cluster, as Secrets. The default with embedded Redis."),
+  }).optional(),
   tagCache: section({ ttl: Duration.optional().describe("How long a list of tags is reused.") }).optional(),
   diskCache: section({
     limit: Size.optional().describe("What the git mirrors in one cache directory may take."),

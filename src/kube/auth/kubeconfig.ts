@@ -30,6 +30,11 @@ export async function currentContext(
   return chooseContext(config, undefined, origin);
 }
 
+/** The namespace that kubectl would use. */
+export async function contextNamespace(choice: Parameters<typeof loadAccess>[0]): Promise<string> {
+  return (await loadAccess(choice, processEnvironment(), new ReadFiles())).namespace;
+}
+
 /** How to reach a context's cluster. `files` learns what the answer depends on. */
 export async function loadAccess(
   { kubeconfig, context }: { kubeconfig?: string | undefined; context?: string | undefined },

@@ -84,6 +84,11 @@ export const AppSpec = z.object({
   remote: KymaRemote.optional(),
   /** The target is named after a kubeconfig context, a name that means nothing on another machine. */
   implicitTarget: z.boolean(),
+  /**
+   * For an app that the command line describes, which has a lane for each namespace: the target as its inventory
+   * has it. Such an app moves only when it is asked to.
+   */
+  copyOf: z.object({ target: z.string().optional() }).optional(),
   /** Absent when the cluster's kubeconfig decides. */
   namespace: z.string().optional(),
   /** Absent when every install has its own, and for a `delete` without config. */

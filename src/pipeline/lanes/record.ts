@@ -31,6 +31,8 @@ export const Terms = z.object({
   /** Where its content comes from, if not from the config alone. A deploy based on another inherits these. */
   ref: z.string().optional(),
   ownSpec: z.boolean().optional(),
+  /** Its objects come from a release that nothing vouches for, and may be written only in this namespace. */
+  confinedTo: z.string().optional(),
   /** A blob of the promoted deploy's image report. */
   promotedImages: BlobId.optional(),
 });

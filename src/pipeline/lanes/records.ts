@@ -49,6 +49,12 @@ export class Records {
     return (await Promise.all(ids.map((id) => this.find(id)))).filter((record) => record !== undefined);
   }
 
+  /** Nothing for an id that no deploy has. */
+  async laneOf(id: string): Promise<string | undefined> {
+    const { keyspace } = this.store;
+    return (await keyspace.redis.hget(keyspace.key("deploy", id), "lane")) ?? undefined;
+  }
+
   async diffs(id: string): Promise<ObjectDiff[]> {
     return (await this.#sealed(["deploy", id], "diffs", z.array(ObjectDiff))) ?? [];
   }

@@ -1,4 +1,5 @@
 import { isFinal } from "../../model/deploy.ts";
+import { releases } from "../../model/kinds.ts";
 import { historyOf, type Lane } from "./lane.ts";
 import { type DeployHead, kindOf } from "./record.ts";
 
@@ -19,6 +20,11 @@ export function isRemoval(deploy: DeployHead): boolean {
 /** A release is a deploy that succeeded. A correction stands for the one that it restored. */
 export function isRelease({ state, content }: Pick<DeployHead, "state" | "content">): boolean {
   return state === "succeeded" && content !== undefined;
+}
+
+/** A release from elsewhere that an inventory has named, and whose objects are not to be had. */
+export function isOnlyNamed(deploy: DeployHead): boolean {
+  return deploy.state === "succeeded" && deploy.content === undefined && releases(kindOf(deploy));
 }
 
 /** What was asked of the app, newest first: neither refusals nor corrections. */
@@ -73,6 +79,8 @@ export function rollbackTarget(lane: Lane): DeployHead | undefined {
   }
   const unwanted = new Set([last?.content]);
   for (const [at, deploy] of writers.entries()) {
+    // Going past it would undo more than was asked for.
+    if (isOnlyNamed(deploy)) return undefined;
     if (isRelease(deploy) && !unwanted.has(deploy.content)) return deploy;
     if (isRollback(deploy)) {
       unwanted.add(writers.slice(at).find(({ content }) => content !== deploy.content)?.content);

@@ -6,7 +6,14 @@ import { Resolved } from "../../stages/outputs.ts";
 import type { Backend } from "../backend.ts";
 import { type Lane, laneName } from "../lanes/lane.ts";
 import { type DeployRecord, kindOf } from "../lanes/record.ts";
-import { isRelease, obstacleToCorrection, rollbackInEffect, rollbackTarget } from "../lanes/releases.ts";
+import {
+  isOnlyNamed,
+  isRelease,
+  obstacleToCorrection,
+  rollbackInEffect,
+  rollbackTarget,
+  writersIn,
+} from "../lanes/releases.ts";
 
 interface Search {
   backend: Backend;
@@ -27,6 +34,7 @@ const bases: Record<KindTraits["purpose"], Find> = {
   drift: compared,
   removal: removed,
   suspension: applied,
+  history: removed,
 };
 
 /** The earlier deploy that a request starts from, if it starts from one. */
@@ -48,6 +56,11 @@ async function promoted({
   const { records } = backend;
   const { applied } = await records.lane(laneName({ app: spec.app, target: promote }));
   const record = await records.find(applied ?? promote);
+  if (record?.terms.confinedTo !== undefined) {
+    throw new UsageError(
+      `Deploy ${record.id} was read from the cluster, and no encryptionKey vouches for it, so it cannot be promoted. Name the revision with --ref.`,
+    );
+  }
   if (record) return checkRelease(record, record.terms.app === spec.app, spec.app);
   throw new UsageError(
     `${JSON.stringify(promote)} is neither a deploy nor a target where ${spec.app} has succeeded.`,
@@ -57,6 +70,11 @@ async function promoted({
 async function restored({ backend: { records }, request: { to }, lane }: Search): Promise<DeployRecord> {
   // A repeated rollback needs no target, since a gate refuses it.
   const id = to ?? (rollbackTarget(lane) ?? (rollbackInEffect(lane) && { id: lane.applied }))?.id;
+  if (id === undefined && writersIn(lane).some(isOnlyNamed)) {
+    throw new UsageError(
+      `The cluster does not keep every release of ${lane.name}, so what to restore is not clear. Name it with --to.`,
+    );
+  }
   if (id === undefined)
     throw new UsageError(`${lane.name} has no successful deploy that differs from the current one.`);
   const record = await records.get(id);

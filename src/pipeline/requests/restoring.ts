@@ -47,7 +47,7 @@ export async function restoreAfterFailure(
     if (!release) return undefined;
     const stored = await storedObjects(blobs, release);
     const { app, target, cluster } = spec;
-    const { ref, ownSpec } = release.terms;
+    const { ref, ownSpec, confinedTo } = release.terms;
     const trigger = { kind: "failure", by: failed.id } as const;
     return {
       // Derived, so that a second run of the failing stage does not roll back twice.
@@ -62,6 +62,7 @@ export async function restoreAfterFailure(
         basedOn: release.id,
         ref,
         ownSpec,
+        confinedTo,
       },
       fields: { ...stored.fields, spec: failed.spec },
       blobs: [...stored.blobs, failed.spec],

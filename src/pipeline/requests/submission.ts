@@ -76,6 +76,7 @@ export class Submission {
         basedOn: basis?.id,
         ref: request.ref ?? basis?.terms.ref,
         ownSpec: request.specs ? true : basis?.terms.ownSpec,
+        confinedTo: request.trustRelease ? undefined : basis?.terms.confinedTo,
       },
       fields: { spec: stored },
       blobs: [stored],

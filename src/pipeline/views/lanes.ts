@@ -10,6 +10,7 @@ import type { Backend } from "../backend.ts";
 import { type LaneRecord, laneName, outrankedBy, splitLaneName } from "../lanes/lane.ts";
 import { obstacleToCorrection } from "../lanes/releases.ts";
 import { publicHead, toDeploy } from "./deploy.ts";
+import { findHome } from "./home.ts";
 
 const maxMessageLength = 300;
 
@@ -46,7 +47,8 @@ export class LaneViews {
     const statuses = (await this.names(app)).map(async (name): Promise<LaneStatus> => {
       const lane = await this.#read(name);
       const latest = lane.latest === undefined ? undefined : await this.backend.records.find(lane.latest);
-      return { ...commonOf(name, lane), latest: latest && toDeploy(latest), overrides: lane.overrides };
+      const home = app === undefined ? undefined : await findHome(this.backend, name);
+      return { ...commonOf(name, lane), latest: latest && toDeploy(latest), overrides: lane.overrides, home };
     });
     return (await Promise.all(statuses)).sort(
       (a, b) => a.app.localeCompare(b.app) || a.target.localeCompare(b.target),

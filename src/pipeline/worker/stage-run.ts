@@ -20,13 +20,14 @@ import type { Lease } from "../../store/leases.ts";
 import type { Store } from "../../store/store.ts";
 import type { Lane } from "../lanes/lane.ts";
 import type { Claim, Lanes } from "../lanes/lanes.ts";
-import type { Fields } from "../lanes/record.ts";
+import type { DeployRecord, Fields } from "../lanes/record.ts";
 import { effectOf } from "../lanes/record.ts";
 import type { Records } from "../lanes/records.ts";
 import { endHold, type Report, type Step } from "../lanes/transitions/steps.ts";
 import { isUrgent } from "../lanes/urgency.ts";
 import type { Gatekeeper } from "./gatekeeper.ts";
 import { HostCalls, type PoolShare } from "./host-calls.ts";
+import { RunHistory } from "./lane-history.ts";
 
 export interface WorkerParts {
   store: Store;
@@ -110,6 +111,7 @@ export class StageRun {
       spec,
       config: this.config,
       lane: this.#memory(gates, deploy),
+      history: new RunHistory(this.parts, this.claim, () => this.#asEnded()),
       signal: this.signal,
       secrets: this.secrets,
       log: { debug: (text) => this.log("debug", text), info: (text) => this.log("info", text) },
@@ -147,14 +149,24 @@ export class StageRun {
     return this.parts.lanes.save(this.claim, this.#withProgress({ fields, keeps }));
   }
 
+  #asEnded(): DeployRecord & { finishedAt: number } {
+    const { record } = this.claim;
+    const { hooks = record.hooks } = this.#progress;
+    return { ...record, objects: this.#masked(this.objects), hooks, finishedAt: this.now() };
+  }
+
+  #masked(objects: DeployRecord["objects"]): DeployRecord["objects"] {
+    return objects.map((object) =>
+      object.message ? { ...object, message: this.secrets.hide(object.message) } : object,
+    );
+  }
+
   #withProgress(report: Report): Report {
     const { record } = this.claim;
     const { objects, hooks, diffs } = this.#progress;
     const news: Fields = {};
     if (objects) {
-      const masked = objects.map((object) =>
-        object.message ? { ...object, message: this.secrets.hide(object.message) } : object,
-      );
+      const masked = this.#masked(objects);
       if (!isDeepStrictEqual(masked, record.objects)) news.objects = masked;
     }
     if (hooks && !isDeepStrictEqual(hooks, record.hooks)) news.hooks = structuredClone(hooks);
@@ -194,13 +206,14 @@ export class StageRun {
 
   async #terms(): Promise<DeployTerms> {
     const { record, lane } = this.claim;
-    const { kind, trigger, options, fleet, promotedImages } = record.terms;
+    const { kind, trigger, options, fleet, promotedImages, confinedTo } = record.terms;
     return {
       id: record.id,
       kind: kinds[kind],
       trigger,
       options,
       fleet,
+      confinedTo,
       // An answer that is new enough for the request may still be older than what the lane has written since.
       requestedAt: Math.max(
         record.requestedAt,

@@ -127,12 +127,15 @@ async function storeRendered(blobs: Blobs, rendered: Rendered): Promise<Handover
   };
 }
 
-async function storeResolved(blobs: Blobs, resolved: Resolved, record: DeployRecord): Promise<Handover> {
+export async function storeResolved(
+  blobs: Blobs,
+  resolved: Resolved,
+  record: Pick<DeployRecord, "inputs">,
+): Promise<Handover> {
   const { objects, images, overrides } = resolved;
   const resolve = await blobs.putJson(resolved);
   const namespaces = [...new Set(objects.map(({ identity }) => identity.namespace))].filter(Boolean).sort();
-  const contents = objects.map(({ identity, digest }) => `${identityKey(identity)} ${digest}`).sort();
-  const content = blobs.sealer.digest(contents.join("\n")).slice(0, 32);
+  const content = contentOf(blobs, objects);
   const results = new Set(images.map(({ resultImage }) => resultImage));
   const inputs = record.inputs && { ...record.inputs, images: shortDigest(blobs, [...results].sort()) };
   return {
@@ -140,6 +143,14 @@ async function storeResolved(blobs: Blobs, resolved: Resolved, record: DeployRec
     keeps: [resolve, ...packsOf(objects)],
     uses: [],
   };
+}
+
+export function contentOf(
+  { sealer }: Blobs,
+  objects: readonly Pick<KubeObject, "identity" | "digest">[],
+): string {
+  const contents = objects.map(({ identity, digest }) => `${identityKey(identity)} ${digest}`).sort();
+  return sealer.digest(contents.join("\n")).slice(0, 32);
 }
 
 function shortDigest({ sealer }: Blobs, parts: unknown): string {

@@ -7,6 +7,8 @@ import { type Done, done, type Services, type Stage, type Wait } from "../stage.
 import { ApplyRun } from "./apply-run.ts";
 import { Checkpoint, type Plan } from "./checkpoint.ts";
 import { preview } from "./diff/preview.ts";
+import { keepInCluster } from "./history/keep.ts";
+import { recallFromCluster, recallWayBack } from "./history/recall.ts";
 import { recall } from "./memory.ts";
 import { locateInventory, openInventory } from "./ownership/address.ts";
 import { readOldIntent } from "./ownership/fence.ts";
@@ -24,6 +26,7 @@ type Procedure = (
 
 const converge: Procedure = async (run, checkpoint) => {
   await (checkpoint ? run.inventory.read() : openInventory(run));
+  if (!checkpoint) await recallWayBack(run);
   run.fence.inherit();
   if (run.context.deploy.kind.writes)
     return carryOutPlan(run, checkpoint, async () => (await survey(run)).plan);
@@ -43,6 +46,12 @@ const recordSuspension: Procedure = async (run) => {
   return done(null);
 };
 
+const readHistory: Procedure = async (run) => {
+  await locateInventory(run);
+  await recallFromCluster(run);
+  return done(null);
+};
+
 /** Kinds with any other purpose end before this stage. */
 const procedures: Record<Exclude<KindTraits["purpose"], "objects" | "images" | "files">, Procedure> = {
   source: converge,
@@ -50,6 +59,7 @@ const procedures: Record<Exclude<KindTraits["purpose"], "objects" | "images" | "
   drift: converge,
   removal: remove,
   suspension: recordSuspension,
+  history: readHistory,
 };
 
 export function applyStage({ blobs }: Services): Stage<Resolved | undefined, null> {
@@ -66,12 +76,12 @@ export function applyStage({ blobs }: Services): Stage<Resolved | undefined, nul
       maskValuesRead(input?.secrets, blobs, context),
     ]);
 
-    // For a delete, the input is an earlier deploy's and says less than the request does.
-    const named = deploy.kind.purpose === "removal" ? spec.namespace : undefined;
+    // For a delete or a recall, the input is an earlier deploy's and says less than the request does.
+    const named = ["removal", "history"].includes(deploy.kind.purpose) ? spec.namespace : undefined;
     const namespace = named ?? input?.namespace ?? spec.namespace ?? cluster.namespace;
     const address = checkpoint?.address ?? { ...inventoryLane(spec), namespace, leaving: [] };
     const run = new ApplyRun(
-      { context, cluster, input, oldIntent, pace, bodies: new BodyReader(blobs), ...recollection },
+      { context, cluster, input, oldIntent, pace, blobs, bodies: new BodyReader(blobs), ...recollection },
       address,
     );
     if (checkpoint) run.resume(checkpoint);
@@ -96,10 +106,13 @@ async function carryOutPlan(
   try {
     const result = await carryOut(run, checkpoint?.course ?? (await begin(run, makePlan)));
     await conclude();
+    if (result.kind === "done") await keepInCluster(run);
     return result;
   } catch (error) {
     // After any other error a request may still be under way, so the fence has to stay.
-    if (error instanceof PermanentError) await conclude();
+    if (!(error instanceof PermanentError)) throw error;
+    await conclude();
+    await keepInCluster(run, run.context.secrets.hide(error.message));
     throw error;
   }
 }

@@ -5,6 +5,7 @@ import type { ObjectRef } from "../../kube/wire.ts";
 import { describeIdentity, identityKey } from "../../model/identity.ts";
 import type { JsonMap } from "../../model/json.ts";
 import type { KubeObject } from "../../model/object.ts";
+import type { Blobs } from "../../store/blobs.ts";
 import type { BodyReader } from "../../store/packs.ts";
 import type { Resolved } from "../outputs.ts";
 import type { StageContext } from "../stage.ts";
@@ -22,6 +23,7 @@ import type { Pace } from "./steps/pace.ts";
 export interface RunParts extends Recollection {
   context: StageContext;
   cluster: Cluster;
+  blobs: Blobs;
   bodies: BodyReader;
   pace: Pace;
   /** Absent for a `delete` that Redis has no earlier deploy for. */
@@ -32,6 +34,7 @@ export interface RunParts extends Recollection {
 export class RunState {
   readonly context: StageContext;
   readonly cluster: Cluster;
+  readonly blobs: Blobs;
   readonly bodies: BodyReader;
   readonly pace: Pace;
   readonly memory: Memory;
@@ -65,6 +68,7 @@ export class RunState {
   ) {
     this.context = parts.context;
     this.cluster = parts.cluster;
+    this.blobs = parts.blobs;
     this.bodies = parts.bodies;
     this.pace = parts.pace;
     this.memory = parts.memory;

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { Command } from "commander";
-import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { stringify } from "yaml";
 import { addAppFlags, contentOptions } from "../../../src/cli/flags/flags.ts";
 import { Terminal } from "../../../src/cli/output/terminal.ts";
@@ -23,7 +23,11 @@ const settings = {
 };
 
 function sessionWith(more: object = {}) {
-  return new Session(terminal, parseConfig({ ...settings, ...more }, "/"), { config: "towline.yaml" });
+  const session = new Session(terminal, parseConfig({ ...settings, ...more }, "/"), {
+    config: "towline.yaml",
+  });
+  onTestFinished(() => session.close());
+  return session;
 }
 
 beforeEach(async () => {
@@ -108,7 +112,9 @@ test("several targets need a choice for render, and for delete", async () => {
 
 test("-n with another namespace does not stand for the configured app", async () => {
   const { specs } = await selectLanes(sessionWith(), "shop", { target: ["edge"], namespace: "old" });
-  expect(specs).toMatchObject([{ target: "edge", namespace: "old", source: undefined, installs: [] }]);
+  expect(specs).toMatchObject([
+    { target: "edge@old", copyOf: { target: "edge" }, namespace: "old", source: undefined, installs: [] },
+  ]);
 });
 
 test("an empty flag, as from an unset shell variable, is refused", () => {

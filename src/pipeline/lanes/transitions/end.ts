@@ -72,7 +72,7 @@ export function leaveLane(change: LaneChange, id: string): void {
   change.dequeue(id);
 }
 
-function recordSuccess(change: LaneChange, deploy: DeployHead, overrides: Fields["overrides"]): void {
+export function recordSuccess(change: LaneChange, deploy: DeployHead, overrides: Fields["overrides"]): void {
   const { id, content, revision, resolvedAt } = deploy;
   // A deletion has no content, and leaves no applied deploy.
   const applied = content ? { applied: id, revision, resolvedAt, overrides } : {};

@@ -55,7 +55,8 @@ export class LaneInventory {
     this.stored = this.#configMap && decodeInventory(this.#configMap);
     await this.derive();
     const { writes, purpose } = context.deploy.kind;
-    if (writes || purpose === "drift") await context.lane.adopt(factsOf(this.run, this), this.run.hasWritten);
+    if (writes || purpose === "drift" || purpose === "history")
+      await context.lane.adopt(factsOf(this.run, this), this.run.hasWritten);
   }
 
   /** As `read`, but cheap while nothing has changed. */
@@ -125,7 +126,7 @@ export class LaneInventory {
       this.differsAfter(() => changed) || !isDeepStrictEqual(suspension, this.stored?.suspension);
     if (differs) {
       // These two are brought up to date along with a write, but are no reason for one.
-      const source = sourceDigest(context.spec);
+      const source = sourceDigest(context.spec) ?? changed.source;
       const next = { ...withoutExpiredStrays(changed, context.now()), suspension, source };
       const body = encodeInventory(next, address.namespace);
       try {

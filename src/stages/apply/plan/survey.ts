@@ -5,6 +5,7 @@ import type { JsonMap } from "../../../model/json.ts";
 import { fetches } from "../../../model/kinds.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import type { Plan } from "../checkpoint.ts";
+import { checkNamespacesAreConfined } from "../history/confinement.ts";
 import { isSecret } from "../object-kinds.ts";
 import { isConfigured, warnOfNamesakes, wasUnnamed } from "../ownership/address.ts";
 import { ownershipConflict } from "../ownership/claims.ts";
@@ -57,7 +58,10 @@ export async function survey(run: ApplyRun): Promise<Survey> {
   );
 
   const missing = await missingNamespaces(run, live);
-  if (!preview) await createNamespaces(run, missing, live);
+  if (!preview) {
+    await checkNamespacesAreConfined(run, missing);
+    await createNamespaces(run, missing, live);
+  }
   const examined = await examine(run, { live, preview, newNamespaces: preview ? missing : [] });
   const changes = examined.map(({ next: _, isRewritten: __, ...change }) => change);
   const { objects } = run;
@@ -106,9 +110,29 @@ export async function surveyRemoval(run: ApplyRun): Promise<Plan> {
     finished: finishedHooks(run),
   };
   // The stored objects may be of another copy of the app than the one that is being deleted.
-  const hooks = input?.namespace === address.namespace ? dueHooks(run.hooks, terms) : noHooks;
+  const hasRelease = input?.namespace === address.namespace;
+  const { skipHooks } = context.deploy.options;
+  if (!skipHooks) await warnOfUnknownHooks(run, inventory, hasRelease);
+  const hooks = hasRelease && !skipHooks ? dueHooks(run.hooks, terms) : noHooks;
   const { leftovers } = await findLeftovers(run, inventory, new Map());
   return { steps: planRemoval({ hooks, leftovers, wait: run.waits }), onFailure: [] };
+}
+
+async function warnOfUnknownHooks(
+  run: ApplyRun,
+  { release, writer }: Inventory,
+  hasRelease: boolean,
+): Promise<void> {
+  const { address, context } = run;
+  if (!hasRelease) {
+    context.warn(`No release of ${address.app} is at hand, so if it has delete hooks, they are not run.`);
+  } else if (release && writer?.content !== run.publicContent) {
+    const [unknown] = await context.history.lacking([release.deploy]);
+    if (unknown)
+      context.warn(
+        `The last release, deploy ${unknown}, is not at hand, so the delete hooks are those of an earlier one.`,
+      );
+  }
 }
 
 /** Throws if what differs from the applied deploy is another deploy's work. */

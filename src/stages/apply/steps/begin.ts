@@ -2,6 +2,7 @@ import { withBegunBundles } from "../../../inventory/bundles.ts";
 import type { Inventory } from "../../../inventory/format.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import type { Plan } from "../checkpoint.ts";
+import { checkPlanIsConfined } from "../history/confinement.ts";
 import { withObjects } from "../ownership/listing.ts";
 import { stampThreatened } from "../ownership/stamp.ts";
 import { taken, takesInventory } from "../ownership/writer.ts";
@@ -12,7 +13,12 @@ const writingSteps = ["write", "hook", "discard", "prune", "unlist"];
 /** Plans, passes the gates and, if there is anything to do, takes the inventory. */
 export async function begin(run: ApplyRun, makePlan: () => Promise<Plan>): Promise<Plan> {
   const { context, fence, inventory } = run;
-  let plan = await makePlan();
+  const makeConfinedPlan = async (): Promise<Plan> => {
+    const made = await makePlan();
+    await checkPlanIsConfined(run, made.steps);
+    return made;
+  };
+  let plan = await makeConfinedPlan();
   const writer = inventory.stored?.writer;
   const change = (found: Inventory): Inventory => (lists(plan) ? listed(run, plan, found) : found);
   const hasWork =
@@ -30,7 +36,7 @@ export async function begin(run: ApplyRun, makePlan: () => Promise<Plan>): Promi
     await inventory.update((found) => taken(run, found), { once: true });
     await stampThreatened(run);
     run.forgetWhatItSaw();
-    plan = await makePlan();
+    plan = await makeConfinedPlan();
   }
   // The inventory was read before the objects. If it is still the same, no other deploy has changed them since.
   await fence.announce(plan.steps, change, { once: true });

@@ -1,8 +1,10 @@
 import { withFinishedBundles } from "../../../inventory/bundles.ts";
+import { parseOwner } from "../../../inventory/signature.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { type Done, done, type Wait, wait } from "../../stage.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import type { Checkpoint, Plan, Unfinished } from "../checkpoint.ts";
+import { removeFromCluster } from "../history/keep.ts";
 import { formerInventories } from "../ownership/former-inventories.ts";
 import { withFinishedInstalls, withoutObjects, withStrays } from "../ownership/listing.ts";
 import { finished, taken } from "../ownership/writer.ts";
@@ -99,7 +101,8 @@ async function list(run: ApplyRun, plan: Plan): Promise<undefined> {
   const { address, cluster, inventory, signal } = run;
   // A new plan has been listed as it began. This is for a later suspension, and for a checkpoint of an older worker.
   await inventory.update((found) => listed(run, plan, found));
-  for (const { ref } of formerInventories(address)) {
+  for (const { ref, owner } of formerInventories(address)) {
+    await removeFromCluster(run, parseOwner(owner));
     await run.against(ref, async (live) => {
       if (!live) return;
       await run.beforeWriting([]);
@@ -129,6 +132,7 @@ async function settle(run: ApplyRun, dropped: readonly string[]): Promise<undefi
 
 async function unlist(run: ApplyRun): Promise<undefined> {
   await run.fence.withdraw((found) => finished(run, taken(run, found)));
+  await removeFromCluster(run, run.address);
   Object.assign(run.memory, {
     home: undefined,
     fingerprints: {},
