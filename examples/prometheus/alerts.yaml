@@ -16,6 +16,20 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot reach Redis."
 
+      - alert: TowlineRedisTakesNoWrites
+        expr: max by (cause) (towline_redis_fault) == 1
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "Redis takes no writes. The cause: {{ $labels.cause }}."
+
+      - alert: TowlineRedisNearlyFull
+        expr: max(towline_redis_memory_bytes / (towline_redis_max_memory_bytes > 0)) > 0.9
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Redis has used over 90% of its maxmemory.
+
       - alert: TowlinePoolHasNoWorker
         expr: >
           max by (stage) (towline_queue_depth + towline_queue_active + towline_queue_waiting) > 0

@@ -80,10 +80,29 @@ export interface NotificationConfig {
   targets: string[];
 }
 
+export interface SentinelConfig {
+  addresses: { host: string; port: number }[];
+  name: string;
+  username?: string | undefined;
+  password?: Secret | undefined;
+  sentinelPassword?: Secret | undefined;
+  tls: boolean;
+}
+
+export interface RedisConfig {
+  /** There is neither `url` nor `sentinel`. */
+  embedded: boolean;
+  url?: Secret | undefined;
+  sentinel?: SentinelConfig | undefined;
+  ca?: string | undefined;
+  prefix: string;
+  /** How long a worker may be silent before its jobs go to another. */
+  lockMs: number;
+}
+
 /** A loaded config: defaults filled in, paths absolute, durations in milliseconds. */
 export interface Config {
-  /** `lockMs`: how long a worker may be silent before its jobs go to another. */
-  redis: { url?: Secret | undefined; ca?: string | undefined; prefix: string; lockMs: number };
+  redis: RedisConfig;
   /** Newest first. */
   encryptionKeys: Secret[];
   server: { listen: ListenAddress; tokens: TokenConfig[]; publicUrl?: string | undefined };

@@ -31,7 +31,16 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "a
   };
   return {
     redis: {
+      embedded: !settings.redis?.url && !settings.redis?.sentinels,
       url: optionalSecret(settings.redis?.url),
+      sentinel: settings.redis?.sentinels && {
+        addresses: settings.redis.sentinels,
+        name: settings.redis.name ?? "",
+        username: settings.redis.username,
+        password: optionalSecret(settings.redis.password),
+        sentinelPassword: optionalSecret(settings.redis.sentinelPassword),
+        tls: settings.redis.tls ?? false,
+      },
       ca: path(settings.redis?.ca),
       prefix: settings.redis?.prefix ?? "towline",
       lockMs: settings.redis?.lockDuration ?? 15_000,

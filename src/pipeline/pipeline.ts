@@ -7,11 +7,11 @@ import type { Config } from "../config/config.ts";
 import { isFinal, type Trigger } from "../model/deploy.ts";
 import { StageName } from "../model/kinds.ts";
 import type { LaneSummary } from "../model/lane-summary.ts";
-import { attachEmbeddedRedis } from "../programs/embedded-redis.ts";
 import type { Programs } from "../programs/programs.ts";
+import { RestartingRedis } from "../programs/restarting-redis.ts";
+import { configuredAddress, embeddedAddress } from "../store/redis/address.ts";
 import { RedisServer } from "../store/redis/connection.ts";
 import { inspectRedis, type RedisReport } from "../store/redis/report.ts";
-import { dropWhenSilent } from "../store/redis/silence.ts";
 import { type Backend, createBackend } from "./backend.ts";
 import { laneName } from "./lanes/lane.ts";
 import { sharedQueues } from "./lanes/queues.ts";
@@ -38,29 +38,42 @@ export interface PipelineOptions {
 /** Under Kubernetes' default of 30 s between SIGTERM and SIGKILL. */
 const defaultGraceMs = 25_000;
 
-/** Connects to `redis.url` or, without one, to the embedded Redis. Nothing after this tells them apart. */
+/** Connects to the config's Redis or, without one, to the embedded one. Nothing after this tells them apart. */
 export async function openPipeline(options: PipelineOptions): Promise<Pipeline> {
   const { config, programs, stateDirectory, logger } = options;
-  const url = config.redis.url?.reveal();
-  const address = url ? { url, ca: config.redis.ca } : await attachEmbeddedRedis(programs, stateDirectory);
+  const embedded = new RestartingRedis(programs, stateDirectory, logger);
+  const address = configuredAddress(config.redis) ?? embeddedAddress(await embedded.start());
   const server = new RedisServer(address, logger, options.outlastsRedis);
-  let stopWatching = (): void => {};
   const disconnect = async (): Promise<void> => {
-    stopWatching();
     server.disconnect();
-    if ("release" in address) await address.release();
+    await embedded.release();
   };
   try {
     const [redis, subscriber] = await Promise.all([server.connectForRequests(), server.connectForWork()]);
-    if (options.outlastsRedis) stopWatching = dropWhenSilent(redis);
+    // A server that starts without Redis finds out in `inspectRedis`.
+    if (redis.status === "ready") await server.requireStandalone(redis);
     const queues = options.queues === "own" ? randomUUID() : sharedQueues;
     const backend = createBackend(redis, subscriber, config, queues);
+    server.onFull = shedding(backend);
     if (options.queues === "own") await ownQueues(backend);
     return new Pipeline(options, { server, subscriber, backend, disconnect });
   } catch (error) {
     await disconnect();
     throw error;
   }
+}
+
+/** Gives up cached blobs, in one script at a time however many writes are refused. */
+function shedding({ store }: Backend): () => void {
+  let isShedding = false;
+  const done = (): void => {
+    isShedding = false;
+  };
+  return () => {
+    if (isShedding) return;
+    isShedding = true;
+    store.blobs.shed().then(done, done);
+  };
 }
 
 interface Link {
@@ -113,10 +126,10 @@ export class Pipeline {
     this.#pools?.then((pools) => pools.reconfigure(keys)).catch(() => {});
   }
 
-  /** Throws a `TransientError` unless Redis answers. */
-  async ping(): Promise<void> {
-    const { redis } = this.link.backend.store.keyspace;
-    await redis.ping().catch((error: unknown) => Promise.reject(this.link.server.explain(error, redis)));
+  /** Throws a `TransientError` that says why, unless Redis takes writes. */
+  async probe(): Promise<void> {
+    // Redis judges this as any write, but it stores nothing: the key never exists.
+    await this.withBackend(({ store: { keyspace } }) => keyspace.redis.set(keyspace.key("probe"), "", "XX"));
   }
 
   /** `trigger` is recorded on each deploy that the client submits. */
@@ -161,8 +174,11 @@ export class Pipeline {
     return strandedHolder(this.link.backend, laneName(lane));
   }
 
-  inspectRedis(): Promise<RedisReport> {
-    return inspectRedis(this.link.backend.store.keyspace.redis);
+  /** Throws a `UsageError` for a kind of server that Towline cannot use. */
+  async inspectRedis(): Promise<RedisReport> {
+    const { redis } = this.link.backend.store.keyspace;
+    await this.link.server.requireStandalone(redis);
+    return inspectRedis(redis);
   }
 
   /** Running stages get `graceMs` to finish, and otherwise go back to their queue. */

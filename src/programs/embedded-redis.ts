@@ -10,6 +10,7 @@ import { ServerRun } from "./server-run.ts";
 
 export interface EmbeddedRedis {
   socket: string;
+  isAlive(): boolean;
   /** Close connections first. If no other command uses the server, this resolves once it has stopped. */
   release(): Promise<void>;
 }
@@ -99,7 +100,8 @@ async function whenServing(
     return released;
   };
   while (run.isAlive() && Date.now() < deadline) {
-    if (await redisAnswers({ path: socket.path })) return { socket: socket.path, release };
+    if (await redisAnswers({ path: socket.path }))
+      return { socket: socket.path, isAlive: () => run.isAlive(), release };
     await delay(pollMs);
   }
   await release();

@@ -19,10 +19,13 @@ export const healthRoutes: RouteGroup = (routes, { pipeline }) => {
     "/readyz",
     {
       config: { access: "public" },
-      schema: { summary: "Whether Redis answers too", response: { 200: Well, ...failures } },
+      schema: {
+        summary: "Whether Redis answers too, and takes writes",
+        response: { 200: Well, ...failures },
+      },
     },
     async () => {
-      await pipeline.ping();
+      await pipeline.probe();
       return well;
     },
   );

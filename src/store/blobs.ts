@@ -11,6 +11,7 @@ import type { Sealer } from "./sealer.ts";
 export const blobLua: Lua = { files: ["store/lua/blobs"] };
 
 const putBlob = new Script(blobLua, "store/lua/put-blob");
+const shedBlobs = new Script(blobLua, "store/lua/shed-blobs");
 const touchBlobs = new Script(blobLua, "store/lua/touch-blobs");
 
 /** When a blob that nothing pins is dropped, least recently used first. */
@@ -69,6 +70,11 @@ export class Blobs {
   /** Whether Redis still has all of them. It counts as a use. */
   async touch(ids: Iterable<BlobId>): Promise<boolean> {
     return (await this.keyspace.run(touchBlobs, ...new Set(ids))) === 1;
+  }
+
+  /** Makes room in a full Redis, at the cost of the cache. */
+  async shed(): Promise<void> {
+    await this.keyspace.run(shedBlobs, this.policy.minAgeMs);
   }
 
   putJson(value: unknown): Promise<BlobId> {

@@ -14,6 +14,8 @@ import { sandbox } from "./sandbox.ts";
 export interface PipelineSetup {
   /** Two pipelines with one prefix are two processes of one installation. A new one is a wiped Redis. */
   prefix?: string;
+  /** The state directory. Pipelines without `redis.url` share the embedded Redis in it. */
+  directory?: string;
   /** All four by default. */
   stages?: StageName[];
   /** Top-level keys as users write them. `redis` and the cluster `sandbox` are filled in. */
@@ -26,7 +28,7 @@ export interface PipelineSetup {
 /** A real pipeline in this process, on the shared Redis and sandbox, closed when the test ends. */
 export async function testPipeline(setup: PipelineSetup = {}) {
   const { prefix = uniqueName("pipeline"), stages = StageName.options, queues = "shared" } = setup;
-  const directory = await tempDirectory();
+  const directory = setup.directory ?? (await tempDirectory());
   const backoff = { backoff: "20ms" };
   const settings = {
     pools: { fetch: backoff, render: backoff, resolve: backoff, apply: backoff },

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
 import { destination, type Logger, pino } from "pino";
 import type { ListenAddress } from "../../config/schema/server.ts";
+import { UsageError } from "../../model/errors.ts";
 import { StageName } from "../../model/kinds.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
 import { startServer } from "../../server/server.ts";
@@ -73,7 +74,10 @@ async function startWork(
   stop: AbortSignal,
 ): Promise<void> {
   while (!stop.aborted) {
-    const report = await pipeline.inspectRedis().catch(() => sleep(250));
+    const report = await pipeline.inspectRedis().catch((error: unknown) => {
+      if (error instanceof UsageError) throw error;
+      return sleep(250);
+    });
     if (!report) continue;
     for (const warning of report.warnings) logger.warn(warning);
     if (workers) await Promise.all(StageName.options.map((stage) => pipeline.startPool(stage)));

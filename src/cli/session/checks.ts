@@ -80,7 +80,9 @@ function checkPrograms({ config, programs, embedded }: Session): Promise<Check[]
 }
 
 async function checkRedis(session: Session): Promise<Check[]> {
-  const { version, warnings } = await (await session.pipeline()).inspectRedis();
+  const pipeline = await session.pipeline();
+  await pipeline.probe();
+  const { version, warnings } = await pipeline.inspectRedis();
   if (session.embedded) return [ok("redis", `${version}, embedded`)];
   const pools = await (await session.client()).pools();
   return [

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
-import type { Config } from "../../config/config.ts";
+import type { Config, RedisConfig } from "../../config/config.ts";
 import { loadConfig } from "../../config/load.ts";
-import { readableSecrets } from "../../config/secret.ts";
+import { readableSecrets, type Secret } from "../../config/secret.ts";
 import { watchConfig } from "../../config/watch.ts";
 import { messageOf, UsageError } from "../../model/errors.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
@@ -26,10 +26,10 @@ export function followConfig({ configFile, terminal }: Session, options: ReloadO
   const reload = async (): Promise<void> => {
     const loaded = await loadConfig(configFile);
     // A file that is being generated is empty for a while, and an empty config is a valid one.
-    if (redis.url && !loaded.redis.url)
-      throw new UsageError("It has no redis.url. Restart this process if you mean that.");
+    if (!redis.embedded && loaded.redis.embedded)
+      throw new UsageError("It has no redis.url or redis.sentinels. Restart this process if you mean that.");
     for (const secret of readableSecrets(loaded.secrets)) terminal.secrets.add(secret);
-    const secrets = [...loaded.secrets, ...(redis.url ? [redis.url] : [])];
+    const secrets = [...loaded.secrets, ...redisSecrets(redis)];
     pipeline.reconfigure(await prepare({ ...loaded, redis, secrets }));
     if (!isDeepStrictEqual(redisSettings(loaded), connectedBy))
       logger.warn("The change to redis needs a restart.");
@@ -49,5 +49,10 @@ export function followConfig({ configFile, terminal }: Session, options: ReloadO
 }
 
 function redisSettings({ redis }: Config): unknown {
-  return { ...redis, url: redis.url && readableSecrets([redis.url]) };
+  // A secret has no fields to compare.
+  return [redis, readableSecrets(redisSecrets(redis))];
+}
+
+function redisSecrets({ url, sentinel }: RedisConfig): Secret[] {
+  return [url, sentinel?.password, sentinel?.sentinelPassword].filter((secret) => secret !== undefined);
 }

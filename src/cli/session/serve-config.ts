@@ -38,7 +38,7 @@ export class ServeConfig {
   async #placed(config: Config): Promise<Config> {
     const unplaced = [...config.apps.values()].flat().find(({ implicitTarget }) => implicitTarget);
     if (!unplaced) return config;
-    if (config.redis.url) {
+    if (!config.redis.embedded) {
       throw new UsageError(
         `${unplaced.app} names no cluster, and workers elsewhere cannot use this kubeconfig. Set "cluster" for it.`,
       );

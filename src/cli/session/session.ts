@@ -27,7 +27,7 @@ export class Session {
   readonly config: Config;
   readonly configFile: string | undefined;
   readonly verbose: boolean;
-  /** No `redis.url`: this process starts Redis and runs the pools. */
+  /** The config names no Redis: this process starts Redis and runs the pools. */
   readonly embedded: boolean;
   readonly configuredClusters: ReadonlySet<string>;
   readonly programs = new Programs(toolDirectories());
@@ -49,7 +49,7 @@ export class Session {
     this.config = { ...config, clusters: this.#clusters };
     this.configFile = remote ? `the config of ${flags.server}` : findConfigFile(flags.config);
     this.verbose = flags.verbose ?? false;
-    this.embedded = !remote && config.redis.url === undefined;
+    this.embedded = !remote && config.redis.embedded;
     for (const secret of readableSecrets(config.secrets)) terminal.secrets.add(secret);
   }
 

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { Count, Duration, SecretSetting, Size, section, Text } from "./fields.ts";
 import { Namespace, PlaceName } from "./names.ts";
 import { NotificationSetting } from "./notifications.ts";
+import { RedisSetting } from "./redis.ts";
 import { ServerSetting } from "./server.ts";
 import { WebhooksSetting } from "./triggers.ts";
 
@@ -57,18 +58,7 @@ export const Include = z.array(Text).optional().describe("Files with more apps. 
 
 /** The keys of the main file, other than `apps` and `include`. */
 export const settingsShape = {
-  redis: section({
-    url: SecretSetting.optional().describe("Without it, each command starts an embedded Redis."),
-    ca: Text.optional().describe("For rediss://, a PEM file with the server's certificate authority."),
-    prefix: z
-      .string()
-      .regex(/^[\w.{}:-]+$/, 'may hold only letters, digits and "_.-:{}".')
-      .optional()
-      .describe("Begins every key in Redis."),
-    lockDuration: Duration.refine((ms) => ms >= 1000, "must be at least 1s.")
-      .optional()
-      .describe("How long a worker may be silent before its jobs go to another."),
-  }).optional(),
+  redis: RedisSetting.optional(),
   encryptionKey: z
     .union(
       [SecretSetting, z.array(SecretSetting).min(1, "must list at least one key.")],

@@ -5,15 +5,22 @@ import type { Keyspace } from "../../store/redis/keyspace.ts";
 /** Each carries a deploy's id. A signal can be lost, so it only ever hastens what a later look would find. */
 export type Topic = "changed" | "logged" | "cancelled";
 
+/** Several times the longest pause between two attempts to connect. */
+const returnMs = 3000;
+
 /** Redis's publish and subscribe, for waking followers and for knowing which processes are alive. */
 export class Signals {
   readonly #listeners = new EventEmitter().setMaxListeners(0);
   readonly #subscriptions = new Map<string, Promise<unknown>>();
+  #reconnectedAt = -Infinity;
 
   constructor(
     private readonly keyspace: Keyspace,
     private readonly subscriber: Redis,
   ) {
+    subscriber.on("ready", () => {
+      this.#reconnectedAt = performance.now();
+    });
     subscriber.on("message", (channel: string, id: string) => {
       this.#listeners.emit(channel, id);
       this.#listeners.emit(`${channel}:${id}`, id);
@@ -37,6 +44,12 @@ export class Signals {
   async attendance(name: string): Promise<number> {
     const [, count] = await this.keyspace.redis.pubsub("NUMSUB", this.#roll(name));
     return Number(count);
+  }
+
+  /** False too while the process may only be finding its way back to a Redis that has restarted. */
+  async isGone(name: string): Promise<boolean> {
+    if ((await this.attendance(name)) > 0) return false;
+    return this.subscriber.status === "ready" && performance.now() - this.#reconnectedAt > returnMs;
   }
 
   #subscribe(channel: string): Promise<unknown> {

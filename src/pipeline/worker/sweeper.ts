@@ -24,7 +24,7 @@ export async function sweep(backend: Backend, quietMs: number): Promise<number |
     signals,
   } = backend;
   const isServed = async (name: string): Promise<boolean> =>
-    name === sharedQueues || (await signals.attendance(name)) > 0;
+    name === sharedQueues || !(await signals.isGone(name));
 
   const owners = await keyspace.redis.smembers(keyspace.key("queue-owners"));
   const served = await Promise.all(owners.map(isServed));

@@ -2,6 +2,8 @@ import { DeployState, isFinal, type PoolStatus } from "../../model/deploy.ts";
 import { DeployKind, StageName } from "../../model/kinds.ts";
 import { AttemptResult, DeliveryResult, durationBoundsMs, HostKind } from "../../model/statistics.ts";
 import type { Totals } from "../../pipeline/views/statistics.ts";
+import { type Fault, faultNames } from "../../store/redis/faults.ts";
+import type { RedisReport } from "../../store/redis/report.ts";
 import type { Counts } from "../../store/tallies.ts";
 
 interface Sample {
@@ -29,11 +31,29 @@ const family =
   });
 const [gauge, counter, histogram] = [family("gauge"), family("counter"), family("histogram")];
 
+interface RedisState {
+  isUp: boolean;
+  /** What became of a write. Nothing if Redis did not say. */
+  writes: "taken" | Fault | undefined;
+  memory: RedisReport["memory"];
+}
+
+/** Redis, as this process finds it. */
+export function redisFamilies({ isUp, writes, memory }: RedisState): Family[] {
+  const faults = faultNames.map((cause) => ({ labels: { cause }, value: Number(writes === cause) }));
+  return [
+    gauge("redis_up", "Whether this process could read the other metrics from Redis.", Number(isUp)),
+    gauge("redis_writable", "Whether Redis takes this process's writes.", Number(writes === "taken")),
+    gauge("redis_fault", "Why a Redis that answers takes no writes.", faults),
+    gauge("redis_memory_bytes", "Memory that Redis holds against its maxmemory.", memory?.used ?? []),
+    gauge("redis_max_memory_bytes", "The maxmemory of Redis, or 0 for none.", memory?.limit ?? []),
+  ];
+}
+
 /** What only this process knows. */
-export function processFamilies(redisAnswers: boolean): Family[] {
+export function processFamilies(): Family[] {
   const { user, system } = process.cpuUsage();
   return [
-    gauge("redis_up", "Whether this process could read the other metrics from Redis.", Number(redisAnswers)),
     counter("process_cpu_seconds_total", "Processor time of this process.", (user + system) / 1e6),
     gauge("process_resident_memory_bytes", "Memory of this process.", process.memoryUsage.rss()),
   ];

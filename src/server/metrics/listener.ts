@@ -19,7 +19,7 @@ export async function listenForScrapes(
   server.get("/healthz", async () => ({ status: "ok" }));
   server.get("/readyz", async (_, reply) => {
     const message = takesJobs()
-      ? await pipeline.ping().catch(messageOf)
+      ? await pipeline.probe().catch(messageOf)
       : "The worker is starting or stopping.";
     return message ? reply.code(503).send({ error: { message } }) : { status: "ok" };
   });

@@ -1,18 +1,32 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AggregatorRegistry } from "prom-client";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
-import { processFamilies, sharedFamilies } from "./families.ts";
+import { RedisFaultError } from "../../store/redis/faults.ts";
+import { processFamilies, redisFamilies, sharedFamilies } from "./families.ts";
 
 /** Under Prometheus's default of 10 s, so that a silent Redis is reported as such and not as a dead process. */
 const patienceMs = 4000;
 
 /** The metrics in Prometheus's text format. */
 export async function scrape(pipeline: Pipeline): Promise<{ type: string; text: string }> {
-  const totals = await Promise.race([
-    pipeline.statistics.totals().catch(() => undefined),
-    sleep(patienceMs, undefined, { ref: false }),
+  const deadline = sleep(patienceMs, undefined, { ref: false });
+  const inTime = <T>(answer: Promise<T>): Promise<T | undefined> =>
+    Promise.race([answer.catch(() => undefined), deadline]);
+  const [totals, report, writes] = await Promise.all([
+    inTime(pipeline.statistics.totals()),
+    inTime(pipeline.inspectRedis()),
+    inTime(
+      pipeline.probe().then(
+        () => "taken" as const,
+        (error: unknown) => (error instanceof RedisFaultError ? error.fault : undefined),
+      ),
+    ),
   ]);
-  const families = [...(totals ? sharedFamilies(totals) : []), ...processFamilies(totals !== undefined)];
+  const families = [
+    ...(totals ? sharedFamilies(totals) : []),
+    ...redisFamilies({ isUp: totals !== undefined, writes, memory: report?.memory }),
+    ...processFamilies(),
+  ];
   // The only way into a registry for values that were counted elsewhere: a Histogram cannot be set.
   const registry = AggregatorRegistry.aggregate([
     families.map((family) => ({ ...family, aggregator: "first" })),

@@ -14,6 +14,14 @@ local function leaveCache(id)
   end
 end
 
+local function dropBlob(id)
+  leaveCache(id)
+  redis.call("UNLINK", key("blob", id))
+  local entry = redis.call("HGET", key("blob-entries"), id)
+  if entry and redis.call("GET", entry) == id then redis.call("DEL", entry) end
+  redis.call("HDEL", key("blob-entries"), id)
+end
+
 local function touch(id)
   redis.call("ZADD", cache, "XX", now, id)
   return redis.call("EXISTS", key("blob", id)) == 1

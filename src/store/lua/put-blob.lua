@@ -1,6 +1,5 @@
 -- Stores a blob, and drops from the cache what the policy no longer has room for.
 local id, content, policy = args[1], args[2], cjson.decode(args[3])
-local entries = key("blob-entries")
 if touch(id) then return end
 redis.call("SET", key("blob", id), content)
 if redis.call("HEXISTS", pins, id) == 0 then
@@ -14,9 +13,5 @@ for _ = 1, 100 do
   local overBudget = tonumber(redis.call("GET", cacheBytes) or 0) > policy.budgetBytes
     or redis.call("ZCARD", cache) > policy.budgetCount + redis.call("HLEN", pins)
   if oldest[1] == id or age < (overBudget and policy.minAgeMs or policy.maxAgeMs) then return end
-  leaveCache(oldest[1])
-  redis.call("UNLINK", key("blob", oldest[1]))
-  local entry = redis.call("HGET", entries, oldest[1])
-  if entry and redis.call("GET", entry) == oldest[1] then redis.call("DEL", entry) end
-  redis.call("HDEL", entries, oldest[1])
+  dropBlob(oldest[1])
 end

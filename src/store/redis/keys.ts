@@ -36,6 +36,7 @@ export const keyNames = [
   "lease",
   "lease-reservations",
   "paused",
+  "probe",
 ] as const;
 
 /** Channels for publish and subscribe, which are named as keys are. */

@@ -1,10 +1,10 @@
-import { join } from "node:path";
-import { execa } from "execa";
 import { pino } from "pino";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { freePort } from "../../../src/sandbox/ports.ts";
+import { urlAddress } from "../../../src/store/redis/address.ts";
 import { RedisServer } from "../../../src/store/redis/connection.ts";
 import { settings } from "../../pipeline/objects.ts";
+import { loopbackCertificate } from "../../support/certificate.ts";
 import { eventually, tempDirectory, towline } from "../../support/index.ts";
 import { testPipeline } from "../../support/pipeline.ts";
 import { startRedis } from "../../support/redis-server.ts";
@@ -17,10 +17,7 @@ async function redisWith(args: string) {
 
 describe("over TLS", () => {
   async function tlsRedis() {
-    const [cwd, port] = [await tempDirectory(), await freePort()];
-    await execa({ cwd })`openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1
-      -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out ca.pem`;
-    const [ca, key] = [join(cwd, "ca.pem"), join(cwd, "key.pem")];
+    const [{ certificate: ca, key }, port] = await Promise.all([loopbackCertificate(), freePort()]);
     await redisWith(`--tls-port ${port} --tls-cert-file ${ca} --tls-key-file ${key} --tls-auth-clients no`);
     return { url: `rediss://127.0.0.1:${port}`, ca };
   }
@@ -31,8 +28,8 @@ describe("over TLS", () => {
   });
 
   test("a socket that reports two errors does not end the process", async () => {
-    const address = await tlsRedis();
-    const server = new RedisServer(address, pino({ enabled: false }));
+    const { url, ca } = await tlsRedis();
+    const server = new RedisServer(urlAddress(url, ca), pino({ enabled: false }));
     onTestFinished(() => server.disconnect());
     const redis = (await server.connectForWork()).duplicate();
     await eventually(() => expect(redis.stream).toBeDefined());
