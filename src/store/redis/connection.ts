@@ -156,8 +156,7 @@ export class RedisServer {
       );
     if (reason.includes("No such master"))
       throw new UsageError(`The sentinels know no ${this.name}. Check redis.name.`);
-    // Of an error on the way to a sentinel, ioredis keeps only the text.
-    if (untrusted.test(code) || /Last error: .*certificate/.test(reason)) {
+    if (untrusted.test(code)) {
       throw new UsageError(
         `The certificate of ${this.name} is not trusted: ${reason}. For a private authority, set redis.ca.`,
       );

@@ -4,6 +4,7 @@ import { AbstractConnector, type RedisOptions, SentinelConnector } from "ioredis
 import type { RedisAddress } from "./address.ts";
 import type { Info, Sockets } from "./sockets.ts";
 
+type Emit = (type: string, error: Error) => void;
 type Connector = new (options: RedisOptions) => AbstractConnector;
 
 /** Opens a socket to a host and port, or to the path that `socket` gives. */
@@ -48,16 +49,23 @@ export function connectorFor({ options, socket }: RedisAddress, sockets: Sockets
     };
   }
   return class extends SentinelConnector {
+    #emit: Emit | undefined;
+
     constructor(options: RedisOptions) {
       super(options);
-      // No option gives the connections to the sentinels themselves a connector.
+      // No option reaches the connections to the sentinels themselves, to give them a connector or to hear
+      // why one has failed. Those that have `options` only listen for announcements.
       const connectToSentinel = Reflect.get(this, "connectToSentinel").bind(this);
-      Reflect.set(this, "connectToSentinel", (endpoint: object, options: RedisOptions) =>
-        connectToSentinel(endpoint, { ...options, Connector: DirectConnector, disconnectTimeout: 0 }),
+      Reflect.set(this, "connectToSentinel", (endpoint: object, options?: RedisOptions) =>
+        connectToSentinel(endpoint, { ...options, Connector: DirectConnector, disconnectTimeout: 0 }).on(
+          "error",
+          (error: Error) => options || this.#emit?.("error", error),
+        ),
       );
     }
 
-    override async connect(emit: (type: string, error: Error) => void): Promise<Socket> {
+    override async connect(emit: Emit): Promise<Socket> {
+      this.#emit = emit;
       return sockets.add(survivingErrors(await super.connect(emit)));
     }
 
