@@ -58,13 +58,17 @@ export function define(command: Command, terminal: Terminal): void {
       // If Redis has only just gone away, the pool waits for it, and the report is no reason to stop.
       const report = await pipeline.inspectRedis().catch(() => undefined);
       for (const warning of report?.warnings ?? []) logger.warn(warning);
-      await pipeline.startPool(stage, { concurrency });
-      started = true;
-      logger.info(
-        { stage, concurrency: concurrency ?? session.config.pools[stage].concurrency },
-        "Worker ready",
-      );
-      if (!stop.aborted) await once(stop, "abort");
+      const stopped = stop.aborted ? undefined : once(stop, "abort");
+      const starting = pipeline.startPool(stage, { concurrency }).then(() => {
+        started = true;
+        logger.info(
+          { stage, concurrency: concurrency ?? session.config.pools[stage].concurrency },
+          "Worker ready",
+        );
+      });
+      // The start waits for as long as Redis is away or full, and SIGTERM must end that wait too.
+      await Promise.race([stopped, starting]);
+      await stopped;
       logger.info({ stage }, "Stopping once running jobs have finished");
       terminal.result({ stage, state: "stopped" });
     }),

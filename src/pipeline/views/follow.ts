@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { type DeployEvent, isFinal } from "../../model/deploy.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { Backend } from "../backend.ts";
@@ -20,7 +21,9 @@ export async function* follow(
     stirred = true;
     wake();
   };
-  const stops = await Promise.all([signals.listen("changed", id, stir), signals.listen("logged", id, stir)]);
+  const listening = Promise.all([signals.listen("changed", id, stir), signals.listen("logged", id, stir)]);
+  // A full Redis takes no subscription, but can be read.
+  await Promise.race([listening, sleep(lookEveryMs, undefined, { ref: false })]);
   signal?.addEventListener("abort", stir);
 
   let [cursor, version, answeredAt] = [after, -1, performance.now()];
@@ -46,7 +49,7 @@ export async function* follow(
       });
     }
   } finally {
-    for (const stop of stops) stop();
+    listening.then((stops) => stops.map((stop) => stop())).catch(() => {});
     signal?.removeEventListener("abort", stir);
   }
 }

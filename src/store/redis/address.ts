@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { isIP } from "node:net";
-import { type ConnectionOptions, rootCertificates } from "node:tls";
+import { type ConnectionOptions, createSecureContext, rootCertificates } from "node:tls";
 import type { RedisOptions } from "ioredis";
 import type { RedisConfig, SentinelConfig } from "../../config/config.ts";
 import { messageOf, UsageError } from "../../model/errors.ts";
@@ -75,7 +75,8 @@ function sentinelAddress(config: SentinelConfig, ca: string | undefined): RedisA
 function trust(ca: string | undefined): ConnectionOptions {
   if (ca === undefined) return {};
   try {
-    return { ca: [...rootCertificates, readFileSync(ca, "utf8")] };
+    // Given as `ca`, all the root certificates would be parsed again for each socket.
+    return { secureContext: createSecureContext({ ca: [...rootCertificates, readFileSync(ca, "utf8")] }) };
   } catch (error) {
     throw new UsageError(`redis.ca cannot be read: ${messageOf(error)}`);
   }

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { connect, createServer } from "node:net";
 import { Redis } from "ioredis";
 import { expect, onTestFinished, test } from "vitest";
+import { StageName } from "../../../src/model/kinds.ts";
 import { Programs } from "../../../src/programs/programs.ts";
 import { freePort, listenOnFreePort, loopback } from "../../../src/sandbox/ports.ts";
 import { liveValue, settings } from "../../pipeline/objects.ts";
@@ -92,7 +93,8 @@ test("a full Redis is named in answers, probes, metrics and check, and a deploy 
   const { id } = await shop.submit([settings("a")]);
 
   await admin.config("SET", "maxmemory", 1000);
-  const workers = await testPipeline({ prefix, config });
+  const workers = await testPipeline({ prefix, config, stages: [] });
+  const starting = Promise.all(StageName.options.map((stage) => workers.pipeline.startPool(stage)));
   const message = /Redis at 127\.0\.0\.1:\d+ is full: it has reached its maxmemory/;
   await expect(shop.submit([settings("b")])).rejects.toThrow(message);
   const { status, json } = await call("GET /readyz");
@@ -105,11 +107,12 @@ test("a full Redis is named in answers, probes, metrics and check, and a deploy 
       "towline_redis_max_memory_bytes 1000",
     ]),
   );
-  expect((await call(`GET /api/v1/deploys/${id}`)).status).toBe(200);
+  expect((await workers.until(id, () => true)).state).toBe("queued");
   const check = await command("check", { url });
   expect([check.exitCode, check.stdout]).toEqual([1, expect.stringMatching(message)]);
 
   await admin.config("SET", "maxmemory", 0);
+  await starting;
   expect(await until(id)).toMatchObject({ state: "succeeded", stages: { fetch: { attempts: 1 } } });
   expect((await call("GET /metrics")).text).toContain("towline_redis_writable 1");
   expect(workers.logLines.filter((line) => message.test(line))).toHaveLength(1);
