@@ -29,9 +29,10 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "a
       backoffMs: setting?.backoff ?? 1000,
     };
   };
+  const embedded = !settings.redis?.url && !settings.redis?.sentinels;
   return {
     redis: {
-      embedded: !settings.redis?.url && !settings.redis?.sentinels,
+      embedded,
       url: optionalSecret(settings.redis?.url),
       sentinel: settings.redis?.sentinels && {
         addresses: settings.redis.sentinels,
@@ -79,7 +80,7 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "a
     },
     history: {
       keep: settings.history?.keep ?? 20,
-      cluster: settings.history?.cluster ?? settings.redis?.url === undefined,
+      cluster: settings.history?.cluster ?? embedded,
     },
     tagCache: { ttlMs: settings.tagCache?.ttl ?? 5 * 60_000 },
     diskCache: { limitBytes: settings.diskCache?.limit ?? 10 * 2 ** 30 },

@@ -5,8 +5,12 @@ const read = (redis: object) => parseConfig({ redis }, "/");
 const sentinels = ["10.0.0.1:26379"];
 
 test("sentinels stand in place of a url, and their passwords are masked", () => {
-  const { redis, secrets } = read({ sentinels: ["a.example:1", "[::1]:2"], name: "main", password: "tulip" });
-  expect(redis.embedded).toBe(false);
+  const { redis, history, secrets } = read({
+    sentinels: ["a.example:1", "[::1]:2"],
+    name: "main",
+    password: "tulip",
+  });
+  expect([redis.embedded, history.cluster]).toEqual([false, false]);
   expect(redis.sentinel.addresses).toEqual([
     { host: "a.example", port: 1 },
     { host: "::1", port: 2 },
