@@ -11,7 +11,7 @@ import {
   type Reply,
 } from "./connection.ts";
 import { Discovery, type Resource } from "./discovery.ts";
-import { isKindNotServed, isNotFound, kindNotServed, limitNameOf } from "./errors.ts";
+import { isKindNotServed, isNotFound, isServiceUnavailable, kindNotServed, limitNameOf } from "./errors.ts";
 import type {
   Collection,
   DeleteOptions,
@@ -80,7 +80,7 @@ export class Cluster {
     return this.#caller(() => this.#discovery.facts(signal));
   }
 
-  /** Undefined if the cluster does not serve the kind in that version. */
+  /** Undefined if the cluster does not serve the kind in that version. Throws if its APIService is down. */
   resource(apiVersion: string, kind: string, signal?: AbortSignal): Promise<Resource | undefined> {
     return this.#caller(() => this.#discovery.find({ ...splitApiVersion(apiVersion), kind }, signal));
   }
@@ -235,6 +235,9 @@ export class Cluster {
       const request = { ...call, path: pathIn(resource), subject };
       return { reply: await this.#caller(() => this.#connection.send(request)), resource };
     } catch (error) {
+      if (isServiceUnavailable(error) && identity.group.includes(".")) {
+        await this.#discovery.checkAvailable(apiVersion, call.signal);
+      }
       if (!isKindNotServed(error)) throw error;
       this.#discovery.doubt();
       throw notServed();

@@ -5,7 +5,7 @@ import { type JsonMap, mapsAt, stringAt, valueAt } from "../model/json.ts";
 import type { ServedKind } from "../model/object.ts";
 import { abortable } from "./abortable.ts";
 import type { Connection } from "./connection.ts";
-import { isNotFound } from "./errors.ts";
+import { ApiUnavailableError, isNotFound } from "./errors.ts";
 
 /** A kind at one version, and where the API serves it. */
 export interface Resource extends ServedKind {
@@ -13,10 +13,19 @@ export interface Resource extends ServedKind {
   plural: string;
 }
 
+/** One version of a group. */
+interface Api {
+  apiVersion: string;
+  resources: Resource[];
+  isAvailable: boolean;
+}
+
 interface Listing {
   etag: string | undefined;
   /** Within a group, the preferred version comes first. */
   resources: Resource[];
+  /** The API versions that could not be asked. Of those, `resources` has only what was known before. */
+  unavailable: string[];
 }
 
 interface Catalog {
@@ -51,14 +60,34 @@ export class Discovery {
     return (await this.#refresh(signal)).facts;
   }
 
-  /** Without a version, the preferred one. A miss is checked with the server. */
+  /** Without a version, the preferred one. A miss is checked with the server, and throws if that cannot tell. */
   async find(
     { group, kind, version }: { group: string; kind: string; version?: string },
     signal?: AbortSignal,
   ): Promise<Resource | undefined> {
     const pick = (catalog: Catalog | undefined): Resource | undefined =>
       catalog?.versions.get(`${group}/${kind}`)?.find((each) => (version ?? each.version) === each.version);
-    return (this.#doubted ? undefined : pick(this.#catalog)) ?? pick(await this.#refresh(signal));
+    const known = this.#doubted ? undefined : pick(this.#catalog);
+    if (known) return known;
+    const catalog = await this.#refresh(signal);
+    const found = pick(catalog);
+    if (!found) this.#checkAvailable(catalog, { group, version });
+    return found;
+  }
+
+  /** Asks the server, and throws if the APIService of `apiVersion` is down. */
+  async checkAvailable(apiVersion: string, signal?: AbortSignal): Promise<void> {
+    this.#checkAvailable(await this.#refresh(signal), splitApiVersion(apiVersion));
+  }
+
+  #checkAvailable(
+    { groups }: Catalog,
+    { group, version }: { group: string; version: string | undefined },
+  ): void {
+    const silent = groups.unavailable
+      .map(splitApiVersion)
+      .find((api) => api.group === group && (version ?? api.version) === api.version);
+    if (silent) throw new ApiUnavailableError(this.#connection.cluster, `${silent.version}.${group}`);
   }
 
   /** Makes the next lookup ask the server, which has just denied serving something that it once listed. */
@@ -112,25 +141,34 @@ export class Discovery {
     const reply = await this.#connection.send({ method: "GET", path, subject, headers });
     if (known && reply.status === 304) return known;
     const body = this.#connection.bodyOf(reply);
-    if (body.kind === "APIGroupDiscoveryList") {
-      return { etag: reply.headers.etag?.toString(), resources: aggregatedResources(body) };
-    }
+    const isAggregated = body.kind === "APIGroupDiscoveryList";
     const apiVersions = path === "/api" ? ["v1"] : legacyApiVersions(body);
-    const lists = await Promise.all(apiVersions.map((apiVersion) => this.#listLegacy(apiVersion, known)));
-    return { etag: undefined, resources: lists.flat() };
+    const apis = isAggregated
+      ? aggregatedApis(body)
+      : await Promise.all(apiVersions.map((apiVersion) => this.#listLegacy(apiVersion)));
+    const resourcesOf = ({ apiVersion, resources, isAvailable }: Api): Resource[] =>
+      isAvailable || resources.length > 0
+        ? resources
+        : (known?.resources.filter((resource) => resource.apiVersion === apiVersion) ?? []);
+    return {
+      etag: isAggregated ? reply.headers.etag?.toString() : undefined,
+      resources: apis.flatMap(resourcesOf),
+      unavailable: apis.filter(({ isAvailable }) => !isAvailable).map(({ apiVersion }) => apiVersion),
+    };
   }
 
-  async #listLegacy(apiVersion: string, known: Listing | undefined): Promise<Resource[]> {
+  async #listLegacy(apiVersion: string): Promise<Api> {
     // Only a group with a domain of its own, or under k8s.io, can be an APIService.
     const optional = splitApiVersion(apiVersion).group.includes(".");
     try {
       const body = await this.#get(apiPath(apiVersion), optional ? apiServiceTimeoutMs : undefined);
-      return mapsAt(body, ["resources"])
+      const resources = mapsAt(body, ["resources"])
         .flatMap((entry) => resourceOf(apiVersion, entry.kind, entry.name, entry.namespaced === true))
         .filter(({ plural }) => !plural.includes("/"));
+      return { apiVersion, resources, isAvailable: true };
     } catch (error) {
       if (!optional) throw error;
-      return known?.resources.filter((resource) => resource.apiVersion === apiVersion) ?? [];
+      return { apiVersion, resources: [], isAvailable: false };
     }
   }
 
@@ -148,11 +186,11 @@ function resourceOf(apiVersion: string, kind: unknown, plural: unknown, namespac
   return [{ ...splitApiVersion(apiVersion), apiVersion, kind, plural, namespaced }];
 }
 
-function aggregatedResources(body: JsonMap): Resource[] {
+function aggregatedApis(body: JsonMap): Api[] {
   return mapsAt(body, ["items"]).flatMap((group) =>
-    mapsAt(group, ["versions"]).flatMap((version) => {
+    mapsAt(group, ["versions"]).map((version) => {
       const apiVersion = [stringAt(group, ["metadata", "name"]), version.version].filter(Boolean).join("/");
-      return mapsAt(version, ["resources"]).flatMap((entry) =>
+      const resources = mapsAt(version, ["resources"]).flatMap((entry) =>
         resourceOf(
           apiVersion,
           valueAt(entry, ["responseKind", "kind"]),
@@ -160,6 +198,7 @@ function aggregatedResources(body: JsonMap): Resource[] {
           entry.scope === "Namespaced",
         ),
       );
+      return { apiVersion, resources, isAvailable: version.freshness !== "Stale" };
     }),
   );
 }

@@ -52,6 +52,27 @@ export class ApiError extends PermanentError {
   }
 }
 
+/** An APIService does not answer, so there is no telling which kinds or objects it has. */
+export class ApiUnavailableError extends TransientError {
+  override name = "ApiUnavailableError";
+
+  constructor(
+    cluster: string,
+    /** Its name, such as `v1beta1.metrics.k8s.io`. */
+    readonly apiService: string,
+  ) {
+    super(
+      `The APIService ${apiService} of cluster ${cluster} is not available. See: kubectl describe apiservice ${apiService}`,
+    );
+  }
+}
+
+/** For `catch`, where an answer can wait until the APIService is back. */
+export function unlessUnavailable(error: unknown): undefined {
+  if (error instanceof ApiUnavailableError) return undefined;
+  throw error;
+}
+
 export function limitNameOf(cluster: string): string {
   return `cluster/${cluster}`;
 }
@@ -69,6 +90,10 @@ export function isConflict(error: unknown): boolean {
 /** Any 404: the object, its namespace or its kind. */
 export function isNotFound(error: unknown): boolean {
   return hasStatus(error, 404);
+}
+
+export function isServiceUnavailable(error: unknown): boolean {
+  return error instanceof TransientError && error.message.includes(" answered 503: ");
 }
 
 export function isForbidden(error: unknown): boolean {

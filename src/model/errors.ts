@@ -76,6 +76,17 @@ export class MissingBlobError extends Error {
   override name = "MissingBlobError";
 }
 
+/** What a lost key has sealed is as good as missing. */
+export class LostKeyError extends MissingBlobError {
+  override name = "LostKeyError";
+}
+
+/** For `catch`, where the work can do without what a lost key has sealed. */
+export function unlessKeyLost(error: unknown): undefined {
+  if (error instanceof LostKeyError) return undefined;
+  throw error;
+}
+
 /** Another worker or a newer deploy has taken over, or the deploy was cancelled. Write nothing more. */
 export class ClaimLostError extends Error {
   override name = "ClaimLostError";

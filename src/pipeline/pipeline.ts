@@ -5,6 +5,7 @@ import type { Logger } from "pino";
 import type { Client } from "../api/client.ts";
 import type { Config } from "../config/config.ts";
 import { isFinal, type Trigger } from "../model/deploy.ts";
+import { messageOf } from "../model/errors.ts";
 import { StageName } from "../model/kinds.ts";
 import type { LaneSummary } from "../model/lane-summary.ts";
 import type { Programs } from "../programs/programs.ts";
@@ -12,6 +13,7 @@ import { RestartingRedis } from "../programs/restarting-redis.ts";
 import { configuredAddress, embeddedAddress } from "../store/redis/address.ts";
 import { RedisServer } from "../store/redis/connection.ts";
 import { inspectRedis, type RedisReport } from "../store/redis/report.ts";
+import { resealAll } from "../store/rotation.ts";
 import { type Backend, createBackend } from "./backend.ts";
 import { laneName } from "./lanes/lane.ts";
 import { sharedQueues } from "./lanes/queues.ts";
@@ -89,6 +91,7 @@ export class Pipeline {
   readonly #submitted = new Set<string>();
   readonly #lanes: LaneViews;
   #pools: Promise<Pools> | undefined;
+  #resealed: Promise<void> = Promise.resolve();
   #closed: Promise<void> | undefined;
 
   constructor(
@@ -124,6 +127,7 @@ export class Pipeline {
     this.options = { ...this.options, config };
     this.link.backend.store.blobs.sealer.rekey(keys);
     this.#pools?.then((pools) => pools.reconfigure(keys)).catch(() => {});
+    if (this.#pools) this.#reseal();
   }
 
   /** Throws a `TransientError` that says why, unless Redis takes writes. */
@@ -166,6 +170,7 @@ export class Pipeline {
     stage: StageName,
     { concurrency }: { concurrency?: number | undefined } = {},
   ): Promise<void> {
+    if (!this.#pools) this.#reseal();
     this.#pools ??= this.#createPools();
     await (await this.#pools).start(stage, concurrency);
   }
@@ -187,6 +192,18 @@ export class Pipeline {
     return this.#closed;
   }
 
+  /** In the background. The last process to take up a new first key leaves nothing under the old. */
+  #reseal(): void {
+    const { logger } = this.options;
+    this.#resealed = resealAll(this.link.backend.store).then(
+      (count) => {
+        if (count > 0) logger.info(`Encrypted ${count} stored values again, with the first encryptionKey.`);
+      },
+      (error) =>
+        logger.warn(`Not all stored values are under the first encryptionKey yet: ${messageOf(error)}`),
+    );
+  }
+
   async #createPools(): Promise<Pools> {
     const { server, subscriber, backend } = this.link;
     const [{ Pools }, redis] = await Promise.all([import("./worker/pools.ts"), server.connectForWork()]);
@@ -206,6 +223,8 @@ export class Pipeline {
       (pools) => pools.close(own ? 0 : graceMs),
       () => {},
     );
+    // No worker outlives a command that runs its own pools, so none would finish this.
+    if (own) await this.#resealed;
     await backend.queues.close();
     if (own) await disownQueues(backend, backend.queues.name).catch(() => {});
   }

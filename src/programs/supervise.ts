@@ -1,17 +1,20 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import type { Readable } from "node:stream";
+import { residentBytes } from "./memory.ts";
 import { signalGroup } from "./process-groups.ts";
 
 export interface Limits {
   timeoutMs: number;
   /** For each of standard output and standard error. */
   maxOutputBytes?: number;
+  /** For the child and its descendants together. */
+  maxMemoryBytes?: number;
   signal?: AbortSignal | undefined;
 }
 
 export interface RunResult {
-  ending: "success" | "failure" | "timeout" | "overflow";
+  ending: "success" | "failure" | "timeout" | "overflow" | "memory";
   stdout: Buffer;
   stderr: string;
 }
@@ -19,6 +22,8 @@ export interface RunResult {
 const defaultMaxOutputBytes = 256 * 2 ** 20;
 /** Between SIGTERM and SIGKILL, so that git can remove its lock files. */
 const graceMs = 1000;
+/** Memory is watched, since a resource limit either counts what Go only reserves or misses one large allocation. */
+const memoryCheckMs = 25;
 
 /** Collects a detached child's output. Past a limit, it ends the child with all that the child started. */
 export async function supervise(child: ChildProcessWithoutNullStreams, limits: Limits): Promise<RunResult> {
@@ -40,6 +45,13 @@ export async function supervise(child: ChildProcessWithoutNullStreams, limits: L
   const stdout = collect(child.stdout, maxBytes, () => stop("overflow"));
   const stderr = collect(child.stderr, maxBytes, () => stop("overflow"));
   const deadline = setTimeout(() => stop("timeout"), limits.timeoutMs);
+  const { maxMemoryBytes } = limits;
+  const checkMemory = (): void => {
+    if (!child.pid || !maxMemoryBytes || residentBytes(child.pid) <= maxMemoryBytes) return;
+    cutShort ??= "memory";
+    kill();
+  };
+  const memoryChecks = maxMemoryBytes ? setInterval(checkMemory, memoryCheckMs) : undefined;
   const abort = (): void => stop("failure");
   limits.signal?.addEventListener("abort", abort);
   try {
@@ -52,6 +64,7 @@ export async function supervise(child: ChildProcessWithoutNullStreams, limits: L
   } finally {
     clearTimeout(deadline);
     clearTimeout(grace);
+    clearInterval(memoryChecks);
     limits.signal?.removeEventListener("abort", abort);
     if (cutShort) kill();
   }

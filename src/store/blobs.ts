@@ -34,6 +34,10 @@ const defaultPolicy: CachePolicy = {
 /** Above this size, asking whether Redis has a blob costs less than sealing and sending it. */
 const askFirstBytes = 8192;
 
+export function blobIdOf(digest: string): BlobId {
+  return BlobId.parse(digest.slice(0, 40));
+}
+
 /** Compressed, content-addressed values in Redis. */
 export class Blobs {
   readonly #recent = new LRUCache<BlobId, Buffer>({
@@ -48,15 +52,22 @@ export class Blobs {
   ) {}
 
   async put(content: Buffer): Promise<BlobId> {
-    const id = BlobId.parse(this.sealer.digest(content).slice(0, 40));
+    const id = blobIdOf(this.sealer.digest(content));
     if (content.length < askFirstBytes || !(await this.touch([id]))) {
-      await this.keyspace.run(putBlob, id, this.sealer.seal(content), JSON.stringify(this.policy));
+      const { sealer, policy } = this;
+      await this.keyspace.run(
+        putBlob,
+        id,
+        sealer.seal(content),
+        JSON.stringify(policy),
+        sealer.keyIds.join(),
+      );
     }
     this.#recent.set(id, content);
     return id;
   }
 
-  /** Throws `MissingBlobError` for a blob that has expired. The buffer is shared: do not change it. */
+  /** Throws `MissingBlobError` for a blob that has expired, or whose key is lost. The buffer is shared: do not change it. */
   async get(id: BlobId): Promise<Buffer> {
     const recent = this.#recent.get(id);
     if (recent) return recent;
@@ -67,9 +78,9 @@ export class Blobs {
     return content;
   }
 
-  /** Whether Redis still has all of them. It counts as a use. */
+  /** Whether Redis still has all of them, under keys that this process has. It counts as a use. */
   async touch(ids: Iterable<BlobId>): Promise<boolean> {
-    return (await this.keyspace.run(touchBlobs, ...new Set(ids))) === 1;
+    return (await this.keyspace.run(touchBlobs, this.sealer.keyIds.join(), [...new Set(ids)])) === 1;
   }
 
   /** Makes room in a full Redis, at the cost of the cache. */

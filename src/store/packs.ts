@@ -31,14 +31,19 @@ export async function getFiles(blobs: Blobs, id: BlobId): Promise<FileSet> {
   return files;
 }
 
+/** As a pack has it, which takes far less memory than the value may. */
+export function encodeBody(body: JsonMap): Buffer {
+  return Buffer.from(stringifyJson(body));
+}
+
 /** Stores the bodies of `items` in one pack, and gives each item the two fields that find its own. */
 export async function putBodies<Item>(
   blobs: Blobs,
-  items: readonly (readonly [item: Item, body: JsonMap])[],
+  items: readonly (readonly [item: Item, body: JsonMap | Buffer])[],
 ): Promise<(Item & Pick<KubeObject, "digest" | "body">)[]> {
   if (items.length === 0) return [];
   const encoded = items.map(([item, body]) => {
-    const bytes = Buffer.from(stringifyJson(body));
+    const bytes = Buffer.isBuffer(body) ? body : encodeBody(body);
     return { item, bytes, digest: sha256(bytes) };
   });
   const body = await putFiles(blobs, new Map(encoded.map(({ digest, bytes }) => [digest, bytes])));

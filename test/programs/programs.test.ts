@@ -80,3 +80,12 @@ it.for([
   const bare = Object.assign(new Programs(), { path: await tempDirectory() });
   await expect(bare.locate(name)).rejects.toThrow(`${name} is not installed. ${advice}`);
 });
+
+it.runIf(process.platform === "linux")(
+  "counts the memory of what a program starts toward its limit",
+  async () => {
+    const hog = "globalThis.held = Buffer.alloc(150e6, 1); setInterval(() => {}, 1000)";
+    const args = ["-c", '"$0" -e "$1"; :', process.execPath, hog];
+    expect((await programs.run("sh", args, { timeoutMs, maxMemoryBytes: 100e6 })).ending).toBe("memory");
+  },
+);

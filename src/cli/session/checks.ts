@@ -1,6 +1,7 @@
 import { Clusters } from "../../kube/clusters.ts";
 import { messageOf, TransientError } from "../../model/errors.ts";
 import { sourceFacts } from "../../model/spec/source.ts";
+import { inspectEncryption } from "../../pipeline/views/encryption.ts";
 import { howToGet } from "../../programs/catalogue.ts";
 import type { KubeconfigFlags } from "../flags/flags.ts";
 import { count } from "../output/text.ts";
@@ -24,6 +25,7 @@ export async function runChecks(session: Session, flags: KubeconfigFlags): Promi
     checkSecrets(session),
     checkPrograms(session),
     attempt(session, "redis", () => checkRedis(session)),
+    attempt(session, "encryption", () => checkEncryption(session)),
     checkClusters(session, flags),
   ]);
   return groups.flat();
@@ -94,6 +96,32 @@ async function checkRedis(session: Session): Promise<Check[]> {
       return { name, state: "warning", message: `no worker. Start one with "towline worker ${stage}".` };
     }),
   ];
+}
+
+/** A lost key is a warning: lanes go on without it, and it may never come back. */
+async function checkEncryption(session: Session): Promise<Check[]> {
+  // The check of Redis tells why there is none.
+  const pipeline = await session.pipeline().catch(() => undefined);
+  if (!pipeline) return [];
+  const { lost, underLaterKeys } = await pipeline.withBackend(({ store }) => inspectEncryption(store));
+  const warnings: string[] = [];
+  if (lost.lanes.length > 0 || lost.blobs > 0) {
+    const more = lost.lanes.length > 10 ? ` and ${lost.lanes.length - 10} more` : "";
+    const lanes = lost.lanes.length > 0 ? `, of ${lost.lanes.slice(0, 10).join(", ")}${more}` : "";
+    warnings.push(
+      `${count(lost.deploys, "deploy")} and ${count(lost.blobs, "blob")}${lanes} cannot be opened: their key is not in encryptionKey. Add it last in the list, or do without that history.`,
+    );
+  }
+  if (underLaterKeys > 0) {
+    warnings.push(
+      `A key other than the first is still needed for ${count(underLaterKeys, "stored value")}. Keep it until a worker or a deploy with this config has encrypted them again.`,
+    );
+  }
+  if (warnings.length > 0)
+    return warnings.map((message) => ({ name: "encryption", state: "warning", message }));
+  return session.config.encryptionKeys.length > 0
+    ? [ok("encryption", "the first key opens all that is stored")]
+    : [];
 }
 
 /** The configured clusters, and the kubeconfig's context if an app follows it or there is nothing else. */

@@ -2,6 +2,7 @@ import { Composer, type CST, type ErrorCode, Lexer, type ParsedNode, Parser } fr
 import { indentContinuations } from "./continuations.ts";
 import { maxDepth, nestedTooDeep, YamlFault } from "./fault.ts";
 import { pastingMistake } from "./pasted.ts";
+import { checkTokens } from "./size.ts";
 
 /** The library's own messages quote the source, so they are never passed on. */
 const reasons: Partial<Record<ErrorCode, string>> = {
@@ -15,8 +16,12 @@ const reasons: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: "a tab is used for indentation. Use spaces.",
 };
 
+/** Tokens that fit nowhere. Each costs far more than a valid one. */
+const maxStrays = 10_000;
+
 /** The syntax tree of one document, with every scalar still text, and the text that its offsets refer to. */
 export function parseSyntax(text: string): { root: ParsedNode | null; text: string } {
+  checkTokens(text);
   try {
     return { root: compose(text), text };
   } catch (fault) {
@@ -33,7 +38,7 @@ export function parseSyntax(text: string): { root: ParsedNode | null; text: stri
 
 function compose(text: string): ParsedNode | null {
   const composer = new Composer({ schema: "failsafe", resolveKnownTags: false, uniqueKeys: false });
-  const [document, ...more] = composer.compose(tokens(text));
+  const [document, ...more] = withoutStacks(() => [...composer.compose(tokens(text))]);
   // go-yaml takes a comment straight after a quote or a bracket.
   const error = document?.errors.find(({ message }) => !message.startsWith("Comments must be separated"));
   if (error) {
@@ -49,8 +54,20 @@ function compose(text: string): ParsedNode | null {
   return document?.contents ?? null;
 }
 
+/** The library makes an `Error` for every mistake, and a document may hold nothing else. */
+function withoutStacks<T>(work: () => T): T {
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    return work();
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
+}
+
 function* tokens(text: string): Generator<CST.Token> {
   const parser = new Parser();
+  const strays: number[] = [];
   const hasSeparators = /[\u2028\u2029]/.test(text);
   for (const lexeme of new Lexer().lex(text)) {
     const open = parser.stack.at(-1);
@@ -61,7 +78,12 @@ function* tokens(text: string): Generator<CST.Token> {
       );
     }
     const source = lexeme[0] === '"' && open?.type !== "block-scalar" ? keepBlankLines(lexeme) : lexeme;
-    yield* parser.next(hasSeparators ? trimAtSeparators(source, open) : source);
+    for (const token of parser.next(hasSeparators ? trimAtSeparators(source, open) : source)) {
+      if (token.type === "error" && strays.push(token.offset) > maxStrays) {
+        throw new YamlFault("invalid YAML: check the indentation and the quoting here.", strays[0] ?? 0);
+      }
+      yield token;
+    }
     // The stack also holds the document and the scalar being read.
     if (parser.stack.length > maxDepth + 2) throw nestedTooDeep(parser.offset);
   }

@@ -2,14 +2,18 @@ import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { Document, Scalar, visit } from "yaml";
 import { PermanentError } from "../../model/errors.ts";
 import type { Json } from "../../model/json.ts";
+import { ValueBudget } from "./budget.ts";
 import { YamlFault } from "./fault.ts";
-import { leadingJson } from "./json.ts";
+import { type LeadingJson, leadingJson } from "./json.ts";
+import { readLongList } from "./long-list.ts";
 import { resolvePlain } from "./scalars.ts";
 import { parseSyntax } from "./syntax.ts";
 import { ValueBuilder } from "./values.ts";
 
-/** Room for a list of many objects. Parsing takes some sixty times as much memory. */
+/** Room for a list of many objects. */
 const maxDocumentMiB = 16;
+/** Empty ones too, which no limit on objects counts. */
+const maxDocuments = 100_000;
 
 export interface YamlDocument {
   value: Json;
@@ -19,7 +23,11 @@ export interface YamlDocument {
 
 /** The non-empty documents of a YAML or JSON file, as kubectl reads them. Errors never quote the file. */
 export function readYaml(bytes: Uint8Array, file: string): YamlDocument[] {
-  return [...yamlDocuments(bytes, file)];
+  const budget = new ValueBudget();
+  return Array.from(yamlDocuments(bytes, file), (document) => {
+    budget.spend(document.value, file);
+    return document;
+  });
 }
 
 /** `readYaml`, parsing each document only when it is asked for. */
@@ -34,25 +42,38 @@ export function* yamlDocuments(bytes: Uint8Array, file: string): Generator<YamlD
       : error;
 
   // Like kubectl, read JSON objects for as long as there are any, and what remains as YAML.
-  for (let json = leadingJson(rest); json; json = leadingJson(rest)) {
+  for (;;) {
+    let json: LeadingJson | undefined;
     let value: Json;
     try {
+      json = leadingJson(rest);
+      if (!json) break;
       value = json.value ?? builder.build(parseSyntax(json.text).root);
     } catch (error) {
-      throw located(error, json.text);
+      throw located(error, rest);
     }
     yield { value, line: line + countBreaks(rest, rest.indexOf("{")) };
     line += countBreaks(rest, json.text.length);
     rest = rest.slice(json.text.length);
   }
 
-  for (const section of rest.split(/(?<=\n)(?=---)/)) {
+  const sections = rest.split(/(?<=\n)(?=---)/, maxDocuments + 1);
+  if (sections.length > maxDocuments) {
+    throw new PermanentError(
+      `${file} is past the limit of ${maxDocuments.toLocaleString("en")} documents. Split it.`,
+    );
+  }
+  for (const section of sections) {
     let source = section;
     try {
-      const syntax = parseSyntax(asKubectlPassesIt(section));
-      source = syntax.text;
-      const value = builder.build(syntax.root);
-      if (value !== null) yield { value, line: line + countBreaks(source, syntax.root?.range[0] ?? 0) };
+      const passed = asKubectlPassesIt(section);
+      let read: { value: Json; offset: number } | undefined = readLongList(passed, builder);
+      if (!read) {
+        const { root, text } = parseSyntax(passed);
+        source = text;
+        read = { value: builder.build(root), offset: root?.range[0] ?? 0 };
+      }
+      if (read.value !== null) yield { value: read.value, line: line + countBreaks(source, read.offset) };
     } catch (error) {
       throw located(error, source);
     }

@@ -21,6 +21,9 @@ import {
 
 export const recordFormat = 1;
 
+const lostKeyWarning =
+  "The objects, hooks and images of this deploy are encrypted with a key that is not in encryptionKey.";
+
 type Stored = Record<string, string | undefined>;
 
 /** The values that are not stored under their own names, and the flags that stand for them. */
@@ -59,12 +62,17 @@ export function decodeRecord(values: readonly (Buffer | null)[], sealer: Sealer)
   const text = DeployText.parse(
     withValues(Object.fromEntries(textFields.map((name, at) => [name, values[at]?.toString()]))),
   );
+  const stored = values.slice(textFields.length);
   const opened = sealedFields.map((name, at) => {
-    const value = values[textFields.length + at];
-    return [name, value ? sealer.openJson(value) : undefined];
+    const value = stored[at];
+    return [name, value && sealer.canOpen(value) ? sealer.openJson(value) : undefined];
   });
   const sealed = SealedFields.parse(Object.fromEntries(opened));
-  return { ...text, ...sealed, effect: text.effect ?? effectOf(sealed.objects) };
+  if (stored.every((value) => !value || sealer.canOpen(value))) {
+    return { ...text, ...sealed, effect: text.effect ?? effectOf(sealed.objects) };
+  }
+  const warnings = [...new Set([...text.warnings, lostKeyWarning])];
+  return { ...text, ...sealed, effect: text.effect ?? "changed", warnings, isKeyLost: true };
 }
 
 function withValues(stored: Stored): object {

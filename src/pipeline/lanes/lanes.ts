@@ -110,7 +110,7 @@ export class Lanes {
     record.admittedAt = snapshot.lane.deploys.get(id)?.admittedAt;
     return {
       record,
-      checkpoint: reply[1] ? blobs.sealer.openJson(reply[1]) : undefined,
+      checkpoint: reply[1] && blobs.sealer.canOpen(reply[1]) ? blobs.sealer.openJson(reply[1]) : undefined,
       lane: snapshot.lane,
       snapshot,
       now: () => snapshot.lane.now + Math.floor(performance.now() - claimedAt),

@@ -140,10 +140,14 @@ export const SealedFields = z.object({
   images: z.array(SeenImage).default([]),
 });
 
-export type DeployRecord = z.infer<typeof DeployText> & z.infer<typeof SealedFields>;
+export type DeployRecord = z.infer<typeof DeployText> &
+  z.infer<typeof SealedFields> & {
+    /** A key that this process lacks has sealed some of those fields, which read as empty. */
+    isKeyLost?: true;
+  };
 
 /** Fields to store. `undefined` removes one. */
-export type Fields = Partial<Omit<DeployRecord, "run">> & {
+export type Fields = Partial<Omit<DeployRecord, "run" | "isKeyLost">> & {
   run?: DeployHead["run"];
   checkpoint?: unknown;
   diffs?: unknown;

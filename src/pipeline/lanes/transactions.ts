@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { isFinal, ObjectOutcome } from "../../model/deploy.ts";
-import { ClaimLostError, MissingBlobError, PermanentError } from "../../model/errors.ts";
+import { ClaimLostError, MissingBlobError } from "../../model/errors.ts";
 import type { Store } from "../../store/store.ts";
 import { LaneChange } from "./change.ts";
 import type { Commands } from "./commands.ts";
@@ -182,13 +182,9 @@ export class Transactions {
   async #effectOf({ id }: DeployHead): Promise<DeployHead["effect"]> {
     const { keyspace, blobs } = this.store;
     const sealed = await keyspace.redis.hgetBuffer(keyspace.key("deploy", id), "objects");
-    try {
-      return sealed ? effectOf(z.array(ObjectOutcome).parse(blobs.sealer.openJson(sealed))) : "none";
-    } catch (error) {
-      // Sealed with a key that this process lacks.
-      if (error instanceof PermanentError) return "changed";
-      throw error;
-    }
+    if (!sealed) return "none";
+    if (!blobs.sealer.canOpen(sealed)) return "changed";
+    return effectOf(z.array(ObjectOutcome).parse(blobs.sealer.openJson(sealed)));
   }
 }
 

@@ -5,6 +5,7 @@ import { kinds } from "../../model/kinds.ts";
 import type { BlobId } from "../../model/object.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import { isTriggeredBy } from "../../model/spec/triggers.ts";
+import { agreeOnDigestKey } from "../../store/digest-key.ts";
 import type { Backend } from "../backend.ts";
 import { newDeployId } from "../lanes/record.ts";
 import type { Entry } from "../lanes/transitions/enter.ts";
@@ -55,11 +56,13 @@ export class Automatic {
     { spec, updates }: AutomaticRequest,
     trigger: Trigger,
   ): Promise<Entry> {
-    const { blobs } = this.backend.store;
+    const { keyspace, blobs } = this.backend.store;
     const { app, target, cluster } = spec;
     const merges = kinds[kind].writes;
     // Only for an entry that merges does the lane check that its blobs are still there.
-    const stored = (merges && this.#stored.get(spec)) || (await blobs.putJson(spec));
+    const known = merges && this.#stored.get(spec);
+    if (!known) await agreeOnDigestKey(keyspace, blobs.sealer);
+    const stored = known || (await blobs.putJson(spec));
     this.#stored.set(spec, stored);
     const sources = isTriggeredBy(spec, "push") ? "newest" : "deployed";
     const entry: Entry = {

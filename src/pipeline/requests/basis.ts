@@ -1,5 +1,5 @@
-import { UsageError } from "../../model/errors.ts";
-import type { KindTraits } from "../../model/kinds.ts";
+import { LostKeyError, UsageError } from "../../model/errors.ts";
+import { fetches, type KindTraits } from "../../model/kinds.ts";
 import type { RequestOptions } from "../../model/options.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import { Resolved } from "../../stages/outputs.ts";
@@ -38,8 +38,28 @@ const bases: Record<KindTraits["purpose"], Find> = {
 };
 
 /** The earlier deploy that a request starts from, if it starts from one. */
-export function findBasis(search: Search): Promise<DeployRecord | undefined> {
-  return bases[search.kind.purpose](search);
+export async function findBasis(
+  search: Search,
+): Promise<{ basis?: DeployRecord | undefined; warning?: string }> {
+  const { purpose } = search.kind;
+  const { blobs } = search.backend.store;
+  try {
+    const basis = await bases[purpose](search);
+    if (basis?.isKeyLost) throw new LostKeyError();
+    if (basis && !fetches(search.kind)) {
+      await Promise.all([blobs.get(basis.spec), basis.resolve && blobs.get(basis.resolve)]);
+    }
+    return { basis };
+  } catch (error) {
+    if (!(error instanceof LostKeyError)) throw error;
+  }
+  const lost = "is encrypted with a key that is not in encryptionKey";
+  if (purpose === "suspension") return {};
+  if (purpose === "removal")
+    return { warning: `The last release ${lost}, so any delete hooks in it are not run.` };
+  throw new UsageError(
+    `The release that this ${search.kind.noun} of ${search.lane.name} starts from ${lost}. Add that key, or deploy from the source.`,
+  );
 }
 
 async function applied({ backend, lane }: Search): Promise<DeployRecord | undefined> {

@@ -2,13 +2,14 @@ import type { DeployRequest } from "../../api/client.ts";
 import type { Config } from "../../config/config.ts";
 import { readableSecrets } from "../../config/secret.ts";
 import type { Trigger } from "../../model/deploy.ts";
-import { FieldError, NotFoundError, OutdatedError, UsageError } from "../../model/errors.ts";
+import { FieldError, NotFoundError, OutdatedError, UsageError, unlessKeyLost } from "../../model/errors.ts";
 import { type FixedImage, faultOfResult } from "../../model/images.ts";
 import type { DeployKind } from "../../model/kinds.ts";
 import { defaultKind, fetches, kinds } from "../../model/kinds.ts";
 import { checkOptions, DeployOptions } from "../../model/options.ts";
 import { SecretMask } from "../../model/secret-mask.ts";
 import { AppSpec } from "../../model/spec/spec.ts";
+import { agreeOnDigestKey } from "../../store/digest-key.ts";
 import type { Backend } from "../backend.ts";
 import { laneName } from "../lanes/lane.ts";
 import { type DeployRecord, kindOf, newDeployId } from "../lanes/record.ts";
@@ -29,6 +30,8 @@ export class Submission {
   async entries(request: DeployRequest): Promise<Entry[]> {
     const kind = request.kind ?? defaultKind;
     checkOptions(kind, request);
+    const { keyspace, blobs } = this.backend.store;
+    await agreeOnDigestKey(keyspace, blobs.sealer);
     const specs = selectTargets(request, await this.#specs(request, kind));
     if (fetches(kinds[kind])) checkImages(request, specs);
     const fleet = specs.length > 1 ? newDeployId() : undefined;
@@ -48,7 +51,14 @@ export class Submission {
     const ids = await Promise.all(lanes.sort().map(async (lane) => (await records.lane(lane)).latest ?? []));
     const latest = await records.findAll(ids.flat());
     if (latest.length === 0) throw new NotFoundError(`There is no app ${JSON.stringify(app)} in the config.`);
-    return Promise.all(latest.map(({ spec }) => store.blobs.getJson(spec, AppSpec)));
+    const stored = latest.map(async ({ spec }) => {
+      const opened = await store.blobs.getJson(spec, AppSpec).catch(unlessKeyLost);
+      if (opened) return opened;
+      throw new UsageError(
+        `${app} is not in the config, and its history is encrypted with a key that is not in encryptionKey. Say where it is, with -n and its cluster.`,
+      );
+    });
+    return Promise.all(stored);
   }
 
   async #entry(
@@ -63,7 +73,9 @@ export class Submission {
     const traits = kinds[kind];
     const needsHistory = traits.writes && !fetches(traits);
     const [lane] = await backend.lanes.readAll([laneName(given)], { withHistory: needsHistory });
-    const basis = lane && (await findBasis({ backend, kind: traits, request, spec: given, lane }));
+    const { basis, warning } = lane
+      ? await findBasis({ backend, kind: traits, request, spec: given, lane })
+      : {};
     const bare = basis && given.installs.length === 0;
     const place = { cluster, ...(given.remote && { remote: given.remote }) };
     const spec = bare ? { ...(await blobs.getJson(basis.spec, AppSpec)), ...place } : given;
@@ -78,7 +90,7 @@ export class Submission {
         ownSpec: request.specs ? true : basis?.terms.ownSpec,
         confinedTo: request.trustRelease ? undefined : basis?.terms.confinedTo,
       },
-      fields: { spec: stored },
+      fields: { spec: stored, ...(warning && { warnings: [warning] }) },
       blobs: [stored],
       reason: request.reason && new SecretMask(readableSecrets(this.config.secrets)).hide(request.reason),
     };

@@ -2,6 +2,7 @@ import { ClaimLostError } from "../../model/errors.ts";
 import { type StageName, stageAfter } from "../../model/kinds.ts";
 import { AppSpec } from "../../model/spec/spec.ts";
 import type { Wait } from "../../stages/stage.ts";
+import { agreeOnDigestKey } from "../../store/digest-key.ts";
 import { isByGate } from "../lanes/hold.ts";
 import { kindOf } from "../lanes/record.ts";
 import type { Step } from "../lanes/transitions/steps.ts";
@@ -53,7 +54,9 @@ export class Runner {
         `${maxCrashes} workers stopped while running this stage. Check their memory limits and logs.`,
       );
     }
-    const spec = await this.parts.store.blobs.getJson(record.spec, AppSpec);
+    const { keyspace, blobs } = this.parts.store;
+    await agreeOnDigestKey(keyspace, blobs.sealer);
+    const spec = await blobs.getJson(record.spec, AppSpec);
     run.gates = new Gatekeeper(this.parts, claim, spec);
     await run.gates.askBeforeStage();
     await run.endHold();

@@ -7,7 +7,7 @@ import { readableSecrets } from "../../config/secret.ts";
 import type { Caller, Cluster } from "../../kube/cluster.ts";
 import type { OpenOptions } from "../../kube/clusters.ts";
 import type { LogLine } from "../../model/deploy.ts";
-import { Busy, MissingBlobError, PermanentError } from "../../model/errors.ts";
+import { Busy, LostKeyError, MissingBlobError, PermanentError } from "../../model/errors.ts";
 import { SeenImage } from "../../model/images.ts";
 import type { StageName } from "../../model/kinds.ts";
 import { kinds } from "../../model/kinds.ts";
@@ -240,7 +240,7 @@ export class StageRun {
     const { lanes, records } = this.parts;
     const { lane } = this.claim.record;
     return {
-      read: (name, schema) => records.note(lane, name, schema),
+      read: (name, schema) => this.#readNote(name, schema),
       write: (name, value, keeps = []) => lanes.writeNote(this.claim, name, value, keeps),
       suspension: async () => (await records.lane(lane)).suspension,
       noteWriter: (notedWriter = "") => {
@@ -266,6 +266,22 @@ export class StageRun {
       this.#warn(`The last release, deploy ${applied}, cannot be read: ${error.message}`);
       return undefined;
     }
+  }
+
+  /** A lane goes on without a note whose key is lost, as it does when Redis has lost the note. */
+  async #readNote<T>(name: string, schema: z.ZodType<T>): Promise<T | undefined> {
+    const { lanes, records } = this.parts;
+    const { record } = this.claim;
+    try {
+      return await records.note(record.lane, name, schema);
+    } catch (error) {
+      if (!(error instanceof LostKeyError)) throw error;
+    }
+    this.#warn(
+      `What Towline remembered of ${record.lane} is encrypted with a key that is not in encryptionKey. It starts from the cluster, and a chart makes up its passwords anew unless it looks them up.`,
+    );
+    if (kinds[record.terms.kind].writes) await lanes.writeNote(this.claim, name, undefined, []);
+    return undefined;
   }
 
   #warn(text: string): void {

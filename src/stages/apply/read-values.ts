@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { unlessKeyLost } from "../../model/errors.ts";
 import { releases } from "../../model/kinds.ts";
 import { BlobId } from "../../model/object.ts";
 import type { Blobs } from "../../store/blobs.ts";
@@ -17,7 +18,9 @@ export async function maskValuesRead(
 ): Promise<void> {
   for (const value of current ?? []) secrets.add(value);
   const earlier = (await lane.read(note, z.array(BlobId))) ?? [];
-  for (const id of earlier) for (const value of await blobs.getJson(id, Strings)) secrets.add(value);
+  for (const id of earlier) {
+    for (const value of (await blobs.getJson(id, Strings).catch(unlessKeyLost)) ?? []) secrets.add(value);
+  }
 
   if (!current || !releases(deploy.kind)) return;
   const id = await blobs.putJson(current);

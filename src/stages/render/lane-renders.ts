@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { stringifyJson } from "../../model/json.ts";
 import { BlobId } from "../../model/object.ts";
+import { blobIdOf } from "../../store/blobs.ts";
 import type { Fetched } from "../outputs.ts";
 import type { Services, StageContext } from "../stage.ts";
 import { Lookup, type Lookups } from "./helm/lookups.ts";
@@ -22,7 +23,9 @@ type KeptRender = z.infer<typeof KeptRender>;
 
 export interface WantedRender {
   install: string;
-  key: unknown;
+  files: BlobId;
+  /** All that the render is made from, given the id of its files. */
+  keyWith(files: BlobId): unknown;
   lookups: Lookups | undefined;
 }
 
@@ -55,16 +58,17 @@ export class LaneRenders {
   }
 
   async remember(
-    { install, key: terms, lookups }: WantedRender,
+    wanted: WantedRender,
     render: () => Promise<UnplacedObject[]>,
   ): Promise<{ value: UnplacedObject[]; cached: boolean }> {
+    const { install, files, keyWith, lookups } = wanted;
     const { blobs, cache } = this.services;
     const { deploy, lane } = this.context;
     const home = this.fetched.firstDeploy;
     if (home === undefined) return { value: await render(), cached: false };
 
     if (lookups) this.#lookups.push(lookups);
-    const key = blobs.sealer.digest(stringifyJson(terms));
+    const key = blobs.sealer.digest(stringifyJson(keyWith(files)));
     const preview = {
       kind: "previews",
       key: [home, install, key, deploy.applied],
@@ -72,10 +76,12 @@ export class LaneRenders {
       ttlMs: previewTtlMs,
     };
     const reuse = async (kept: KeptRender | undefined): Promise<UnplacedObject[] | undefined> => {
-      const objects = kept?.key === key ? await this.#load(kept) : undefined;
+      const fits = kept && (kept.key === key || (await this.#formerKeys(wanted)).includes(kept.key));
+      const objects = fits ? await this.#load(kept) : undefined;
       if (!kept || !objects || (await lookups?.stillHold(kept.lookups, objects)) === false) return undefined;
       this.#used.push({
         ...kept,
+        key,
         deploys: [deploy.id, ...kept.deploys.filter((id) => id === deploy.applied)],
       });
       return objects;
@@ -109,6 +115,13 @@ export class LaneRenders {
     const all = [...this.#used, ...staying];
     const blobs = all.flatMap(({ index, packs }) => [index, ...packs]);
     await this.context.lane.write(note, all, [...new Set(blobs)]);
+  }
+
+  /** Setting a first encryption key changes every digest, but must change no password. */
+  async #formerKeys({ files, keyWith }: WantedRender): Promise<string[]> {
+    const { blobs } = this.services;
+    const pack = await blobs.get(files);
+    return blobs.sealer.formerDigests.map((digest) => digest(stringifyJson(keyWith(blobIdOf(digest(pack))))));
   }
 
   #isApplied({ deploys }: KeptRender): boolean {

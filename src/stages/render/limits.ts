@@ -1,13 +1,14 @@
 import type { Manifest } from "../../formats/manifests/manifest.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { describeIdentity } from "../../model/identity.ts";
-import { stringifyJson } from "../../model/json.ts";
 import { describeOrigin } from "../../model/object.ts";
 
 /** About as many as an inventory can list. */
 const maxObjects = 10_000;
 /** The largest request that an API server takes. */
 const maxObjectMiB = 3;
+/** As much as its source may hold. Aliases can make far more of that. */
+const maxInstallMiB = 100;
 
 export function checkCount(count: number): void {
   if (count <= maxObjects) return;
@@ -16,8 +17,14 @@ export function checkCount(count: number): void {
   );
 }
 
-export function checkSize({ identity, origin, body }: Manifest): void {
-  if (Buffer.byteLength(stringifyJson(body)) <= maxObjectMiB * 2 ** 20) return;
+/** `installBytes` counts the install's objects up to this one. */
+export function checkSize({ identity, origin }: Manifest, bytes: number, installBytes: number): void {
+  if (installBytes > maxInstallMiB * 2 ** 20) {
+    throw new PermanentError(
+      `${describeOrigin(origin)}: the install's objects are past the limit of ${maxInstallMiB} MiB. Split it.`,
+    );
+  }
+  if (bytes <= maxObjectMiB * 2 ** 20) return;
   throw new PermanentError(
     `${describeOrigin(origin)}: ${describeIdentity(identity)} is past the limit of ${maxObjectMiB} MiB for one object. Split it, or move its data to a volume.`,
   );

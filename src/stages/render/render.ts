@@ -3,10 +3,10 @@ import { z } from "zod";
 import { findImageSites } from "../../formats/images/sites.ts";
 import { definedKinds, readManifests } from "../../formats/manifests/manifest.ts";
 import { ClusterFacts } from "../../model/cluster-facts.ts";
-import type { JsonMap } from "../../model/json.ts";
+import type { BlobId } from "../../model/object.ts";
 import type { InstallKind } from "../../model/spec/spec.ts";
 import type { Blobs } from "../../store/blobs.ts";
-import { getFiles, putBodies } from "../../store/packs.ts";
+import { encodeBody, getFiles, putBodies } from "../../store/packs.ts";
 import type { Fetched, Rendered } from "../outputs.ts";
 import { done, type Services, type Stage } from "../stage.ts";
 import { bundle, bundleFacts } from "./bundle/bundle.ts";
@@ -71,14 +71,25 @@ async function renderInstall<K extends InstallKind>(
   const { install, services, context } = request;
   const { blobs, cache } = services;
   const render = await renderers[kind](request);
-  const key = [rendererVersion, install.files, install.recipe, install.path, render.key];
+  const keyWith = (files: BlobId): unknown => [
+    rendererVersion,
+    files,
+    install.recipe,
+    install.path,
+    render.key,
+  ];
   const fill = async (): Promise<UnplacedObject[]> =>
     storeObjects(blobs, render.documents(await getFiles(blobs, install.files)), context.signal);
-  if (render.laneOnly) return own.remember({ install: install.name, key, lookups: render.lookups }, fill);
+  if (render.laneOnly) {
+    return own.remember(
+      { install: install.name, files: install.files, keyWith, lookups: render.lookups },
+      fill,
+    );
+  }
   return cache.remember(
     {
       kind: "render",
-      key,
+      key: keyWith(install.files),
       schema: Index,
       ttlMs: cacheTtlMs,
       usable: (objects) => blobs.touch(objects.map(({ body }) => body)),
@@ -92,14 +103,17 @@ async function storeObjects(
   documents: ReturnType<PreparedRender["documents"]>,
   signal: AbortSignal,
 ): Promise<UnplacedObject[]> {
-  const items: [Omit<UnplacedObject, "digest" | "body">, JsonMap][] = [];
+  const items: [Omit<UnplacedObject, "digest" | "body">, Buffer][] = [];
+  let totalBytes = 0;
   for await (const document of documents) {
     for (const manifest of readManifests(document)) {
       checkCount(items.length + 1);
-      checkSize(manifest);
       const { body, ...fields } = manifest;
+      const bytes = encodeBody(body);
+      totalBytes += bytes.length;
+      checkSize(manifest, bytes.length, totalBytes);
       const defines = definedKinds(manifest);
-      items.push([{ ...fields, images: findImageSites(body), ...(defines && { defines }) }, body]);
+      items.push([{ ...fields, images: findImageSites(body), ...(defines && { defines }) }, bytes]);
     }
     // Lets the worker renew its locks, and hear of a cancel, during a long render.
     await nextTurn();

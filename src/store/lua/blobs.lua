@@ -22,9 +22,12 @@ local function dropBlob(id)
   redis.call("HDEL", key("blob-entries"), id)
 end
 
-local function touch(id)
+-- Whether the blob is there for a process with these encryption keys, whose ids are joined by commas.
+local function touch(id, keyIds)
   redis.call("ZADD", cache, "XX", now, id)
-  return redis.call("EXISTS", key("blob", id)) == 1
+  local head = redis.call("GETRANGE", key("blob", id), 0, 4)
+  if head:byte(1) ~= 2 then return head ~= "" end
+  return keyIds:find(string.format("%02x%02x%02x%02x", head:byte(2, 5)), 1, true) ~= nil
 end
 
 local function pin(holder, id)

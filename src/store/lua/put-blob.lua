@@ -1,11 +1,9 @@
 -- Stores a blob, and drops from the cache what the policy no longer has room for.
-local id, content, policy = args[1], args[2], cjson.decode(args[3])
-if touch(id) then return end
+local id, content, policy, keyIds = args[1], args[2], cjson.decode(args[3]), args[4]
+if touch(id, keyIds) then return end
+leaveCache(id)
 redis.call("SET", key("blob", id), content)
-if redis.call("HEXISTS", pins, id) == 0 then
-  redis.call("ZREM", cache, id)
-  enterCache(id)
-end
+if redis.call("HEXISTS", pins, id) == 0 then enterCache(id) end
 for _ = 1, 100 do
   local oldest = redis.call("ZRANGE", cache, 0, 0, "WITHSCORES")
   if #oldest == 0 then return redis.call("DEL", cacheBytes) end

@@ -1,5 +1,6 @@
 -- Counts a use of each blob. Gives 1 if all of them are there.
-for _, id in ipairs(args) do
-  if not touch(id) then return 0 end
+local keyIds = args[1]
+for at = 2, #args do
+  if not touch(args[at], keyIds) then return 0 end
 end
 return 1

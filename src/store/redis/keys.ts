@@ -30,6 +30,7 @@ export const keyNames = [
   "blob-cache",
   "blob-cache-bytes",
   "blob-entries",
+  "digest-key",
   "cache",
   "tallies",
   "idempotency",

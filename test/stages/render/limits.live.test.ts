@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { renderStage } from "../../../src/stages/render/render.ts";
 import { putFiles } from "../../../src/store/packs.ts";
+import { chartApp, chartYaml, showing } from "../../support/charts.ts";
 import { stageContext, stageServices } from "../../support/stage.ts";
 
 const configMap = (name, value = "") => ({
@@ -49,3 +50,30 @@ test("a YAML document past 16 MiB is refused before it is parsed", async () => {
     "a.yaml:2: the document is past the limit of 16 MiB",
   );
 });
+
+test("objects that aliases blow up past 100 MiB in all are refused", async () => {
+  const services = await stageServices();
+  const file = (at) =>
+    `apiVersion: v1\nkind: Thing\nmetadata: {name: t${at}}\na: &a ${"x".repeat(30_000)}\nb: [${"*a,".repeat(99)}]\n`;
+  const files = new Map(Array.from({ length: 40 }, (_, at) => [`${at}.yaml`, Buffer.from(file(at))]));
+  const recipe = { kind: "manifests", paths: ["."] };
+  const installs = [
+    { name: "a", namespace: "a", path: ".", recipe, files: await putFiles(services.blobs, files) },
+  ];
+  await expect(
+    renderStage(services)({ namespace: "a", installs }, stageContext(), undefined),
+  ).rejects.toThrow("the install's objects are past the limit of 100 MiB");
+});
+
+test.runIf(process.platform === "linux")(
+  "a chart that takes too much memory fails its own deploy",
+  async () => {
+    const app = await chartApp();
+    const files = {
+      "Chart.yaml": chartYaml(),
+      "templates/a.yaml": showing({ a: 'len (repeat 1500000000 "x")' }),
+    };
+    expect(await app.failure(files)).toContain("Helm went past its limit of 768 MiB of memory");
+    expect(await app.shown({ "templates/a.yaml": showing({ a: "1" }) })).toEqual({ shown: { a: "1" } });
+  },
+);

@@ -69,7 +69,7 @@ export function bodyOf({ identity, apiVersion, policy, text = "" }: KeptDeploy["
 }
 
 function openJson(sealed: Buffer, sealer: Sealer): unknown {
-  if (sealer.lacksKeyOf(sealed)) throw new PermanentError("it is sealed with a key that encryptionKey lacks");
+  if (!sealer.canOpen(sealed)) throw new PermanentError("it is sealed with a key that encryptionKey lacks");
   return attempt(() => JSON.parse(sealer.open(sealed, maxMebibytes * 2 ** 20).toString()));
 }
 

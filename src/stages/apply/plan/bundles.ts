@@ -18,6 +18,13 @@ export async function checkBundles(run: ApplyRun, inventory: Inventory, preview:
     ...bundles.flatMap(({ provides }) => provides),
   ];
   const available = new Set(apis.map(describeApi));
+  // It throws for an API that is missing only because its APIService is down.
+  const lacking = bundles
+    .flatMap(({ requires }) => requires)
+    .filter((api) => !available.has(describeApi(api)));
+  await Promise.all(
+    lacking.map(({ group, version, kind }) => cluster.resource(`${group}/${version}`, kind, signal)),
+  );
   const reasons = bundles.flatMap((bundle) => [
     ...missingApis(bundle, available, context.spec.cluster),
     ...(context.deploy.options.skipUpgradeCheck ? [] : missingEdge(bundle, bundles, inventory)),

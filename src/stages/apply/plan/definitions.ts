@@ -1,3 +1,4 @@
+import { unlessUnavailable } from "../../../kube/errors.ts";
 import type { KubeObject } from "../../../model/object.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import { isCrd } from "../object-kinds.ts";
@@ -17,7 +18,9 @@ export async function establishedCrds(
     .filter(({ identity }) => isCrd(identity))
     .map(async (crd) => {
       const [kind] = crd.defines ?? [];
-      const resource = kind && (await cluster.preferredResource(kind.group, kind.kind, signal));
+      // While a CRD comes or goes, discovery may list its group as not answering.
+      const resource =
+        kind && (await cluster.preferredResource(kind.group, kind.kind, signal).catch(unlessUnavailable));
       // Under another plural, the kind belongs to another CRD.
       return resource && `${resource.plural}.${resource.group}` === crd.identity.name ? [keyOf(crd)] : [];
     });

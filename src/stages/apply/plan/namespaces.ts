@@ -1,4 +1,3 @@
-import { parseIdentityKey } from "../../../inventory/format.ts";
 import { isConflict, isForbidden } from "../../../kube/errors.ts";
 import { type ObjectRef, objectRef } from "../../../kube/wire.ts";
 import { TransientError } from "../../../model/errors.ts";
@@ -10,39 +9,47 @@ import { isTerminating } from "../steps/preconditions.ts";
 import { writeAll } from "../steps/write.ts";
 import { keyOf } from "./plan.ts";
 
-/** The app's own namespace, its installs' and those that it renders, as far as they do not exist. */
+/**
+ * The app's own namespace, its installs' and those that it renders, as far as they do not exist. Throws if any
+ * that it uses is being deleted: its objects may look unchanged, and are about to go.
+ */
 export async function missingNamespaces(
   run: ApplyRun,
   live: ReadonlyMap<string, JsonMap>,
 ): Promise<string[]> {
-  const { address, cluster, context, signal } = run;
-  const rendered = run.objects.filter(({ identity }) => isNamespace(identity));
-  const leaving = rendered.find((object) => isTerminating(live.get(keyOf(object))));
-  if (leaving) throw namespaceLeaving(leaving.identity.name);
-  const accounted = new Set([
-    ...[...live.keys()].map((key) => parseIdentityKey(key).namespace),
-    ...rendered.map(({ identity }) => identity.name),
-  ]);
-  if (run.inventory.stored) accounted.add(address.namespace);
-  const used = new Set([...run.objects, ...run.hooks].map(({ identity }) => identity.namespace));
-  const ofInstalls = context.spec.installs.flatMap(
-    ({ namespace = "" }) => (used.has(namespace) && namespace) || [],
+  const { address, context } = run;
+  const rendered = new Map(
+    run.objects
+      .filter(({ identity }) => isNamespace(identity))
+      .map((object) => [object.identity.name, live.get(keyOf(object))]),
   );
+  const used = new Set([...run.objects, ...run.hooks].map(({ identity }) => identity.namespace));
+  const others = [...new Set([address.namespace, ...used])].filter((name) => name && !rendered.has(name));
+  const found = new Map([...rendered, ...(await readNamespaces(run, others))]);
+  for (const [name, namespace] of found) if (isTerminating(namespace)) throw namespaceLeaving(name);
 
-  const unknown = [...new Set([address.namespace, ...ofInstalls])].filter((name) => !accounted.has(name));
-  const absent = unknown.map(async (name) => {
+  const own = new Set([
+    address.namespace,
+    ...rendered.keys(),
+    ...context.spec.installs.map(({ namespace }) => namespace),
+  ]);
+  return [...found].flatMap(([name, namespace]) => (!namespace && own.has(name) ? name : []));
+}
+
+/** Credentials that are limited to a namespace may neither see nor create it. It then has no entry. */
+async function readNamespaces(
+  { cluster, signal }: ApplyRun,
+  names: readonly string[],
+): Promise<[name: string, live: JsonMap | undefined][]> {
+  const reads = names.map(async (name): Promise<[string, JsonMap | undefined][]> => {
     try {
-      return (await cluster.get(namespaceRef(name), { metadataOnly: true, signal })) ? [] : [name];
+      return [[name, await cluster.get(namespaceRef(name), { metadataOnly: true, signal })]];
     } catch (error) {
-      // Credentials that are limited to a namespace can neither see nor create it.
       if (isForbidden(error)) return [];
       throw error;
     }
   });
-  const unwritten = rendered
-    .filter((object) => !live.has(keyOf(object)))
-    .map(({ identity }) => identity.name);
-  return [...unwritten, ...(await Promise.all(absent)).flat()];
+  return (await Promise.all(reads)).flat();
 }
 
 /** Before all else, since nothing can be dry-run in a namespace that is not there. Adds them to `live`. */

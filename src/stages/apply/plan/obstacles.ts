@@ -1,5 +1,6 @@
 import {
   ApiError,
+  ApiUnavailableError,
   isForbidden,
   isKindNotServed,
   isNamespaceMissing,
@@ -9,6 +10,7 @@ import { messageOf, TransientError } from "../../../model/errors.ts";
 import { splitApiVersion } from "../../../model/identity.ts";
 import type { KubeObject } from "../../../model/object.ts";
 import { hasPrerequisites, isCustom, isNamespace, isPrerequisite } from "../object-kinds.ts";
+import { isOwnApiDown } from "./api-services.ts";
 
 // A valid deploy can fail its dry-run, when an object needs another that is not written yet.
 
@@ -24,6 +26,7 @@ export interface Prospect {
 
 /** Whether an earlier step of the same deploy may remove the cause of `error`. */
 export function awaitsEarlierStep(object: KubeObject, error: unknown, prospect: Prospect): boolean {
+  if (isOwnApiDown(error, prospect.objects)) return true;
   if (!(error instanceof ApiError)) return false;
   const { objects, written, newNamespaces, hooked } = prospect;
   const { identity, policy } = object;
@@ -63,6 +66,7 @@ export function passingObstacle(
   error: unknown,
   { deferred = false },
 ): { reason: string; patienceMs?: number } | undefined {
+  if (error instanceof ApiUnavailableError) return { reason: `the APIService ${error.apiService} to answer` };
   if (isWebhookDown(error)) return { reason: "an admission webhook to answer" };
   if (lacksServiceAccount(error)) return { reason: "the default ServiceAccount", patienceMs: 30_000 };
   if (!deferred || !(error instanceof ApiError)) return undefined;

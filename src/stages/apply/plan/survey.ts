@@ -14,6 +14,7 @@ import { hookedDigest, isInstalled } from "../ownership/listing.ts";
 import { throwTogether } from "../refusals.ts";
 import { checkHooks, finishedHooks } from "../steps/hooks.ts";
 import { preconditionsOf } from "../steps/preconditions.ts";
+import { readAppObjects } from "./api-services.ts";
 import { checkBundles } from "./bundles.ts";
 import { establishedCrds } from "./definitions.ts";
 import { dueHooks, failureHooks, type HookTerms, noHooks } from "./due-hooks.ts";
@@ -32,13 +33,13 @@ export interface Survey {
 
 /** Reads the cluster and plans. Unless it is a preview, it creates the missing namespaces on the way. */
 export async function survey(run: ApplyRun): Promise<Survey> {
-  const { address, cluster, context, memory, signal } = run;
+  const { address, context, memory } = run;
   const { kind, options } = context.deploy;
   const preview = !kind.writes;
   // Only freshly rendered objects run hooks, and only there may an empty list be a fault.
   const rendered = fetches(kind);
   const [live] = await Promise.all([
-    cluster.readMany(run.objects, { metadataOnly: true, signal }),
+    readAppObjects(run),
     rendered && !run.inventory.current && !options.move && warnOfNamesakes(run),
   ]);
   if (options.takeOwnership && wasUnnamed(run, live.values())) {

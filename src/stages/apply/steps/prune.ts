@@ -1,6 +1,7 @@
 import type { Inventory } from "../../../inventory/format.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { describeIdentity } from "../../../model/identity.ts";
+import { valueAt } from "../../../model/json.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import type { Unfinished } from "../checkpoint.ts";
 import { inParallel } from "../in-parallel.ts";
@@ -33,11 +34,11 @@ export async function prune(run: ApplyRun, keys: string[], drain: boolean): Prom
       run.against(ref, async (live) => live && remove(run, { key, ref, live }, inventory)),
     ),
   );
-  if (!drain) return undefined;
 
   const pruned = found.filter(({ ref }) => run.outcomes.actionOn(ref) === "pruned").map(({ key }) => key);
   const lingering = await readExisting(run, pruned);
-  const name = lingering[0] && describeIdentity(lingering[0].ref.identity);
+  for (const object of lingering) reportLingering(run, object, drain);
+  const name = drain && lingering[0] && describeIdentity(lingering[0].ref.identity);
   if (!name) return undefined;
   return {
     reason: `${name} to be deleted`,
@@ -47,6 +48,16 @@ export async function prune(run: ApplyRun, keys: string[], drain: boolean): Prom
         `${name} is still being deleted after ${after}. See what its finalizers wait for, or go on without it with --no-wait.`,
       ),
   };
+}
+
+/** The deletion cannot be taken back, so the object counts as pruned, with a word that it is still there. */
+function reportLingering(run: ApplyRun, { ref, live }: ExistingObject, isAwaited: boolean): void {
+  if (!isTerminating(live)) return;
+  const finalizers = valueAt(live, ["metadata", "finalizers"]);
+  const holders = Array.isArray(finalizers) ? finalizers.join(" and ") : "";
+  const state = `still being deleted${holders && `, held by the finalizer ${holders}`}`;
+  run.outcomes.setAction(ref, "pruned", state);
+  if (holders && !isAwaited) run.context.warn(`${describeIdentity(ref.identity)} is ${state}.`);
 }
 
 async function remove(

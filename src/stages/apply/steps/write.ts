@@ -1,4 +1,4 @@
-import { isImmutableField } from "../../../kube/errors.ts";
+import { isImmutableField, unlessUnavailable } from "../../../kube/errors.ts";
 import { messageOf, PermanentError } from "../../../model/errors.ts";
 import { describeIdentity } from "../../../model/identity.ts";
 import { type JsonMap, stringifyJson } from "../../../model/json.ts";
@@ -28,7 +28,7 @@ interface Held extends Pick<Unfinished, "reason" | "patienceMs" | "giveUp"> {
 
 export async function writeAll(run: ApplyRun, changes: readonly Change[]): Promise<Unfinished | undefined> {
   const objects = changes.map(({ key }) => run.object(key));
-  await Promise.all(inParallel(objects, (object) => run.live(object)));
+  await Promise.all(inParallel(objects, (object) => run.live(object).catch(unlessUnavailable)));
 
   const untried = changes.length > 1 ? changes.filter(({ deferred }) => deferred) : [];
   const [early] = await attemptAll(run, untried, async (object) => {

@@ -30,16 +30,20 @@ export class Lookups {
   async ask(query: Query): Promise<JsonMap | undefined> {
     const answer = await this.#answer(query);
     if (!this.made.some((made) => isDeepStrictEqual(made.query, query))) {
-      this.made.push({ query, digest: this.#digest(answer) });
+      this.made.push({ query, digest: this.request.services.blobs.sealer.digest(lastingPart(answer)) });
     }
     return answer;
   }
 
   /** Whether the cluster would still answer an earlier render the same, or only with what that render made. */
   async stillHold(earlier: readonly Lookup[], objects: readonly UnplacedObject[]): Promise<boolean> {
+    const { sealer } = this.request.services.blobs;
     const verdicts = earlier.map(async ({ query, digest }) => {
       const answer = await this.#answer(query);
-      return this.#digest(answer) === digest || (!!answer && this.#isAsRendered(query, answer, objects));
+      const told = lastingPart(answer);
+      const isSame =
+        sealer.digest(told) === digest || sealer.formerDigests.some((former) => former(told) === digest);
+      return isSame || (!!answer && this.#isAsRendered(query, answer, objects));
     });
     return (await Promise.all(verdicts)).every(Boolean);
   }
@@ -84,15 +88,15 @@ export class Lookups {
     }
     return name ? found[0] : { apiVersion, kind: `${kind}List`, metadata: {}, items: found };
   }
+}
 
-  #digest(answer: JsonMap | undefined): string {
-    const objects = answer && !answer.items ? [answer] : mapsAt(answer, ["items"]);
-    const lasting = objects.map((object) => ({
-      ...object,
-      metadata: { ...mapAt(object, ["metadata"]), resourceVersion: null, managedFields: null },
-    }));
-    return this.request.services.blobs.sealer.digest(stringifyJson(lasting));
-  }
+function lastingPart(answer: JsonMap | undefined): string {
+  const objects = answer && !answer.items ? [answer] : mapsAt(answer, ["items"]);
+  const lasting = objects.map((object) => ({
+    ...object,
+    metadata: { ...mapAt(object, ["metadata"]), resourceVersion: null, managedFields: null },
+  }));
+  return stringifyJson(lasting);
 }
 
 /** The data of a Secret or ConfigMap, as text. */

@@ -6,7 +6,7 @@ import { PermanentError } from "../../../model/errors.ts";
 import type { FileSet } from "../../../model/file-set.ts";
 import type { ServedKind } from "../../../model/object.ts";
 import { cutShort } from "../../../model/secret-mask.ts";
-import { goRuntime } from "../go-runtime.ts";
+import { goRuntime, maxMemoryMiB, maxOutputMiB, programLimits } from "../program-limits.ts";
 import { programVersion } from "../program-version.ts";
 import type { RenderRequest } from "../renderer.ts";
 import { withWorkspace } from "../workspace.ts";
@@ -32,7 +32,6 @@ export interface Template extends HelmValues {
 type Tools = Pick<RenderRequest<"helm">, "services" | "context">;
 
 const timeoutSeconds = 120;
-const maxOutputMiB = 64;
 
 /** No plugins, no repositories, and no discovery cache, whose every file would be synced to disk. */
 const env = { ...goRuntime, KUBECONFIG: devNull, KUBECACHEDIR: devNull, HELM_NO_PLUGINS: "1" };
@@ -76,11 +75,12 @@ async function run(
     cwd: root,
     env: { ...env, HOME: join(root, "home") },
     timeoutMs: timeoutSeconds * 1000,
-    maxOutputBytes: maxOutputMiB * 2 ** 20,
+    ...programLimits,
     signal: context.signal,
   });
   if (ending === "success") return readOutput(join(root, "output"));
   if (ending === "failure") throw new PermanentError(explain(context.secrets.hide(stderr), template));
+  if (ending === "memory") throw pastLimit(`${maxMemoryMiB} MiB of memory`);
   throw pastLimit(ending === "timeout" ? `${timeoutSeconds} s` : `${maxOutputMiB} MiB`);
 }
 

@@ -6,9 +6,9 @@ import { holdsSopsCiphertext, sopsRefusal } from "../../../formats/manifests/sop
 import { PermanentError } from "../../../model/errors.ts";
 import type { FileSet } from "../../../model/file-set.ts";
 import type { Programs } from "../../../programs/programs.ts";
-import { goRuntime } from "../go-runtime.ts";
 import { withoutRemoteSchemas } from "../helm/schemas.ts";
 import { sourcePath } from "../paths.ts";
+import { goRuntime, maxMemoryMiB, maxOutputMiB, programLimits } from "../program-limits.ts";
 import { programVersion } from "../program-version.ts";
 import type { Renderer, RenderRequest } from "../renderer.ts";
 import { withWorkspace } from "../workspace.ts";
@@ -19,7 +19,6 @@ import { OriginIndex } from "./origins.ts";
 import { secretValues } from "./secrets.ts";
 
 const timeoutSeconds = 120;
-const maxOutputMiB = 64;
 
 const builders = [
   { program: "kustomize", command: "build", versionArgs: ["version"] },
@@ -100,7 +99,7 @@ async function build(
     cwd: root,
     env,
     timeoutMs: timeoutSeconds * 1000,
-    maxOutputBytes: maxOutputMiB * 2 ** 20,
+    ...programLimits,
     signal: context.signal,
   });
   switch (ending) {
@@ -113,6 +112,10 @@ async function build(
     case "overflow":
       throw new PermanentError(
         `${directory}: Kustomize printed more than ${maxOutputMiB} MiB. Split the install.`,
+      );
+    case "memory":
+      throw new PermanentError(
+        `${directory}: Kustomize went past its limit of ${maxMemoryMiB} MiB of memory. Split the install.`,
       );
     case "failure":
       for (const value of secretValues(files)) context.secrets.add(value);

@@ -3,6 +3,7 @@ import { z } from "zod";
 import type { SourceDocument } from "../../../formats/manifests/manifest.ts";
 import { spellTag, splitTags } from "../../../formats/template/tags.ts";
 import { TemplateEvaluator, type TemplateScope } from "../../../formats/template/template.ts";
+import { ValueBudget } from "../../../formats/yaml/budget.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import type { FileSet } from "../../../model/file-set.ts";
 import type { Json } from "../../../model/json.ts";
@@ -51,7 +52,9 @@ export const template: Renderer<"template"> = async (request) => {
 async function parseTemplates(request: RenderRequest<"template">, files: FileSet): Promise<SourceDocument[]> {
   const plain = await manifests({ ...request, recipe: { kind: "manifests", paths: request.recipe.paths } });
   const documents: SourceDocument[] = [];
+  const budget = new ValueBudget();
   for await (const document of plain.documents(files)) {
+    budget.spend(document.value, document.origin.file);
     documents.push(document);
     await nextTurn(undefined, { signal: request.context.signal });
   }

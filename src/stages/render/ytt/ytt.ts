@@ -8,6 +8,7 @@ import type { FileSet } from "../../../model/file-set.ts";
 import type { JsonMap } from "../../../model/json.ts";
 import { getFiles } from "../../../store/packs.ts";
 import { sourcePath } from "../paths.ts";
+import { goRuntime, maxMemoryMiB, maxOutputMiB, programLimits } from "../program-limits.ts";
 import { programVersion } from "../program-version.ts";
 import type { Renderer, RenderRequest } from "../renderer.ts";
 import { addedMetadataOf, withMetadata } from "../template/metadata.ts";
@@ -15,7 +16,6 @@ import { scopeOf } from "../template/scope.ts";
 import { withWorkspace } from "../workspace.ts";
 import { dataValues } from "./values.ts";
 
-const maxOutputMiB = 64;
 const maxErrorLines = 40;
 
 export const ytt: Renderer<"ytt"> = async (request) => {
@@ -77,7 +77,8 @@ async function run(
     services.programs.run("ytt", args, {
       cwd: join(root, "source"),
       timeoutMs: recipe.timeoutMs,
-      maxOutputBytes: maxOutputMiB * 2 ** 20,
+      env: goRuntime,
+      ...programLimits,
       signal: context.signal,
     }),
   );
@@ -91,6 +92,10 @@ async function run(
       );
     case "overflow":
       throw new PermanentError(`${subject} printed more than ${maxOutputMiB} MiB. Split the install.`);
+    case "memory":
+      throw new PermanentError(
+        `${subject} went past its limit of ${maxMemoryMiB} MiB of memory. Look for a runaway loop or recursion, or split the install.`,
+      );
     case "failure":
       throw new PermanentError(`${subject} failed: ${reasonIn(stderr)}`);
   }
