@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { PermanentError } from "../model/errors.ts";
 import { type RegistryCredential, refreshTokenUser } from "./credentials.ts";
-import { describeReply, type RegistryReply, readJson, registryError } from "./reply.ts";
+import { type RegistryReply, readJson, registryError } from "./reply.ts";
 import type { Message } from "./transport.ts";
 
 /** What a registry accepts as its `Authorization` header, and for how long. */
@@ -17,6 +17,8 @@ export interface AuthRequest {
   path: string;
   credential: RegistryCredential | undefined;
   send(url: URL, message: Message): Promise<RegistryReply>;
+  /** The error for a refusal. */
+  denied(reply: RegistryReply): AccessDenied;
 }
 
 const TokenReply = z.object({
@@ -44,22 +46,16 @@ export function parseChallenges(header: string): Map<string, Map<string, string>
   return challenges;
 }
 
+/** A registry or its token service has refused a credential, or the lack of one. Another may do. */
+export class AccessDenied extends PermanentError {}
+
 /** Answers the challenge of a 401. */
 export async function authenticate(unauthorized: RegistryReply, auth: AuthRequest): Promise<Grant> {
   const challenges = parseChallenges(unauthorized.headers["www-authenticate"] ?? "");
   const bearer = challenges.get("bearer");
   if (bearer) return fetchToken(bearer, auth);
-  if (!challenges.has("basic") || !auth.credential) throw accessDenied(unauthorized, auth);
+  if (!challenges.has("basic") || !auth.credential) throw auth.denied(unauthorized);
   return { scheme: "Basic", secret: basic(auth.credential), lifeMs: 3_600_000 };
-}
-
-export function accessDenied(reply: RegistryReply, { host, path, credential }: AuthRequest): PermanentError {
-  const denied = `${host} denied access to ${path} with ${describeReply(reply)}`;
-  return new PermanentError(
-    credential
-      ? `${denied}. Check the image's name, and the credentials from ${credential.origin}.`
-      : `${denied}. Check the image's name, or give credentials under registries.${host} or in Docker's config.json.`,
-  );
 }
 
 async function fetchToken(challenge: ReadonlyMap<string, string>, auth: AuthRequest): Promise<Grant> {
@@ -84,11 +80,12 @@ async function fetchToken(challenge: ReadonlyMap<string, string>, auth: AuthRequ
   } else {
     if (service) url.searchParams.set("service", service);
     for (const one of scope.split(" ")) url.searchParams.append("scope", one);
-    message.authorization = credential && `Basic ${basic(credential)}`;
+    message.authorization = (origin) =>
+      credential && origin === url.origin ? `Basic ${basic(credential)}` : undefined;
   }
 
   const reply = await send(url, message);
-  if ([400, 401, 403].includes(reply.status)) throw accessDenied(reply, auth);
+  if ([400, 401, 403].includes(reply.status)) throw auth.denied(reply);
   if (reply.status !== 200) throw registryError(host, reply);
   const issued = readJson(reply.body, TokenReply);
   const secret = issued?.token || issued?.access_token;

@@ -3,9 +3,10 @@ import type { RegistryConfig } from "../config/config.ts";
 import { sha256 } from "../model/digest.ts";
 import { dockerHub, normalizeHost, type Repository } from "../model/image-reference.ts";
 import type { SecretMask } from "../model/secret-mask.ts";
-import { type AuthRequest, accessDenied, authenticate, basic, type Grant } from "./authentication.ts";
+import { type AuthRequest, basic, type Grant } from "./authentication.ts";
 import { RegistryCredentials } from "./credentials.ts";
 import type { RegistryReply } from "./reply.ts";
+import { RepositoryAccess } from "./repository-access.ts";
 import { type Message, type Route, Transport } from "./transport.ts";
 
 /** What a caller must give to open a repository. A stage's context has all of it. */
@@ -45,44 +46,39 @@ export class Registries {
     this.#transport = new Transport(env, timeoutMs);
   }
 
-  /** Finds the credential, and does not yet contact the registry. */
+  /** Finds the credentials, and does not yet contact the registry. */
   async open(
     repository: Repository,
     { config, secrets, signal }: RegistryContext,
   ): Promise<RepositoryClient> {
     const { host, path } = repository;
     const [, configured] = [...config.registries].find(([key]) => normalizeHost(key) === host) ?? [];
-    const credential = await this.#credentials.find(host, configured);
-    for (const secret of credential ? [credential.secret, basic(credential)] : []) secrets.add(secret);
+    const credentials = await this.#credentials.find(host, configured);
+    for (const secret of credentials.flatMap((one) => [one.secret, basic(one)])) secrets.add(secret);
 
     const route: Route = { host, insecure: configured?.insecure ?? false, ca: configured?.ca, signal };
     const send: AuthRequest["send"] = (url, message) => this.#transport.send(url, message, route);
-    const auth: AuthRequest = { host, path, credential, send };
     const endpoint = host === dockerHub ? "registry-1.docker.io" : host;
     const base = new URL(`${route.insecure ? "http" : "https"}://${endpoint}/v2/${path}/`);
-    const grantKey = sha256(JSON.stringify([base, credential?.username, credential?.secret]));
-
-    const request: RepositoryClient["request"] = async (target, message) => {
-      const url = new URL(target, base);
-      const sendWith = (grant: Grant | undefined): Promise<RegistryReply> => {
-        if (!grant || url.origin !== base.origin) return send(url, message);
-        secrets.add(grant.secret);
-        return send(url, { ...message, authorization: `${grant.scheme} ${grant.secret}` });
-      };
-      let reply = await sendWith(this.#grants.get(grantKey));
-      // Only the registry itself may say where its credentials go, not a host that it redirects to.
-      if (reply.status === 401 && reply.url.origin === base.origin) {
-        const grant = await authenticate(reply, auth);
-        this.#grants.set(grantKey, grant, { ttl: grant.lifeMs });
-        reply = await sendWith(grant);
-      }
-      if (reply.status !== 401 && reply.status !== 403) return reply;
-      this.#grants.delete(grantKey);
-      throw accessDenied(reply, auth);
+    const [first, ...others] = credentials;
+    const holder = sha256(JSON.stringify([base, first?.username, first?.secret, ...others.map(basic)]));
+    const identities = [first?.identity, ...others.map(({ identity }) => identity)];
+    const grants = this.#grants;
+    const access = new RepositoryAccess({
+      repository,
+      origin: base.origin,
+      credentials,
+      grants,
+      holder,
+      secrets,
+      send,
+    });
+    return {
+      repository,
+      viewpoint: sha256(JSON.stringify([repository.id, ...identities])),
+      holder,
+      concurrency: configured?.concurrency ?? defaultConcurrency,
+      request: (target, message) => access.request(new URL(target, base), message),
     };
-
-    const viewpoint = sha256(JSON.stringify([repository.id, credential?.identity]));
-    const concurrency = configured?.concurrency ?? defaultConcurrency;
-    return { repository, viewpoint, holder: grantKey, concurrency, request };
   }
 }

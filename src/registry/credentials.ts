@@ -39,7 +39,7 @@ type DockerConfig = z.infer<typeof DockerConfig>;
 const HelperReply = z.object({ Username: z.string(), Secret: z.string() });
 const helperTimeoutMs = 30_000;
 
-/** Finds a registry's credential: in Towline's config, else where Docker would. */
+/** Finds a registry's credential: in Towline's config, else where Docker and Helm would. */
 export class RegistryCredentials {
   /** A helper may call its cloud and take a second. What it gives lasts far longer than this. */
   readonly #fromHelpers = new LRUCache<
@@ -54,23 +54,29 @@ export class RegistryCredentials {
 
   constructor(private readonly env: NodeJS.ProcessEnv) {}
 
-  async find(host: string, configured: RegistryConfig | undefined): Promise<RegistryCredential | undefined> {
+  /** In the order in which to try them. A broken store counts only if no other has a credential. */
+  async find(host: string, configured: RegistryConfig | undefined): Promise<RegistryCredential[]> {
     if (configured?.password) {
-      return stored(
-        configured.username ?? "",
-        configured.password.reveal(),
-        `registries.${host} in the config`,
-      );
+      const origin = `registries.${host} in the config`;
+      return [stored(configured.username ?? "", configured.password.reveal(), origin)];
     }
-    const file = join(this.env.DOCKER_CONFIG || join(homedir(), ".docker"), "config.json");
-    const docker = await readDockerConfig(file);
-    const helper = entryFor(host, docker.credHelpers) ?? docker.credsStore;
+    const results = await Promise.allSettled(loginStores(this.env).map((store) => this.#findIn(store, host)));
+    const found = results.flatMap((result) => (result.status === "fulfilled" && result.value) || []);
+    const broken = results.find((result) => result.status === "rejected");
+    if (broken && found.length === 0) throw broken.reason;
+    return found.filter(({ secret }, at) => found.findIndex((other) => other.secret === secret) === at);
+  }
+
+  async #findIn(store: LoginStore, host: string): Promise<RegistryCredential | undefined> {
+    const { file } = store;
+    const logins = await readLogins(store);
+    const helper = entryFor(host, logins.credHelpers) ?? logins.credsStore;
     if (helper) {
-      const context = (): Promise<RegistryCredential | undefined> => askHelper(helper, host, this.env);
+      const context = (): Promise<RegistryCredential | undefined> => askHelper(helper, host, store, this.env);
       const { found } = await this.#fromHelpers.forceFetch(`${helper} ${host}`, { context });
       if (found) return found;
     }
-    const { auth, username, password, identitytoken } = entryFor(host, docker.auths) ?? {};
+    const { auth, username, password, identitytoken } = entryFor(host, logins.auths) ?? {};
     if (identitytoken) return stored(refreshTokenUser, identitytoken, file);
     const [user = "", ...secret] = Buffer.from(auth ?? "", "base64")
       .toString()
@@ -78,6 +84,21 @@ export class RegistryCredentials {
     if (secret.length > 0) return stored(user, secret.join(":"), file);
     return password ? stored(username ?? "", password, file) : undefined;
   }
+}
+
+/** A file in which a tool's `login` keeps credentials. Helm's has Docker's format. */
+interface LoginStore {
+  tool: string;
+  file: string;
+}
+
+function loginStores(env: NodeJS.ProcessEnv): LoginStore[] {
+  const userConfig = join(homedir(), process.platform === "darwin" ? "Library/Preferences" : ".config");
+  const helmHome = env.HELM_CONFIG_HOME || join(env.XDG_CONFIG_HOME || userConfig, "helm");
+  return [
+    { tool: "Docker", file: join(env.DOCKER_CONFIG || join(homedir(), ".docker"), "config.json") },
+    { tool: "Helm", file: env.HELM_REGISTRY_CONFIG || join(helmHome, "registry", "config.json") },
+  ];
 }
 
 function stored(username: string, secret: string, origin: string): RegistryCredential {
@@ -91,19 +112,20 @@ function entryFor<T>(host: string, entries: Record<string, T> | null | undefined
   return (matching.find(([key]) => key === host) ?? matching[0])?.[1];
 }
 
-async function readDockerConfig(file: string): Promise<DockerConfig> {
+async function readLogins({ tool, file }: LoginStore): Promise<DockerConfig> {
   const bytes = await readFile(file).catch((error: NodeJS.ErrnoException) => {
     if (error.code === "ENOENT" || error.code === "ENOTDIR") return Buffer.alloc(0);
-    throw new PermanentError(`Docker's config cannot be read: ${error.message}`);
+    throw new PermanentError(`${tool}'s config cannot be read: ${error.message}`);
   });
   const config = bytes.toString().trim() === "" ? {} : readJson(bytes, DockerConfig);
-  if (!config) throw new PermanentError(`${file} is not a valid Docker config. Mend it, or log in again.`);
+  if (!config) throw new PermanentError(`${file} is not a valid ${tool} config. Mend it, or log in again.`);
   return config;
 }
 
 async function askHelper(
   helper: string,
   host: string,
+  { tool }: LoginStore,
   env: NodeJS.ProcessEnv,
 ): Promise<RegistryCredential | undefined> {
   const program = `docker-credential-${helper}`;
@@ -118,7 +140,7 @@ async function askHelper(
   };
   const { failed, code, timedOut, stdout, stderr } = await execa(program, ["get"], options);
   if (code === "ENOENT") {
-    throw new PermanentError(`Docker's config names ${program} for ${host}, but it is not on the PATH.`);
+    throw new PermanentError(`${tool}'s config names ${program} for ${host}, but it is not on the PATH.`);
   }
   if (timedOut) throw new TransientError(`${program} did not answer within ${helperTimeoutMs / 1000} s.`);
   if (failed && stdout.includes("credentials not found")) return undefined;

@@ -17,8 +17,9 @@ export interface Route {
 export interface Message {
   method?: "GET" | "HEAD" | "POST";
   headers?: Record<string, string>;
-  /** Like `body`, it goes to the URL's own origin alone and never follows a redirect elsewhere. */
-  authorization?: string | undefined;
+  /** The `Authorization` header for an origin. It is asked anew after each redirect. */
+  authorization?(origin: string): string | undefined;
+  /** It goes to the URL's own origin alone, and never follows a redirect elsewhere. */
   body?: string;
   /** A longer reply is refused. */
   maxBytes: number;
@@ -47,7 +48,7 @@ export class Transport {
           `${route.host} refers to ${url.protocol}//${url.host}, which is not HTTPS. To allow plain HTTP, set registries.${route.host}.insecure.`,
         );
       }
-      const stripped = { ...message, authorization: undefined, body: undefined };
+      const stripped = { ...message, body: undefined };
       const reply = await this.#exchange(url, url.origin === start.origin ? message : stripped, route);
       const { location } = reply.headers;
       if (!redirects.has(reply.status) || !location || !URL.canParse(location, url.href)) return reply;
@@ -57,7 +58,8 @@ export class Transport {
   }
 
   async #exchange(url: URL, message: Message, route: Route): Promise<RegistryReply> {
-    const { method = "GET", authorization, maxBytes } = message;
+    const { method = "GET", maxBytes } = message;
+    const authorization = message.authorization?.(url.origin);
     const headers = { "user-agent": "towline", ...message.headers, authorization };
     const options = {
       method,

@@ -67,6 +67,19 @@ describe("tokens", () => {
     expect(await listTags(await open(host, {}, { env }))).toEqual(["1.0.0", "2.0.0"]);
   });
 
+  test("tries Helm's login when the token service refuses Docker's", async () => {
+    const realm = await serve(({ headers }, response) =>
+      answer(response, headers.authorization === `Basic ${btoa("bot:new")}` ? 200 : 401, {
+        token: "the-token",
+      }),
+    );
+    const { host } = await tokenRegistry(realm.host);
+    const logins = (password: string) => JSON.stringify({ auths: { [host]: { username: "bot", password } } });
+    const home = await tempDirectory({ "config.json": logins("old"), "registry/config.json": logins("new") });
+    const env = { DOCKER_CONFIG: home, HELM_CONFIG_HOME: home };
+    expect(await listTags(await open(host, {}, { env }))).toEqual(["1.0.0", "2.0.0"]);
+  });
+
   test.each([
     [401, {}, "denied access to shop/api with 401"],
     [200, { token: "for-another-scope" }, "denied access to shop/api with 401"],
@@ -110,15 +123,31 @@ describe("other hosts", () => {
     expect(other.requests.map(({ headers }) => headers.authorization)).toEqual([undefined, undefined]);
   });
 
-  test("a host that the registry redirects to cannot ask for its credentials", async () => {
-    const other = await serve((_, response) =>
-      answer(response, 401, {}, { "www-authenticate": `Bearer realm="http://${other.host}/token"` }),
+  async function redirectingTo(tokenStatus: number) {
+    const realm = await serve((_, response) => answer(response, tokenStatus, { token: "the-token" }));
+    const other = await tokenRegistry(realm.host);
+    const first = await basicRegistry(({ url }, response) =>
+      answer(response, 307, {}, { location: `http://${other.host}${url}` }),
     );
-    const { host } = await serve((_, response) =>
-      answer(response, 307, {}, { location: `http://${other.host}/` }),
+    const sentTo = ({ requests }) => new Set(requests.map(({ headers }) => headers.authorization));
+    return { realm, other, first, sentTo };
+  }
+
+  test("a registry that another redirects to gets a token of its own, once, and no credentials", async () => {
+    const { realm, other, first, sentTo } = await redirectingTo(200);
+    const client = await open(first.host, login);
+    for (let round = 0; round < 2; round++) expect(await listTags(client)).toEqual(["1.0.0", "2.0.0"]);
+    expect(realm.requests.map(({ headers }) => headers.authorization)).toEqual([undefined]);
+    expect(sentTo(other)).toEqual(new Set([undefined, "Bearer the-token"]));
+    expect(sentTo(first)).toEqual(new Set([undefined, `Basic ${btoa(`bot:${account.password}`)}`]));
+  });
+
+  test("one that wants credentials too is named, and gets none", async () => {
+    const { realm, other, first, sentTo } = await redirectingTo(401);
+    await expect(listTags(await open(first.host, login))).rejects.toThrow(
+      `${first.host} refers to ${other.host}, which denied access`,
     );
-    await expect(listTags(await open(host, login))).rejects.toThrow("denied access");
-    expect(other.requests.map(({ url }) => url)).toEqual(["/"]);
+    expect([sentTo(realm), sentTo(other)]).toEqual([new Set([undefined]), new Set([undefined])]);
   });
 
   test("plain HTTP needs insecure, on loopback and for an address that the registry gives too", async () => {

@@ -1,6 +1,7 @@
 import { chmod, readFile } from "node:fs/promises";
 import { connect } from "node:net";
 import { join } from "node:path";
+import { execa } from "execa";
 import { Agent } from "undici";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import which from "which";
@@ -72,6 +73,47 @@ describe.skipIf(missing)(
         "config.json": `\ufeff${JSON.stringify(config(registry.host))}\r\n`,
       });
       expect(await listTags(await secure({}, { env: { DOCKER_CONFIG } }))).toEqual(tags);
+    });
+
+    test.each([
+      ["nothing else", () => ({})],
+      ["XDG_CONFIG_HOME", (home) => ({ XDG_CONFIG_HOME: home })],
+      ["HELM_CONFIG_HOME", (home) => ({ HELM_CONFIG_HOME: home, XDG_CONFIG_HOME: join(home, "other") })],
+      [
+        "HELM_REGISTRY_CONFIG",
+        (home) => ({ HELM_REGISTRY_CONFIG: join(home, "logins"), HELM_CONFIG_HOME: home }),
+      ],
+    ])("reads what helm registry login has stored, with %s", async (_, variables) => {
+      const env = variables(await tempDirectory());
+      const helm = (...args: string[]) =>
+        execa("helm", ["registry", ...args], { env, input: account.password });
+      await helm(
+        "login",
+        registry.host,
+        "--ca-file",
+        registry.ca,
+        "-u",
+        account.username,
+        "--password-stdin",
+      );
+      const secrets = new SecretMask();
+      expect(await listTags(await secure({}, { env, secrets }))).toEqual(tags);
+      expect(secrets.hide(account.password)).toBe("***");
+      await helm("logout", registry.host);
+      await expect(listTags(await secure({}, { env }))).rejects.toThrow("helm registry login");
+    });
+
+    test("takes whichever of Docker's and Helm's logins works, and names both if neither does", async () => {
+      const logins = (auth: string) => JSON.stringify({ auths: { [registry.host]: { auth } } });
+      const [good, stale, older] = [logins(auth), logins(btoa("bot:stale")), logins(btoa("bot:older"))];
+      const list = async (docker: string, helm: string) => {
+        const home = await tempDirectory({ "config.json": docker, "registry/config.json": helm });
+        return listTags(await secure({}, { env: { DOCKER_CONFIG: home, HELM_CONFIG_HOME: home } }));
+      };
+      for (const other of [stale, "{", '{"credsStore": "absent"}'])
+        expect([await list(good, other), await list(other, good)]).toEqual([tags, tags]);
+      await expect(list(stale, older)).rejects.toThrow(/from \S+config.json and \S+registry\/config.json/);
+      await expect(list("", "{")).rejects.toThrow("is not a valid Helm config");
     });
 
     test("asks the host's credential helper before the default store", async () => {
