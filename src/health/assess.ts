@@ -1,7 +1,7 @@
 import type { ReadinessRule } from "../config/config.ts";
 import { refOf } from "../kube/wire.ts";
 import type { Identity } from "../model/identity.ts";
-import { type JsonMap, mapsAt, stringAt } from "../model/json.ts";
+import { type Json, type JsonMap, mapAt, mapsAt, stringAt } from "../model/json.ts";
 import { byConditions, byRule } from "./custom.ts";
 import { condition, failed, type HealthVerdict, pending, ready, withReason } from "./verdict.ts";
 import { daemonSet, deployment, job, pod, replicaSet, statefulSet } from "./workloads.ts";
@@ -77,10 +77,20 @@ function service(body: JsonMap): HealthVerdict {
 
 export const notEstablished = pending("it is not established");
 
+/** A CRD's conditions name no generation. Its accepted names tell whether they are about the present spec. */
 function definition(body: JsonMap): HealthVerdict {
+  const [wanted, accepted] = [namesAt(body, ["spec", "names"]), namesAt(body, ["status", "acceptedNames"])];
+  const lacking = wanted.filter((name) => !accepted.includes(name));
   const clash = condition(body, "NamesAccepted", "False");
-  if (clash) return failed(withReason("its names are taken", clash));
-  return condition(body, "Established", "True") ? ready : notEstablished;
+  const taken = stringAt(clash, ["message"])?.match(/(?<=")[\w-]+(?=")/g);
+  const isOutdated = taken && !taken.some((name) => wanted.includes(name));
+  if (clash && !isOutdated) return failed(withReason("its names are taken", clash));
+  if (!condition(body, "Established", "True")) return notEstablished;
+  return lacking.length > 0 ? pending("its new names are not accepted yet") : ready;
+}
+
+function namesAt(body: JsonMap, path: readonly string[]): Json[] {
+  return Object.values(mapAt(body, path) ?? {}).flat();
 }
 
 function apiService(body: JsonMap): HealthVerdict {

@@ -35,6 +35,7 @@ export async function explain(
   return {
     state: trouble?.hopeless || crashing ? "failed" : verdict.state,
     message: parts.filter(Boolean).join(". "),
+    ...(trouble?.log && { crashed: { pod: identity, ...trouble.log } }),
   };
 }
 

@@ -7,7 +7,7 @@ import { awaitsConsumer, explain, explainAbsence } from "./explain.ts";
 import { type HealthVerdict, ready } from "./verdict.ts";
 
 export { assess, needsWaiting } from "./assess.ts";
-export { hookLog } from "./hook-log.ts";
+export { crashLog, describeLog, hookLog } from "./pod-log.ts";
 export type { HealthVerdict } from "./verdict.ts";
 
 export interface ReadinessOptions extends HealthContext {

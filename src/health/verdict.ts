@@ -1,3 +1,4 @@
+import type { Identity } from "../model/identity.ts";
 import { type JsonMap, mapsAt, numberAt, stringAt } from "../model/json.ts";
 
 export interface HealthVerdict {
@@ -5,6 +6,15 @@ export interface HealthVerdict {
   state: "ready" | "pending" | "failed";
   /** Why, without the object's name. */
   message?: string;
+  /** The container that has crashed, if the message tells of one. */
+  crashed?: LogSource;
+}
+
+export interface LogSource {
+  pod: Identity;
+  container: string | undefined;
+  /** The run before the container's present one. */
+  previous?: boolean;
 }
 
 export const ready: HealthVerdict = { state: "ready" };

@@ -96,6 +96,12 @@ const promises: Record<string, [state: string, when: string, fields: string][]> 
     ["pending", "new", ""],
     ["ready", "established", has("Established")],
     ["failed", "its names are taken", has("NamesAccepted", "False")],
+    ["pending", "a new name is not judged yet", `spec: {names: {shortNames: [w]}}, ${has("Established")}`],
+    [
+      "pending",
+      "it has given up the name that was taken",
+      `spec: {names: {kind: Web}}, ${has("NamesAccepted", "False", `message: '"Old" is already in use'`)}`,
+    ],
   ],
   "apiregistration.k8s.io/v1 APIService": [["pending", "unavailable", has("Available", "False")]],
   "example.com/v1 Deployment": [

@@ -98,7 +98,8 @@ export function planDeploy(findings: Findings): Step[] {
       ...work,
       ...(index < lastAtWork ? awaited(members) : []),
     ]),
-    ...(wait ? awaited(objects) : []),
+    // A CRD that changes is awaited as it is written. One that an earlier deploy wrote may never have been served.
+    ...awaited(wait ? objects : objects.filter((one) => isCrd(one.identity) && !changes.has(keyOf(one)))),
     ...discardStep([...hooks.during.values()].flat(), hooks),
     ...hookSteps(hooks.after),
     ...discardStep(hooks.after, hooks),

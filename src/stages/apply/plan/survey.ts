@@ -88,7 +88,8 @@ export async function survey(run: ApplyRun): Promise<Survey> {
     changes,
     hooks: hooked ? dueHooks(run.hooks, terms) : noHooks,
     ...(await findLeftovers(run, inventory, live)),
-    established: await establishedCrds(run, objects),
+    // A CRD is still served after a deploy has failed to give it a name that another has taken.
+    established: await establishedCrds(run, inventory.writer?.finished === false ? [] : objects),
     wait: run.waits,
   });
   await checkHooks(run, steps);

@@ -1,6 +1,6 @@
 import { notEstablished, ruleFor } from "../../../health/assess.ts";
-import { checkReadiness, needsWaiting } from "../../../health/readiness.ts";
-import { ready } from "../../../health/verdict.ts";
+import { checkReadiness, crashLog, describeLog, needsWaiting } from "../../../health/readiness.ts";
+import { type LogSource, ready } from "../../../health/verdict.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { describeIdentity } from "../../../model/identity.ts";
 import type { KubeObject } from "../../../model/object.ts";
@@ -14,7 +14,11 @@ interface Unready {
   object: KubeObject;
   failed: boolean;
   message: string;
+  crashed: LogSource | undefined;
 }
+
+/** Objects mostly crash for one cause, and each log is up to 30 lines of the error. */
+const mostLogs = 3;
 
 export async function awaitReadiness(
   run: ApplyRun,
@@ -36,26 +40,36 @@ export async function awaitReadiness(
 
   const unready: Unready[] = [];
   for (const object of objects) {
-    const { state, message = "" } = verdicts.get(keyOf(object)) ?? ready;
+    const { state, message = "", crashed } = verdicts.get(keyOf(object)) ?? ready;
     const masked = context.secrets.hide(message);
     outcomes.setReadiness(object, state === "ready", masked);
-    if (state !== "ready") unready.push({ object, failed: state === "failed", message: masked });
+    if (state !== "ready") unready.push({ object, failed: state === "failed", message: masked, crashed });
   }
 
   const failures = unready.filter(({ failed }) => failed);
-  if (failures.length > 0) throw failure(failures, "has failed", "have failed");
+  if (failures.length > 0) throw await failure(run, failures, "has failed", "have failed");
   const [first, ...others] = unready;
   if (!first) return undefined;
   const more = others.length > 0 ? ` and ${others.length} more` : "";
   return {
     reason: `${describeIdentity(first.object.identity)} (${first.message.split("\n")[0]})${more}`,
     rest: { kind: "await", keys: unready.map(({ object }) => keyOf(object)) },
-    giveUp: (after) => failure(unready, `is not ready after ${after}`, `are not ready after ${after}`),
+    giveUp: (after) => failure(run, unready, `is not ready after ${after}`, `are not ready after ${after}`),
   };
 }
 
-function failure(unready: readonly Unready[], one: string, many: string): PermanentError {
+async function failure(
+  run: ApplyRun,
+  unready: readonly Unready[],
+  one: string,
+  many: string,
+): Promise<PermanentError> {
   const verb = unready.length === 1 ? ` ${one}` : "";
-  const lines = unready.map(({ object, message }) => `${describeObject(object)}${verb}: ${message}`);
-  return new PermanentError(listed(`objects ${many}`, lines));
+  const withLog = unready.filter(({ crashed }) => crashed).slice(0, mostLogs);
+  const lines = unready.map(async (entry) => {
+    const { object, message, crashed } = entry;
+    const log = crashed && withLog.includes(entry) ? await crashLog(crashed, run.cluster, run.signal) : "";
+    return `${describeObject(object)}${verb}: ${message}${describeLog(run.context.secrets.hide(log))}`;
+  });
+  return new PermanentError(listed(`objects ${many}`, await Promise.all(lines)));
 }

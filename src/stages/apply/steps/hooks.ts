@@ -1,4 +1,4 @@
-import { checkReadiness, hookLog } from "../../../health/readiness.ts";
+import { checkReadiness, describeLog, hookLog } from "../../../health/readiness.ts";
 import { isForbidden, isNotFound } from "../../../kube/errors.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { describeIdentity } from "../../../model/identity.ts";
@@ -145,8 +145,7 @@ async function hookFailure(run: ApplyRun, hook: HookRun, what: string): Promise<
   const object = hookObject(run, hook);
   run.outcomes.setHookState(object, hook.event, "failed");
   const [log] = await Promise.all([hookLog(object, run.cluster, run.signal), run.maskSecrets()]);
-  const shown = log ? `\nIts log ends:\n${log.replace(/^/gm, "  ")}` : "";
-  return new PermanentError(`The ${hook.event} hook ${describeObject(object)} ${what}${shown}`);
+  return new PermanentError(`The ${hook.event} hook ${describeObject(object)} ${what}${describeLog(log)}`);
 }
 
 export async function discardHooks(run: ApplyRun, hooks: readonly HookRun[]): Promise<undefined> {

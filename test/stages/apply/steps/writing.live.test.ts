@@ -108,21 +108,51 @@ describe("writing", () => {
     expect((await app.get(`${name}/one`)).spec).toEqual({ size: 1, weight: 2 });
   });
 
-  it("fails for a CRD whose kind another CRD has taken, and again when nothing has changed", async () => {
-    const app = await testApp({ wait: true });
-    const original = things().crd();
-    await kubectlApply(original);
-    await kubectl(["wait", "--for=condition=Established", `crd/${original.metadata.name}`]);
-    const rival = {
-      ...original,
-      metadata: { name: `rivals.${original.spec.group}` },
-      spec: { ...original.spec, names: { kind: "Thing", plural: "rivals" } },
-    };
-    for (const content of [[rival], undefined]) {
-      const deploy = await app.deploy(content);
-      expect(deploy.state).toBe("failed");
-      expect(deploy.error?.message).toContain("its names are taken");
-    }
+  it.each([true, false])(
+    "fails for a CRD whose kind is taken, and again when nothing has changed, with wait: %s",
+    async (wait) => {
+      const app = await testApp({ wait });
+      const original = things().crd();
+      await kubectlApply(original);
+      await kubectl(["wait", "--for=condition=Established", `crd/${original.metadata.name}`]);
+      const rival = {
+        ...original,
+        metadata: { name: `rivals.${original.spec.group}` },
+        spec: { ...original.spec, names: { kind: "Thing", plural: "rivals" } },
+      };
+      for (const content of [[rival], undefined]) {
+        const deploy = await app.deploy(content);
+        expect(deploy.state).toBe("failed");
+        expect(deploy.error?.message).toContain("its names are taken");
+      }
+    },
+  );
+
+  it("fails for a served CRD until it gives up a short name that is taken", async () => {
+    const app = await testApp();
+    const { spec, ...type } = things().crd();
+    const crd = (kind: string, plural: string, shortNames: string[] = []) => ({
+      ...type,
+      metadata: { name: `${plural}.${spec.group}` },
+      spec: { ...spec, names: { kind, plural, shortNames } },
+    });
+    const first = crd("Thing", "things", ["th"]);
+    await app.ship([first, crd("Rival", "rivals")]);
+    for (const content of [[first, crd("Rival", "rivals", ["th"])], undefined])
+      expect((await app.deploy(content)).error?.message).toMatch(/its names are taken.*"th"/);
+    await app.ship([first, crd("Rival", "rivals", ["rv"])]);
+  });
+
+  it("ends the error for a crashing pod with its log, without a Secret's values", async () => {
+    const app = await testApp(patient);
+    // The sandbox's log is a fixed sentence, so the Secret holds some of its words.
+    const { error } = await app.deploy([
+      secret("words", { key: "runs no containers" }),
+      deployment("web", { tag: "crash-3" }),
+    ]);
+    expect(error?.message).toMatch(
+      /exit code 3.*\nIts log ends:\n {2}Container web of pod .* The sandbox \*\*\*\.$/,
+    );
   });
 
   it("deploys Pods whose ServiceAccount and Namespace are new", async () => {
