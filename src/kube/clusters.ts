@@ -5,6 +5,7 @@ import { UsageError } from "../model/errors.ts";
 import type { SecretMask } from "../model/secret-mask.ts";
 import type { KymaRemote } from "../model/spec/spec.ts";
 import type { ClusterAccess } from "./auth/access.ts";
+import type { PluginTerminal } from "./auth/exec-plugin.ts";
 import { type KubeconfigEnvironment, loadAccess, processEnvironment } from "./auth/kubeconfig.ts";
 import {
   accessFromSecret,
@@ -43,7 +44,10 @@ export class Clusters {
   /** Bounded, since Kyma's clusters come and go. A client that drops out loses its idle connections in time. */
   readonly #fromSecrets = new LRUCache<string, Pick<OpenedCluster, "access" | "cluster">>({ max: 1000 });
 
-  constructor(environment: KubeconfigEnvironment = processEnvironment()) {
+  constructor(
+    environment: KubeconfigEnvironment = processEnvironment(),
+    private readonly terminal?: PluginTerminal,
+  ) {
     this.#environment = environment;
   }
 
@@ -95,7 +99,9 @@ export class Clusters {
     const latest = this.#opened.get(name);
     // A replaced client stays open for the stages that hold it. Its idle connections time out.
     const cluster =
-      latest && isDeepStrictEqual(latest.access, access) ? latest.cluster : new Cluster(name, access);
+      latest && isDeepStrictEqual(latest.access, access)
+        ? latest.cluster
+        : new Cluster(name, access, { terminal: this.terminal });
     this.#opened.set(name, { entry, files, access, cluster });
     return cluster;
   }

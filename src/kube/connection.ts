@@ -8,6 +8,7 @@ import { isMap, type JsonMap, parseJson } from "../model/json.ts";
 import { abortable, whileWatching } from "./abortable.ts";
 import type { ClusterAccess, ClusterCredential } from "./auth/access.ts";
 import { ClusterCredentials, impersonationHeaders } from "./auth/credentials.ts";
+import type { PluginTerminal } from "./auth/exec-plugin.ts";
 import { codeOf, errorForReply, errorForSilence } from "./errors.ts";
 import { isLoopback } from "./proxy.ts";
 
@@ -41,6 +42,7 @@ export interface Reply {
 export interface ConnectionOptions {
   /** Replaces the time limit of each request. */
   timeoutMs?: number;
+  terminal?: PluginTerminal | undefined;
 }
 
 const userAgent = "towline/0.1.0";
@@ -71,7 +73,7 @@ export class Connection {
     this.#access = access;
     this.#server = new URL(access.server);
     this.#options = options;
-    this.#credentials = new ClusterCredentials(cluster, access, this.#closing.signal);
+    this.#credentials = new ClusterCredentials(cluster, access, this.#closing.signal, options.terminal);
   }
 
   send(request: ApiRequest): Promise<Reply> {

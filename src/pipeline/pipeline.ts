@@ -4,6 +4,7 @@ import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import type { Client } from "../api/client.ts";
 import type { Config } from "../config/config.ts";
+import type { PluginTerminal } from "../kube/auth/exec-plugin.ts";
 import { isFinal, type Trigger } from "../model/deploy.ts";
 import { messageOf } from "../model/errors.ts";
 import { StageName } from "../model/kinds.ts";
@@ -35,6 +36,8 @@ export interface PipelineOptions {
   queues: "shared" | "own";
   /** For a server: it opens even while Redis is away, and gives up on a silent one sooner. */
   outlastsRedis?: boolean | undefined;
+  /** For a command that runs its own pools: where a cluster's credential plugin may prompt. */
+  terminal?: PluginTerminal | undefined;
 }
 
 /** Under Kubernetes' default of 30 s between SIGTERM and SIGKILL. */

@@ -1,6 +1,8 @@
+import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
-import { eventually, kubectl, kubectlGet, sandbox } from "../support/index.ts";
+import { administrator, kubeconfigText } from "../kube/support.ts";
+import { eventually, kubectl, kubectlGet, sandbox, tempDirectory } from "../support/index.ts";
 import { configMap, deployment, pressCtrlC, project, sandboxCluster, says } from "./cli-project.ts";
 
 const shop = (namespace: string) => ({
@@ -141,4 +143,21 @@ test.concurrent("check tells what works and what does not", async () => {
     { message: expect.stringContaining("$UNSET_PASSWORD") },
     { name: "cluster gone" },
   ]);
+});
+
+test.concurrent("a credential plugin's prompt is shown, and an id that has left the history is called that", async () => {
+  const { cluster, user } = await administrator();
+  const script = `echo Enter the code WDJB >&2; echo '{"status": {"token": "${user.token}"}}'`;
+  const exec = { apiVersion: "client.authentication.k8s.io/v1", command: "sh", args: ["-c", script] };
+  const kubeconfig = join(await tempDirectory({ config: kubeconfigText(cluster, { exec }) }), "config");
+  const { run } = await project({ "a.yaml": configMap("settings") }, (namespace) => ({
+    clusters: { test: { kubeconfig } },
+    apps: { shop: { source: { dir: "app" }, cluster: "test", namespace } },
+  }));
+  for (const line of ["deploy shop --json", "check"]) {
+    const { exitCode, stdout, stderr } = await run(line);
+    expect([exitCode, stderr]).toEqual([0, expect.stringContaining("Enter the code WDJB\n")]);
+    expect(stdout).not.toContain("WDJB");
+  }
+  expect((await run("status d-0123456789ab")).stderr).toContain("It may have left the history");
 });

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { Deploy, LaneStatus } from "../../model/deploy.ts";
-import { UsageError } from "../../model/errors.ts";
+import { type Deploy, isDeployId, type LaneStatus } from "../../model/deploy.ts";
+import { noSuchDeploy, UsageError } from "../../model/errors.ts";
 import { addPlaceFlags, type PlaceFlags } from "../flags/flags.ts";
 import { examples } from "../flags/help.ts";
 import { runDeploys, submitting } from "../follow/follow.ts";
@@ -35,6 +35,7 @@ export function define(command: Command, terminal: Terminal): void {
       // The id first: a token that is for some apps is refused any other name of an app.
       const deploy = name === undefined ? undefined : await orAbsent((await session.client()).get(name));
       if (deploy) return showDeploy(session, deploy, flags);
+      if (name && !flags.namespace) await refuseLostDeploy(session, name);
       const lanes = await lanesToShow(session, name, flags, "No deploy has that id either.");
       if (lanes.length === 0)
         terminal.note(`${name ?? "No app"} has ${name ? "not " : ""}been deployed yet.`);
@@ -45,6 +46,13 @@ export function define(command: Command, terminal: Terminal): void {
       terminal.result({ deploys, lanes }, checks.length > 0 ? ["", ...checks.flatMap(driftLines)] : []);
     }),
   );
+}
+
+/** An app may be named like an id, so the lanes are asked first. */
+async function refuseLostDeploy(session: Session, name: string): Promise<void> {
+  if (!isDeployId(name)) return;
+  const lanes = await knownLanes(session, undefined);
+  if (!lanes?.some(({ app }) => app === name)) throw noSuchDeploy(name);
 }
 
 async function showDeploy(session: Session, deploy: Deploy, flags: Flags): Promise<void> {

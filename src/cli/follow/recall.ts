@@ -104,7 +104,9 @@ async function recall(session: Session, selections: readonly Selection[]): Promi
   await session.startOwnPools();
   const recallOne = async (selection: Selection): Promise<boolean> => {
     const submitted = await client.submit({ ...selection, kind: "recall" });
-    const deploys = await Promise.all(submitted.map((one) => firstOutcome(client, one)));
+    const deploys = await Promise.all(
+      submitted.map((one) => firstOutcome(client, one, session.prompts.timeout(patienceMs))),
+    );
     for (const deploy of deploys) {
       for (const warning of deploy.warnings) session.terminal.warn(`${laneOf(deploy)}: ${warning}`);
       if (deploy.state === "succeeded") continue;
@@ -122,9 +124,9 @@ async function recall(session: Session, selections: readonly Selection[]): Promi
 }
 
 /** The deploy as it ended, or as it was when it first had to retry or ran out of time. It is then cancelled. */
-async function firstOutcome(client: Client, submitted: Deploy): Promise<Deploy> {
+async function firstOutcome(client: Client, submitted: Deploy, signal: AbortSignal): Promise<Deploy> {
   let deploy = submitted;
-  for await (const event of client.events(deploy.id, { signal: AbortSignal.timeout(patienceMs) })) {
+  for await (const event of client.events(deploy.id, { signal })) {
     if (event.type === "deploy") deploy = event.deploy;
     if (deploy.hold?.on === "retry") break;
   }

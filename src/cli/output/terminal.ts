@@ -23,6 +23,7 @@ export class Terminal {
   #document: object | undefined;
   #errors: string[] = [];
   #frame: string[] = [];
+  #pauses = 0;
 
   constructor({ json }: { json: boolean }) {
     this.json = json;
@@ -64,9 +65,17 @@ export class Terminal {
 
   /** Replaces the live lines. */
   showLive(lines: readonly Line[]): void {
+    if (this.#pauses > 0) return;
     const colour = hasColour(process.stderr);
     const frame = lines.map((line) => paint(clip(line, process.stderr.columns || 80), colour));
     this.#draw("", frame);
+  }
+
+  /** Shows no live lines until the result is called, since redrawing them would erase another program's prompt. */
+  pauseLive(): () => void {
+    this.showLive([]);
+    this.#pauses++;
+    return () => void this.#pauses--;
   }
 
   /** Tells an error, without a stack unless `$TOWLINE_DEBUG` asks for one, and sets the exit status. */

@@ -1,5 +1,6 @@
 import type { DeployRequest } from "../../api/client.ts";
 import { describeUnknown } from "../../formats/unknown-name.ts";
+import { isDeployId } from "../../model/deploy.ts";
 import { NotFoundError } from "../../model/errors.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { AppFlags, PlaceFlags } from "../flags/flags.ts";
@@ -63,6 +64,11 @@ export function describeNoApps({ configFile }: Session): string {
 }
 
 export function unknownApp(session: Session, name: string, advice: string): NotFoundError {
+  if (isDeployId(name)) {
+    return new NotFoundError(
+      `${name} is the id of a deploy, but this command takes an app. "towline status ${name}" shows which.`,
+    );
+  }
   const known = [...session.config.apps.keys()];
   const problem =
     known.length > 0

@@ -1,3 +1,4 @@
+import { processEnvironment } from "../../kube/auth/kubeconfig.ts";
 import { Clusters } from "../../kube/clusters.ts";
 import { messageOf, TransientError } from "../../model/errors.ts";
 import { sourceFacts } from "../../model/spec/source.ts";
@@ -130,9 +131,9 @@ async function checkClusters(session: Session, flags: KubeconfigFlags): Promise<
   const implicit = [...config.apps.values()].flat().filter(({ implicitTarget }) => implicitTarget);
   const isBare = configuredClusters.size === 0 && embedded;
   const [follower] = isBare ? specsWithoutSource("any", undefined) : implicit;
-  const clusters = new Clusters();
+  const clusters = new Clusters(processEnvironment(), session.prompts);
   const ask = async (name: string): Promise<Check[]> => {
-    const signal = AbortSignal.timeout(clusterTimeoutMs);
+    const signal = session.prompts.timeout(clusterTimeoutMs);
     const facts = clusters
       .open(name, config, { signal, secrets: session.terminal.secrets })
       .then((cluster) => cluster.facts(signal));

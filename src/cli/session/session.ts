@@ -12,6 +12,7 @@ import type { Pipeline } from "../../pipeline/pipeline.ts";
 import { cacheDirectory, stateDirectory, toolDirectories } from "../../programs/directories.ts";
 import { Programs } from "../../programs/programs.ts";
 import type { Terminal } from "../output/terminal.ts";
+import { PluginPrompts } from "./plugin-prompts.ts";
 
 interface GlobalFlags {
   config?: string;
@@ -31,6 +32,7 @@ export class Session {
   readonly embedded: boolean;
   readonly configuredClusters: ReadonlySet<string>;
   readonly programs = new Programs(toolDirectories());
+  readonly prompts: PluginPrompts;
   readonly #clusters: Map<string, ClusterConfig>;
   #pipeline: Promise<Pipeline> | undefined;
   #client: Promise<Client> | undefined;
@@ -44,6 +46,7 @@ export class Session {
     /** With `--server`, its client. `config` then holds only the names of that server's lanes. */
     readonly remote?: Client,
   ) {
+    this.prompts = new PluginPrompts(terminal);
     this.configuredClusters = new Set(config.clusters.keys());
     this.#clusters = new Map(config.clusters);
     this.config = { ...config, clusters: this.#clusters };
@@ -96,6 +99,7 @@ export class Session {
         cacheDirectory: cacheDirectory(),
         queues: this.embedded && !worker ? "own" : "shared",
         outlastsRedis: worker?.outlastsRedis,
+        terminal: worker ? undefined : this.prompts,
       }),
     );
     return this.#pipeline;

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { messageOf, PermanentError } from "../../model/errors.ts";
 import type { ClusterAccess, ClusterCredential } from "./access.ts";
-import { runExecPlugin } from "./exec-plugin.ts";
+import { type PluginTerminal, runExecPlugin } from "./exec-plugin.ts";
 import type { UserEntry } from "./kubeconfig-file.ts";
 
 export type CredentialSource = (signal: AbortSignal) => Promise<ClusterCredential>;
@@ -16,8 +16,8 @@ export class ClusterCredentials {
   #held: ClusterCredential | undefined;
   #coming: Promise<ClusterCredential> | undefined;
 
-  constructor(cluster: string, access: ClusterAccess, closed: AbortSignal) {
-    this.#source = sourceFor(cluster, access);
+  constructor(cluster: string, access: ClusterAccess, closed: AbortSignal, terminal?: PluginTerminal) {
+    this.#source = sourceFor(cluster, access, terminal);
     this.#closed = closed;
   }
 
@@ -43,7 +43,11 @@ export class ClusterCredentials {
 }
 
 /** In kubectl's order of precedence. */
-function sourceFor(cluster: string, access: ClusterAccess): CredentialSource {
+function sourceFor(
+  cluster: string,
+  access: ClusterAccess,
+  terminal: PluginTerminal | undefined,
+): CredentialSource {
   const { cert, key, user } = access;
   const { token, tokenFile, username, password = "", exec, "auth-provider": provider } = user;
   const fixed =
@@ -60,7 +64,7 @@ function sourceFor(cluster: string, access: ClusterAccess): CredentialSource {
   }
   if (token) return fixed(`Bearer ${token.trim()}`);
   if (username) return fixed(`Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`);
-  if (exec && !cert) return (signal) => runExecPlugin(exec, { cluster, access, signal });
+  if (exec && !cert) return (signal) => runExecPlugin(exec, { cluster, access, signal, terminal });
   if (!provider) return fixed();
   if (provider.name !== "oidc") {
     throw new PermanentError(

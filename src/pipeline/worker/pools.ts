@@ -1,6 +1,8 @@
 import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
 import type { Config } from "../../config/config.ts";
+import type { PluginTerminal } from "../../kube/auth/exec-plugin.ts";
+import { processEnvironment } from "../../kube/auth/kubeconfig.ts";
 import { Clusters } from "../../kube/clusters.ts";
 import { messageOf } from "../../model/errors.ts";
 import type { StageName } from "../../model/kinds.ts";
@@ -17,6 +19,7 @@ export interface PoolsOptions {
   programs: Programs;
   cacheDirectory: string;
   logger: Logger;
+  terminal?: PluginTerminal | undefined;
 }
 
 /** The pools that run in this process, with the cluster clients and the sweeper that they share. */
@@ -24,7 +27,7 @@ export class Pools {
   readonly #pools: Pool[] = [];
   /** Those whose concurrency is the config's. */
   readonly #configured = new Map<Pool, StageName>();
-  readonly #clusters = new Clusters();
+  readonly #clusters: Clusters;
   #nextSweep: { at: number; timer: NodeJS.Timeout } | undefined;
   readonly #closing = new AbortController();
   #trimming: Promise<void> | undefined;
@@ -33,6 +36,7 @@ export class Pools {
     private readonly backend: Backend,
     private readonly options: PoolsOptions,
   ) {
+    this.#clusters = new Clusters(processEnvironment(), options.terminal);
     // One run's signal is shared by all of its requests in flight.
     setMaxListeners(0);
     this.#sweepWithin(0);

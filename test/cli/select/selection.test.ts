@@ -81,6 +81,7 @@ test("--from reads a working tree from disk, unless a ref is asked for", async (
 
 test.each([
   [["shpo"], {}, 'Unknown app "shpo". Did you mean "shop"?'],
+  [["d-0123456789ab"], {}, "is the id of a deploy, but this command takes an app"],
   [[], {}, "Name an app, or give --all."],
   [["shop"], { all: true }, "not both"],
   [["shop", "db"], { target: ["edge"] }, 'db has no target "edge", only: staging.'],

@@ -24,7 +24,7 @@ async function connectWith(clusterChanges: object, userChanges: object = {}) {
 }
 
 /** `script` is a shell script. Each of its runs leaves a line with what it was told. */
-async function withPlugin(script: string, exec: object = {}) {
+async function withPlugin(script: string, exec: object = {}, terminal?: object) {
   const { cluster, user } = await administrator();
   const env = [{ name: "TOKEN", value: user.token }];
   const kubeconfig = await writeKubeconfig(
@@ -34,7 +34,7 @@ async function withPlugin(script: string, exec: object = {}) {
   );
   await chmod(join(dirname(kubeconfig), "login"), 0o755);
   const runs = async () => (await readFile(join(dirname(kubeconfig), "runs"), "utf8")).trim().split("\n");
-  return { cluster: await connect(kubeconfig), runs };
+  return { cluster: await connect(kubeconfig, { terminal }), runs, directory: dirname(kubeconfig) };
 }
 
 describe("credentials", () => {
@@ -109,6 +109,7 @@ describe("an exec plugin", () => {
       PermanentError,
       /login for cluster test failed \(3\). session/,
     ],
+    ["needs a terminal", "", { interactiveMode: "Always" }, PermanentError, /needs a terminal/],
     ["loses the network", "echo i/o timeout >&2; exit 1", {}, TransientError, /i\/o timeout/],
     ["prints something else", "echo tulip-4471", {}, PermanentError, /printed no ExecCredential/],
     [
@@ -124,6 +125,42 @@ describe("an exec plugin", () => {
     expect(error.message).toMatch(message);
     expect(error.message).not.toContain("tulip");
   });
+
+  const showing = (show: (text: string) => void, takesInput = false) => ({
+    takesInput,
+    lend: (_, work) => work(show),
+  });
+
+  it("shows its prompt while it waits for the user, and never its token", async () => {
+    let shown = "";
+    const { cluster, directory } = await withPlugin(
+      `mkfifo answer; printf 'Enter the code WDJB: ' >&2; read line < answer\n${printing()}`,
+      {},
+      showing((text) => {
+        shown += text;
+        void writeFile(join(directory, "answer"), "done\n");
+      }),
+    );
+    expect(await whoAmI(cluster)).toMatchObject({ username: "admin" });
+    expect(shown).toBe("Enter the code WDJB: ");
+  });
+
+  it.each([
+    ["Always", true],
+    ["IfAvailable", true],
+    ["Never", false],
+  ])(
+    "with the interactiveMode %s is told at a terminal that it is interactive: %s",
+    async (interactiveMode, interactive) => {
+      const { cluster, runs } = await withPlugin(
+        printing(),
+        { interactiveMode },
+        showing(() => {}, true),
+      );
+      await whoAmI(cluster);
+      expect(JSON.parse((await runs())[0]).spec).toEqual({ interactive });
+    },
+  );
 
   it("is stopped when it hangs", async () => {
     const run = {
