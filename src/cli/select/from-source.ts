@@ -14,7 +14,7 @@ import { type AppFlags, checked } from "../flags/flags.ts";
 /** The specs that a config would give for an app with only this source and namespace. */
 export function specsFromSource(name: string, from: string, flags: AppFlags): AppSpec[] {
   const { path, ref, namespace } = flags;
-  if (from.endsWith(".tgz") && existsSync(from) && !path && !ref) {
+  if (/\.tgz$/i.test(from) && existsSync(from) && !path && !ref) {
     const helm = { ...chartSetting(flags), chart: basename(from) };
     return specsOf(name, { source: { dir: dirname(from) }, namespace, installs: [{ helm }] });
   }

@@ -5,6 +5,7 @@ import { describeOrigin, type Origin, type ServedKind } from "../../model/object
 import type { Policy } from "../../model/policy.ts";
 import { readPolicy } from "./policy.ts";
 import { isSopsDocument, sopsRefusal } from "./sops.ts";
+import { describeToolConfig } from "./tool-configs.ts";
 
 /** A document that should hold an object or a list of them, and where it comes from. */
 export interface SourceDocument {
@@ -26,6 +27,10 @@ export interface Manifest {
 /** The objects of a document that are to be deployed. */
 export function readManifests({ value, origin, policy }: SourceDocument): Manifest[] {
   return objectsIn(value, describeOrigin(origin)).flatMap(({ body, place }) => {
+    const toolConfig = describeToolConfig(body, origin.file);
+    // One with a name may be annotated to stay out of the cluster.
+    if (toolConfig && (!stringAt(body, ["metadata", "name"]) || readObject(body, place)))
+      throw new PermanentError(`${place}: ${toolConfig}`);
     const manifest = readObject(body, place);
     return manifest ? [{ ...manifest, origin, policy: { ...manifest.policy, ...policy } }] : [];
   });
@@ -84,10 +89,7 @@ function readObject(body: JsonMap, place: string): Omit<Manifest, "origin"> | un
     namespace: field("namespace"),
     name: field("name") || field("generateName"),
   };
-  if (!identity.name) {
-    const hint = group === "kustomize.config.k8s.io" ? " To build it, make the install a kustomize one." : "";
-    throw new PermanentError(`${place}: the ${kind} has no metadata.name.${hint}`);
-  }
+  if (!identity.name) throw new PermanentError(`${place}: the ${kind} has no metadata.name.`);
   const description = `${place}: ${describeIdentity(identity)}`;
   if ([identity.name, identity.namespace].some((name) => /^\.\.?$|[/%]/.test(name))) {
     throw new PermanentError(

@@ -62,9 +62,9 @@ export async function packChartFiles(
       const { node, realPath } = await mustFind(tree, join(directory.realPath, name));
       if (node.kind === "directory") {
         if (!ignores(path, true)) await copy({ node, realPath }, path, level + 1);
-      } else if (/^(?:charts\/[^/]+\/)*charts\/[^_./][^/]*\.tgz$/.test(path)) {
+      } else if (/^(?:charts\/[^/]+\/)*charts\/[^_./][^/]*\.[tT][gG][zZ]$/.test(path)) {
         const archive = { tree, path: realPath, label: join(label, path) };
-        await packChartFiles(archive, join(into, path.replace(/\.tgz$/, "_tgz")), pack, level + 1);
+        await packChartFiles(archive, join(into, path.replace(/\.(tgz)$/i, "_$1")), pack, level + 1);
       } else {
         const content = await pack.copy(tree, { node, realPath }, join(into, path));
         if (/^(?:charts\/[^_./][^/]*\/)*Chart\.yaml$/.test(path)) readChartName(content, join(label, path));

@@ -28,7 +28,10 @@ const bundleHere: Recipe = { kind: "bundle", path: ".", watchNamespaces: [] };
 const signs: readonly [file: string, recipe: Recipe][] = [
   ...kustomizationNames.map((name): [string, Recipe] => [name, kustomizeHere]),
   ["Chart.yaml", chartHere],
-  ...["yaml", "yml", "json"].map((type): [string, Recipe] => [`metadata/annotations.${type}`, bundleHere]),
+  ...["yaml", "yml", "json", "YAML", "YML", "JSON"].map((type): [string, Recipe] => [
+    `metadata/annotations.${type}`,
+    bundleHere,
+  ]),
 ];
 
 export interface Gathered {

@@ -1,5 +1,5 @@
 import { kustomizationNames } from "../../formats/kustomize/kustomization.ts";
-import { isManifestFile } from "../../formats/manifests/files.ts";
+import { describeOtherLanguage, isManifestFile } from "../../formats/manifests/files.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { RecipeOf } from "../../model/spec/spec.ts";
 import { type Found, join } from "../source-tree.ts";
@@ -8,9 +8,34 @@ import { packPaths } from "./paths.ts";
 
 export const manifests: Closure<RecipeOf<"manifests">> = async (recipe, walk) => {
   if (recipe.part === "crds") return gatherTopLevel(recipe, walk);
-  await packPaths(walk, recipe.paths, manifestEntries);
+  for (const path of recipe.paths) await gatherPath(walk, path);
   return recipe;
 };
+
+/** Packs the manifests at `path`, and notes a file that was probably meant to give objects too. */
+async function gatherPath(walk: Walk, path: string): Promise<void> {
+  const { tree, pack } = walk;
+  const others: string[] = [];
+  let isEmpty = true;
+  await packPaths(walk, [path], async function* (_, within, directory) {
+    for (const [name, { kind }] of await tree.list(directory)) {
+      if (kind === "file" && !name.startsWith(".") && describeOtherLanguage(name))
+        others.push(join(within, name));
+    }
+    for await (const entry of manifestEntries(walk, within, directory)) {
+      isEmpty &&= entry[1].node.kind !== "file";
+      yield entry;
+    }
+  });
+  // Argo CD renders Jsonnet among manifests. Other languages beside them are mostly there for something else.
+  const file = others.sort().find((name) => /\.jsonnet$/i.test(name)) ?? (isEmpty ? others[0] : undefined);
+  const message = file && describeOtherLanguage(file);
+  if (!file || !message) return;
+  // The copy of a local directory holds only the files that were read.
+  const { node, realPath } = await mustFind(tree, file);
+  if (node.kind === "file") await tree.read({ node, realPath }, pack.limits.bytes);
+  pack.unrendered.push({ message, leavesNothing: isEmpty });
+}
 
 /** Kyma reads no deeper into a CRD layer. */
 async function gatherTopLevel(recipe: RecipeOf<"manifests">, walk: Walk): Promise<RecipeOf<"manifests">> {
@@ -36,6 +61,8 @@ async function* manifestEntries(walk: Walk, path: string, directory: Found): Asy
         "Point the source's path at its directory, or list the manifests to deploy.",
     );
   }
+  if (entries.includes("jsonnetfile.json"))
+    throw new PermanentError(describeOtherLanguage(join(path, "jsonnetfile.json")));
   for (const name of entries) {
     const child = await findEntry(walk, join(directory.realPath, name));
     if (child && (child.node.kind === "directory" || isManifestFile(name))) {

@@ -29,9 +29,17 @@ export interface Walk {
 /** Packs what a recipe reads. Gives the recipe as it applies to the packed files. */
 export type Closure<R extends Recipe> = (recipe: R, walk: Walk) => Promise<R>;
 
+/** A file among manifests that is in a language which Towline does not render. */
+export interface Unrendered {
+  message: string;
+  /** Its path of the install has no manifest. */
+  leavesNothing: boolean;
+}
+
 /** The files of one install as they are gathered, within the limits. */
 export class Pack {
   readonly files = new Map<string, Buffer>();
+  readonly unrendered: Unrendered[] = [];
   #bytes = 0;
   #directories = 0;
   #remotes = 0;

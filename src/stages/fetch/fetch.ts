@@ -11,7 +11,7 @@ import { isHelm, isRemoteChart, readsSource } from "../../model/spec/helm.ts";
 import type { Source } from "../../model/spec/source.ts";
 import type { InstallSpec } from "../../model/spec/spec.ts";
 import { type Gathered, gather } from "../../sources/closures/closures.ts";
-import { Pack } from "../../sources/closures/pack.ts";
+import { Pack, type Unrendered } from "../../sources/closures/pack.ts";
 import { defaultLimits, type Limits } from "../../sources/limits.ts";
 import type { OpenChart } from "../../sources/remote-chart.ts";
 import { SourceTree } from "../../sources/source-tree.ts";
@@ -38,6 +38,7 @@ interface WantedInstall {
 interface Packed extends Gathered {
   files: BlobId;
   dependencies: string[];
+  unrendered: Unrendered[];
 }
 
 type PackCache = LRUCache<string, Packed>;
@@ -101,6 +102,7 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
     if (context.deploy.kind.purpose === "files") {
       fetched.dependencies = [...new Set(installs.flatMap(({ packed }) => packed.dependencies))].sort();
     } else {
+      tellOfUnrendered(installs, context);
       await addValues(fetched, context);
       await addInstalled(fetched, context);
     }
@@ -118,6 +120,13 @@ async function noteWriter(context: StageContext, keepsLease: boolean): Promise<v
     readInventory(cluster, inventoryLane(spec), spec.namespace ?? cluster.namespace, signal);
   const inventory = await (keepsLease ? read(await context.cluster()) : context.withClusterBriefly(read));
   context.lane.noteWriter(inventory?.writer?.deploy);
+}
+
+function tellOfUnrendered(installs: readonly PackedInstall[], { deploy, warn }: StageContext): void {
+  for (const { message, leavesNothing } of installs.flatMap(({ packed }) => packed.unrendered)) {
+    if (leavesNothing && !deploy.options.allowEmpty) throw new PermanentError(message);
+    warn(message);
+  }
 }
 
 async function addValues(fetched: Fetched, context: StageContext): Promise<void> {
@@ -218,7 +227,12 @@ async function packInstall(
     chart: remotes && chart,
     ifChart,
   });
-  const packed = { ...gathered, files: await putFiles(blobs, pack.files), dependencies: tree.dependencies() };
+  const packed = {
+    ...gathered,
+    files: await putFiles(blobs, pack.files),
+    dependencies: tree.dependencies(),
+    unrendered: pack.unrendered,
+  };
   // A pack with remote files is not cached: they can change while the source's revision stays.
   if (remotes && pack.selfContained) packs.set(key, packed);
   return { packed, cached: false };

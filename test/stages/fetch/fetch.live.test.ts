@@ -37,6 +37,40 @@ describe.each(["git", "dir"])("a %s source", (kind) => {
     expect(install).toMatchObject({ path: "deploy", recipe: { kind: "manifests", paths: ["."] } });
   });
 
+  test("reads an ending in any case", async () => {
+    const files = { "a.yaml": "a", "B.YAML": "b", "c/d.Yml": "d", "e.JSON": "e" };
+    const fetch = await fetcher();
+    expect((await fetch((await source(files))())).files).toEqual(files);
+    const bundle = await source({ "metadata/annotations.YAML": "" });
+    expect((await fetch(bundle())).install.recipe.kind).toBe("bundle");
+  });
+
+  test("names a language that it does not render", async () => {
+    const at = await source({
+      "only/lib/a.libsonnet": "{}",
+      "only/main.jsonnet": "{}",
+      "bundled/jsonnetfile.json": "{}",
+      "cue/app.cue": "",
+      "mixed/a.yaml": "a",
+      "mixed/b.jsonnet": "{}",
+      "beside/a.yaml": "a",
+      "beside/main.tf": "",
+    });
+    const fetch = await fetcher();
+    await expect(fetch(at("only"))).rejects.toThrow(
+      "only/main.jsonnet is Jsonnet, which Towline does not render",
+    );
+    await expect(fetch(at("bundled"))).rejects.toThrow("jsonnetfile.json is Jsonnet");
+    await expect(fetch(at("cue"))).rejects.toThrow("cue/app.cue is CUE");
+    const allowed = { deploy: { options: { offline: true, allowEmpty: true } } };
+    expect((await fetch(at("cue"), allowed)).files).toEqual({});
+    for (const cached of [false, true]) {
+      const warnings = [expect.stringContaining("mixed/b.jsonnet is Jsonnet")];
+      expect(await fetch(at("mixed"))).toMatchObject({ cached, seen: { warnings } });
+    }
+    expect((await fetch(at("beside"))).seen.warnings).toEqual([]);
+  });
+
   test("may name one file", async () => {
     const at = await source({ "a/one.txt": "1", "a/two.yaml": "2", "k/Kustomization": "resources: []" });
     const fetch = await fetcher();
