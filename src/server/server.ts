@@ -6,6 +6,7 @@ import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { Logger } from "pino";
 import { maxBodyBytes } from "../api/wire.ts";
 import type { Config } from "../config/config.ts";
+import { otherSenders, SenderName } from "../config/schema/triggers.ts";
 import { messageOf, NotFoundError, UsageError } from "../model/errors.ts";
 import { checkNotifications } from "../notify/destinations.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
@@ -107,7 +108,9 @@ async function buildServer(context: ServerContext): Promise<Routes> {
   server.setErrorHandler<FastifyError>((error, request, reply) =>
     answerError(error, request, reply, context),
   );
-  server.setNotFoundHandler(({ method }) => {
+  server.setNotFoundHandler(({ method, url }) => {
+    if (method === "POST" && url.startsWith("/webhooks/"))
+      throw new NotFoundError(`The webhooks are: ${SenderName.options.join(", ")}. ${otherSenders}`);
     throw new NotFoundError(`There is no such ${method} route. /openapi.json lists them.`);
   });
   await server.register(fastifySSE, { heartbeatInterval: 15_000 });

@@ -69,12 +69,20 @@ export interface LaneMemory {
    * deploy. One that `hasWritten` is stopped only by another install's writer.
    */
   adopt(facts: LaneFacts, hasWritten: boolean): Promise<void>;
+  /** Has a push to these remote bases deploy the lane: besides those that it has followed so far, or in their place. */
+  followBases(bases: readonly FollowedBase[], mode: "add" | "replace"): Promise<void>;
   /** Why a difference from the applied deploy is no drift, if it is not. */
   whyNotDrift(): Promise<string | undefined>;
   /** The objects of the applied deploy. */
   lastRelease(): Promise<Resolved | undefined>;
   /** For a deploy that has done all its work: ends the suspension, if it was asked to. Gives whether it was. */
   resumeIfAsked(): Promise<boolean>;
+}
+
+/** The repository of a kustomization's remote base, and the branch or tag that it names. */
+export interface FollowedBase {
+  url: string;
+  ref: string;
 }
 
 /** What apply has done so far. Each field that is given replaces the last report's. */

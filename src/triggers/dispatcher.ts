@@ -2,13 +2,15 @@ import type { Config } from "../config/config.ts";
 import type { Trigger } from "../model/deploy.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import type { Backend } from "../pipeline/backend.ts";
-import { laneName } from "../pipeline/lanes/lane.ts";
+import { type Lane, laneName } from "../pipeline/lanes/lane.ts";
+import { isDeleted } from "../pipeline/lanes/releases.ts";
 import { Automatic, type Queued } from "../pipeline/requests/automatic.ts";
 import { placeholderLanes } from "../pipeline/worker/placeholders.ts";
+import { baseFollowers } from "../pipeline/worker/remote-bases.ts";
 import { invalidateTags } from "../registry/tag-cache.ts";
 import { takesImages } from "./baseline.ts";
 import type { GitPush, ImagePush } from "./events.ts";
-import { Followers } from "./followers.ts";
+import { Followers, repositoriesOf } from "./followers.ts";
 
 /** Turns pushes into deploys of one config's lanes. Each call resolves once Redis has them all. */
 export class Dispatcher {
@@ -24,7 +26,12 @@ export class Dispatcher {
   }
 
   async gitPushed(push: GitPush, trigger: Trigger): Promise<Queued[]> {
-    const requests = this.#followers.ofPush(push).map((spec) => ({ spec }));
+    const indexed = await Promise.all(
+      repositoriesOf(push).map((key) => baseFollowers(this.backend.store, key)),
+    );
+    const onBase = await this.#whose(this.#followers.ofBasePush(push, indexed.flat()), isNotDeleted);
+    const specs = this.#followers.ordered([...this.#followers.ofPush(push), ...onBase]);
+    const requests = specs.map((spec) => ({ spec }));
     return requests.length > 0 ? this.#automatic.deploy(requests, trigger) : [];
   }
 
@@ -37,15 +44,27 @@ export class Dispatcher {
       for (const spec of await this.#usersOf(push)) updates.set(spec, [...(updates.get(spec) ?? []), id]);
     }
     const sourced = pushes.flatMap((push) => this.#followers.ofArtifact(push));
-    const specs = this.#followers.ordered([...updates.keys(), ...sourced]);
+    const onRepository = new Set(pushes.flatMap((push) => this.#followers.ofArtifactRepository(push)));
+    const maybeSourced = await this.#whose([...onRepository], isNotDeleted);
+    const specs = this.#followers.ordered([...updates.keys(), ...sourced, ...maybeSourced]);
     const requests = specs.map((spec) => ({ spec, updates: updates.get(spec) }));
     return requests.length > 0 ? this.#automatic.deploy(requests, trigger) : [];
   }
 
   async #usersOf(push: ImagePush): Promise<AppSpec[]> {
-    const { lanes, store } = this.backend;
-    const specs = this.#followers.ofImage(push, await placeholderLanes(store, push.repository.id));
-    const inUse = (await lanes.readAll(specs.map(laneName), { withHistory: true })).map(takesImages);
-    return specs.filter((_, at) => inUse[at]);
+    const withPlaceholder = await placeholderLanes(this.backend.store, push.repository.id);
+    return this.#whose(this.#followers.ofImage(push, withPlaceholder), takesImages);
   }
+
+  /** The specs whose lane passes the test. */
+  async #whose(specs: readonly AppSpec[], passes: (lane: Lane) => boolean): Promise<AppSpec[]> {
+    if (specs.length === 0) return [];
+    const passed = (await this.backend.lanes.readAll(specs.map(laneName), { withHistory: true })).map(passes);
+    return specs.filter((_, at) => passed[at]);
+  }
+}
+
+/** Only a push to its own source's ref or tag brings a deleted app back. */
+function isNotDeleted(lane: Lane): boolean {
+  return !isDeleted(lane);
 }

@@ -1,13 +1,14 @@
 import type { Config } from "../config/config.ts";
+import { repositoryKey } from "../formats/repository-key.ts";
 import { parseRepository } from "../model/image-reference.ts";
 import { readsSource } from "../model/spec/helm.ts";
 import type { Source } from "../model/spec/source.ts";
 import { sourceFacts } from "../model/spec/source.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
-import { isTriggeredBy } from "../model/spec/triggers.ts";
+import { type Cause, isTriggeredBy } from "../model/spec/triggers.ts";
 import { laneName } from "../pipeline/lanes/lane.ts";
+import type { BaseFollower } from "../pipeline/worker/remote-bases.ts";
 import type { GitPush, ImagePush } from "./events.ts";
-import { repositoryKey } from "./repository-key.ts";
 
 interface Follower {
   spec: AppSpec;
@@ -27,16 +28,28 @@ export class Followers {
     for (const spec of dependenciesFirst(apps)) {
       this.#positions.set(spec, this.#positions.size);
       if (isTriggeredBy(spec, "push")) for (const source of sourcesOf(spec)) this.#addSource(spec, source);
-      if (!isTriggeredBy(spec, "image")) continue;
       this.#byLane.set(laneName(spec), spec);
+      if (!isTriggeredBy(spec, "image")) continue;
       for (const { image } of spec.images) add(this.#byRule, parseRepository(image)?.id, spec);
     }
   }
 
   ofPush(push: GitPush): AppSpec[] {
-    const keys = new Set(push.urls.flatMap((url) => repositoryKey(url) ?? []));
-    const followers = [...keys].flatMap((key) => this.#byGit.get(key) ?? []);
+    const followers = repositoriesOf(push).flatMap((key) => this.#byGit.get(key) ?? []);
     return this.ordered(followers.filter(({ ref }) => isMovedBy(push, ref)).map(({ spec }) => spec));
+  }
+
+  /** Those of `followers` whose remote base the push has moved, and that take pushes. */
+  ofBasePush(push: GitPush, followers: readonly BaseFollower[]): AppSpec[] {
+    return this.#triggeredBy(
+      "push",
+      followers.filter(({ ref }) => isMovedBy(push, ref)).map(({ lane }) => lane),
+    );
+  }
+
+  /** The lanes whose source is any tag of the repository. A sender may name only one of the tags that were pushed. */
+  ofArtifactRepository({ repository }: ImagePush): AppSpec[] {
+    return this.#byArtifact.get(repository.id)?.map(({ spec }) => spec) ?? [];
   }
 
   /** The lanes that have the pushed tag as a source. */
@@ -47,7 +60,7 @@ export class Followers {
 
   /** The lanes with a rule for the repository, and those of `withPlaceholder` that take image updates. */
   ofImage({ repository }: ImagePush, withPlaceholder: readonly string[]): AppSpec[] {
-    const named = withPlaceholder.flatMap((lane) => this.#byLane.get(lane) ?? []);
+    const named = this.#triggeredBy("image", withPlaceholder);
     return this.ordered([...(this.#byRule.get(repository.id) ?? []), ...named]);
   }
 
@@ -57,12 +70,20 @@ export class Followers {
     return [...new Set(specs)].sort((a, b) => position(a) - position(b));
   }
 
+  #triggeredBy(cause: Cause, lanes: readonly string[]): AppSpec[] {
+    return lanes.flatMap((lane) => this.#byLane.get(lane) ?? []).filter((spec) => isTriggeredBy(spec, cause));
+  }
+
   #addSource(spec: AppSpec, source: Source): void {
     const { followed } = sourceFacts(source);
     if (followed?.in === "git") add(this.#byGit, repositoryKey(followed.url), { spec, ref: followed.ref });
     if (followed?.in === "registry")
       add(this.#byArtifact, followed.repositoryId, { spec, ref: followed.tag });
   }
+}
+
+export function repositoriesOf({ urls }: GitPush): string[] {
+  return [...new Set(urls.flatMap((url) => repositoryKey(url) ?? []))];
 }
 
 /** The sources that a lane's installs read. */

@@ -1,11 +1,11 @@
 import type { Config } from "../config/config.ts";
+import { repositoryKey } from "../formats/repository-key.ts";
 import { sha256 } from "../model/digest.ts";
 import { sourceFacts } from "../model/spec/source.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import { isTriggeredBy } from "../model/spec/triggers.ts";
 import { laneName } from "../pipeline/lanes/lane.ts";
 import { dependenciesFirst, sourcesOf } from "./followers.ts";
-import { repositoryKey } from "./repository-key.ts";
 
 export type CheckName = "source" | "images" | "drift";
 

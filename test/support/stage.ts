@@ -77,6 +77,7 @@ export function stageContext(options: ContextOptions = {}) {
       suspension: async () => undefined,
       noteWriter: () => {},
       adopt: async () => {},
+      followBases: async () => {},
       whyNotDrift: async () => undefined,
       lastRelease: async () => undefined,
       resumeIfAsked: async () => false,

@@ -1,14 +1,12 @@
 import { createHmac } from "node:crypto";
+import { SenderName } from "../../src/config/schema/triggers.ts";
 import type { Call } from "./server.ts";
 
 export const webhookSecret = "only-for-webhook-tests";
 
 /** The `webhooks` key, with every route on. */
 export const allWebhooks = Object.fromEntries(
-  ["github", "gitlab", "gitea", "bitbucket", "registry", "harbor", "dockerhub"].map((name) => [
-    name,
-    { secret: webhookSecret },
-  ]),
+  SenderName.options.map((name) => [name, { secret: webhookSecret }]),
 );
 
 export function sign(body: string, secret = webhookSecret) {

@@ -26,6 +26,28 @@ test.each([
   expect(following({ shop: onGit(git) })).toEqual(matches ? ["shop"] : []);
 });
 
+test.each([
+  [
+    "https://dev.azure.com/acme/Web%20Shop/_git/till",
+    "https://acme@dev.azure.com/acme/web%20shop/_git/till",
+    true,
+  ],
+  ["https://dev.azure.com/acme/Web%20Shop/_git/till", "git@ssh.dev.azure.com:v3/acme/Web Shop/till", true],
+  ["https://dev.azure.com/acme/shop/_git/till", "acme@vs-ssh.visualstudio.com:v3/acme/shop/till", true],
+  [
+    "https://acme.visualstudio.com/DefaultCollection/_git/shop",
+    "https://dev.azure.com/acme/shop/_git/shop",
+    true,
+  ],
+  ["https://acme.visualstudio.com/shop/_git/till", "ssh://git@ssh.dev.azure.com/v3/acme/shop/till", true],
+  ["https://dev.azure.com/acme/_git/acme", "git@ssh.dev.azure.com:v3/acme/acme/acme", true],
+  ["https://tfs.example.test/all/_git/shop", "ssh://tfs.example.test:22/all/shop/_git/shop", true],
+  ["https://dev.azure.com/acme/shop/_git/till", "https://dev.azure.com/acme/_git/till", false],
+  ["https://acme.visualstudio.com/shop/_git/till", "https://other.visualstudio.com/shop/_git/till", false],
+])("whether Azure DevOps' %s is %s: %s", (pushed, git, matches) => {
+  expect(following({ shop: onGit(git) }, { urls: [pushed] })).toEqual(matches ? ["shop"] : []);
+});
+
 test("any of a push's URLs matches, and text that is no URL is passed over", () => {
   const urls = ["--upload-pack=x", url, "git@ssh.example.test:team/shop.git"];
   expect(following({ shop: onGit("ssh://git@ssh.example.test/team/shop") }, { urls })).toEqual(["shop"]);

@@ -1,7 +1,8 @@
 import { expect, onTestFinished, test } from "vitest";
 import which from "which";
 import { freePort } from "../../src/sandbox/ports.ts";
-import { settings } from "../pipeline/objects.ts";
+import { tgz } from "../formats/archive/tar.ts";
+import { liveValue, settings } from "../pipeline/objects.ts";
 import { pushLayers } from "../registry/push.ts";
 import { runDistribution } from "../registry/servers.ts";
 import { deployment, imagesOf, placeholder } from "../stages/resolve/objects.ts";
@@ -68,6 +69,24 @@ test("a new tag neither installs an app nor brings a deleted one back", async ()
   await run({ app: "shop" });
   expect(await run({ app: "shop", kind: "delete" })).toMatchObject({ state: "succeeded" });
   expect((await call(...registryPush(web, "1.0"))).status).toBe(200);
+});
+
+test("an event that names another tag deploys the app whose source is that repository, unless it is deleted", async () => {
+  const { registry } = sandbox();
+  const artifact = `${registry}/${uniqueName("manifests")}`;
+  const content = tgz(file(settings("pushed")));
+  await pushLayers(artifact, "stable", [
+    { mediaType: "application/vnd.oci.image.layer.v1.tar+gzip", content },
+  ]);
+  const { run, call, deliver, namespace } = await serverWith(
+    { shop: { source: { oci: `oci://${artifact}:stable` } } },
+    { config: { registries: { [registry]: { insecure: true } } } },
+  );
+  expect(await deliver(registryPush(artifact, "1.1"))).toMatchObject([{ state: "succeeded" }]);
+  expect(await liveValue(namespace("shop"))).toBe("pushed");
+  await run({ app: "shop", kind: "delete" });
+  expect((await call(...registryPush(artifact, "1.1"))).status).toBe(200);
+  expect(await deliver(registryPush(artifact, "stable"))).toMatchObject([{ state: "succeeded" }]);
 });
 
 test("a poll of images finds a new tag before the cache expires, and keeps the revision", async () => {

@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { expect, test } from "vitest";
 import { testServer } from "../support/server.ts";
 import {
+  allWebhooks,
   fromGitHub,
   gitHubPush,
   pushPayload,
@@ -17,6 +18,7 @@ import { serverWith } from "./rig.ts";
 const url = "https://git.example.test/team/shop.git";
 const apps = {
   shop: { source: { git: url, ref: "main" } },
+  till: { source: { git: "git@ssh.dev.azure.com:v3/team/Web%20Shop/till" } },
   web: {
     source: { git: `${url}-web` },
     images: ["registry.example.test/team/web", "ghcr.io/team/web", "team/web"].map((image) => ({ image })),
@@ -65,6 +67,10 @@ const send = {
   registry: (json: string, secret: string) => post("registry", json, registryPush("", "", secret)[1].headers),
   harbor: (json: string, secret: string) => post("harbor", json, { authorization: secret }),
   dockerhub: (json: string, secret: string) => post(`dockerhub?token=${secret}`, json),
+  azuredevops: (json: string, secret: string) =>
+    post("azuredevops", json, { authorization: `Basic ${btoa(`hooks:${secret}`)}` }),
+  acr: (json: string, secret: string) => post("acr", json, { authorization: `Bearer ${secret}` }),
+  quay: (json: string, secret: string) => post(`quay?token=${secret}`, json),
 };
 
 type Row = [sender: keyof typeof send, payload: object, outcome: string, event?: string];
@@ -79,6 +85,23 @@ const dataCenter = (type: string) => ({
   repository: { links: { clone: [{ href: "ssh://git@git.example.test:7999/team/shop.git" }] } },
   changes: [{ ref: { id: ref }, type }],
 });
+
+const azurePush = (name: string, newObjectId = after) => ({
+  eventType: "git.push",
+  resource: {
+    refUpdates: [{ name, oldObjectId: "2".repeat(40), newObjectId }],
+    repository: {
+      defaultBranch: "refs/heads/trunk",
+      remoteUrl: "https://dev.azure.com/team/Web%20Shop/_git/till",
+    },
+  },
+});
+const acrPush = (tag?: string) => ({
+  action: "push",
+  target: { repository: "team/web", tag, digest: `sha256:${"a".repeat(64)}` },
+  request: { host: "registry.example.test", method: "PUT" },
+});
+const quayRepository = { repository: "team/web", docker_url: "registry.example.test/team/web" };
 
 /** The outcome is the app that is deployed. */
 const pushes: Row[] = [
@@ -96,6 +119,9 @@ const pushes: Row[] = [
   ["dockerhub", { push_data: { tag: "2" }, repository: { repo_name: "team/web" } }, "web"],
   ["github", { package: gitHubPackage("ghcr.io/Team/web:2") }, "web", "package"],
   ["github", { registry_package: gitHubPackage("ghcr.io/team/web:2") }, "web", "registry_package"],
+  ["azuredevops", azurePush("refs/heads/trunk"), "till"],
+  ["acr", acrPush("2"), "web"],
+  ["quay", { ...quayRepository, updated_tags: ["2", "latest"] }, "web"],
 ];
 
 /** The outcome is part of the reason. */
@@ -115,10 +141,17 @@ const nothings: Row[] = [
   ["harbor", { type: "PUSH_ARTIFACT", event_data: harborData(`web@sha256:${"a".repeat(64)}`) }, "No tag"],
   ["harbor", { type: "DELETE_ARTIFACT" }, '"DELETE_ARTIFACT" deploys nothing'],
   ["dockerhub", { push_data: { tag: "2" }, repository: { repo_name: "team/db" } }, "docker.io/team/db"],
+  ["azuredevops", azurePush("refs/heads/main"), "follows refs/heads/main"],
+  ["azuredevops", azurePush("refs/heads/trunk", zeros), "deleted"],
+  ["azuredevops", { eventType: "build.complete" }, '"build.complete" deploys nothing'],
+  ["acr", { action: "ping" }, "ping"],
+  ["acr", acrPush(), "No tag"],
+  ["acr", { action: "chart_push", target: { repository: "repo" } }, '"chart_push" deploys nothing'],
+  ["quay", { ...quayRepository, build_id: "7", docker_tags: ["2"] }, "No tag"],
 ];
 
 test("each sender's push is queued, and its other deliveries are told why not", async () => {
-  const routes = ["github", "gitlab", "gitea", "bitbucket", "registry", "harbor", "dockerhub"];
+  const routes = Object.keys(allWebhooks);
   const secret = ["the-one-before", webhookSecret, signingToken(webhookSecret)];
   const webhooks = Object.fromEntries(routes.map((name) => [name, { secret }]));
   const { call, submit } = await idleServer({ webhooks });
@@ -155,6 +188,20 @@ test("a wrong proof is 401, a malformed body 400 and a large one 413, and none i
   expect([large.status, large.json.error.message]).toEqual([413, expect.stringContaining("1 MiB")]);
   expect(await client.list({})).toEqual([]);
   expect(logLines.join()).not.toMatch(/another-secret|only-for-webhook-tests/);
+});
+
+test("Azure DevOps may send a password with a colon, and is told to send the details", async () => {
+  const { call } = await idleServer({ webhooks: { azuredevops: { secret: "a:b:c" } } });
+  const { status, json } = await call(
+    ...send.azuredevops('{"eventType": "git.push", "resource": {}}', "a:b:c"),
+  );
+  expect([status, json.error.message]).toEqual([400, expect.stringContaining('"Resource details to send"')]);
+});
+
+test("users of another host are sent to poll, by the route and by the config", async () => {
+  const { status, json } = await (await idleServer()).call(...post("sourcehut", "{}"));
+  expect([status, json.error.message]).toEqual([404, expect.stringMatching(/quay.*poll\.source/)]);
+  await expect(idleServer({ webhooks: { sourcehut: { secret: "x" } } })).rejects.toThrow("poll.source");
 });
 
 test("GitHub's documented signature is accepted", async () => {

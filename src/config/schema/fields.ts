@@ -4,12 +4,17 @@ import { z } from "zod";
 import { describeUnknown } from "../../formats/unknown-name.ts";
 
 /** A map with fixed keys. Its message for unknown keys has one line for each. */
-export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+export function section<Shape extends z.ZodRawShape>(
+  shape: Shape,
+  adviceOnUnknown?: string,
+): z.ZodObject<Shape, z.core.$strict> {
   const known = Object.keys(shape);
   return z.strictObject(shape, {
     error: (issue) =>
       issue.code === "unrecognized_keys"
-        ? issue.keys.map((key) => describeUnknown("key", key, known)).join("\n")
+        ? issue.keys
+            .map((key) => [describeUnknown("key", key, known), adviceOnUnknown].join(" ").trim())
+            .join("\n")
         : undefined,
   });
 }

@@ -8,11 +8,16 @@ export const SenderName = z.enum([
   "gitlab",
   "gitea",
   "bitbucket",
+  "azuredevops",
   "registry",
   "harbor",
   "dockerhub",
+  "acr",
+  "quay",
 ]);
 export type SenderName = z.infer<typeof SenderName>;
+
+export const otherSenders = "For any other git host or registry, set poll.source or poll.images on the app.";
 
 const Webhook = section({
   secret: z
@@ -23,15 +28,21 @@ const Webhook = section({
     .describe("What the sender signs with or sends. Any in a list is accepted."),
 }).optional();
 
-export const WebhooksSetting = section({
-  github: Webhook,
-  gitlab: Webhook,
-  gitea: Webhook,
-  bitbucket: Webhook,
-  registry: Webhook,
-  harbor: Webhook,
-  dockerhub: Webhook,
-} satisfies Record<SenderName, unknown>);
+export const WebhooksSetting = section(
+  {
+    github: Webhook,
+    gitlab: Webhook,
+    gitea: Webhook,
+    bitbucket: Webhook,
+    azuredevops: Webhook,
+    registry: Webhook,
+    harbor: Webhook,
+    dockerhub: Webhook,
+    acr: Webhook,
+    quay: Webhook,
+  } satisfies Record<SenderName, unknown>,
+  otherSenders,
+);
 
 const Interval = z.union(
   [Duration.refine((ms) => ms >= 1000, "must be at least 1s."), z.literal(false)],

@@ -19,3 +19,4 @@ export const claim = new Script(tallyLua, events, stamp, snapshot, lua("claim", 
 export const sweep = new Script(blobLua, lua("sweep", { maxEventAgeMs }));
 export const appendLog = new Script(lua("append-log"));
 export const indexPlaceholders = new Script(lua("index-placeholders"));
+export const indexBases = new Script(lua("index-bases"));

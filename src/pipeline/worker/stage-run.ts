@@ -28,6 +28,7 @@ import { isUrgent } from "../lanes/urgency.ts";
 import type { Gatekeeper } from "./gatekeeper.ts";
 import { HostCalls, type PoolShare } from "./host-calls.ts";
 import { RunHistory } from "./lane-history.ts";
+import { indexBases } from "./remote-bases.ts";
 
 export interface WorkerParts {
   store: Store;
@@ -249,6 +250,7 @@ export class StageRun {
         this.#noted = isKnown ? { notedWriter } : { notedWriter, requestedAt: deploy.requestedAt };
       },
       adopt: (facts, hasWritten) => gates.adopt(facts, hasWritten),
+      followBases: (bases, mode) => indexBases(this.parts.store, lane, bases, mode),
       whyNotDrift: () => gates.whyNotDrift(),
       lastRelease: () => this.#lastRelease(),
       resumeIfAsked: () => gates.resumeIfAsked(),

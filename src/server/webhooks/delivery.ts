@@ -13,13 +13,22 @@ export class Delivery {
     readonly body: Buffer,
   ) {}
 
-  /** Empty if it is absent, as is `query`. */
+  /** Empty if it is absent, as are `query` and the credentials. */
   header(name: string): string {
     return String(this.headers[name] ?? "");
   }
 
   query(name: string): string {
     return URL.parse(this.url, "http://host")?.searchParams.get(name) ?? "";
+  }
+
+  get bearerToken(): string {
+    return /^Bearer +(.+)$/i.exec(this.header("authorization"))?.[1] ?? "";
+  }
+
+  get basicPassword(): string {
+    const [, pair = ""] = /^Basic +(.+)$/i.exec(this.header("authorization")) ?? [];
+    return Buffer.from(pair, "base64").toString().split(":").slice(1).join(":");
   }
 
   /** The header that names the event. */

@@ -19,8 +19,7 @@ export const registry: Sender = {
   title: "CNCF Distribution",
   proof: 'The token in "Authorization: Bearer TOKEN"',
   maxBytes: maxImageBytes,
-  verify: (delivery, secret) =>
-    isSameSecret(/^Bearer +(.+)$/i.exec(delivery.header("authorization"))?.[1] ?? "", secret),
+  verify: (delivery, secret) => isSameSecret(delivery.bearerToken, secret),
   read(delivery): Notice {
     const tagged = delivery
       .read(Envelope)

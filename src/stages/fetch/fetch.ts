@@ -78,7 +78,10 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
     await noteWriter(context, quick);
     const early = quick ? await askCluster(context, services) : undefined;
     const installs = await packInstalls(wanted, access, packs);
-    const { namespace, facts } = early ?? (await askCluster(context, services));
+    const [{ namespace, facts }] = await Promise.all([
+      early ?? askCluster(context, services),
+      access.run.forgetOtherBases(),
+    ]);
 
     const leading =
       installs.find(({ install }) => !install.source && readsSource(install.recipe)) ?? installs[0];

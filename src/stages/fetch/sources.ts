@@ -1,4 +1,4 @@
-import { formatGitUrl, type GitUrl, parseGitUrl } from "../../formats/git-url.ts";
+import { checkRef, formatGitUrl, type GitUrl, parseGitUrl } from "../../formats/git-url.ts";
 import { sha256 } from "../../model/digest.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { Snapshots } from "../../model/snapshots.ts";
@@ -14,6 +14,7 @@ import { newestChartInstead } from "./charts/registry.ts";
 import { download } from "./download.ts";
 import type { FetchRun } from "./fetch-run.ts";
 import { type ReferringSource, type Repositories, refuseLocalFromRemote } from "./git/repositories.ts";
+import { isCommitId } from "./git/repository.ts";
 import type { Artifacts } from "./oci/artifacts.ts";
 import { openOci, urlAtRef } from "./oci/source.ts";
 
@@ -136,7 +137,10 @@ function remotesOf(from: ReferringSource, access: SourceAccess): Remotes {
     async open(base): ReturnType<Remotes["open"]> {
       const url = parseGitUrl(base.url);
       refuseLocalFromRemote(from, url);
-      const { root, revision, description, remotes } = await openGit(url, base.ref, access);
+      const { ref = "HEAD" } = base;
+      checkRef(ref);
+      if (!isCommitId(ref)) await access.run.followBase({ url: formatGitUrl(url), ref });
+      const { root, revision, description, remotes } = await openGit(url, ref, access);
       access.run.context.log.info(`Fetched the base ${description}`);
       return {
         tree: new SourceTree(root),

@@ -20,6 +20,8 @@ export const keyNames = [
   "event-readers",
   "placeholder-lanes",
   "lane-placeholders",
+  "base-lanes",
+  "lane-bases",
   "schedule",
   "unfinished",
   "expiring",

@@ -46,6 +46,9 @@ const table: Record<string, Access> = {
   "POST /webhooks/registry": "webhook",
   "POST /webhooks/harbor": "webhook",
   "POST /webhooks/dockerhub": "webhook",
+  "POST /webhooks/azuredevops": "webhook",
+  "POST /webhooks/acr": "webhook",
+  "POST /webhooks/quay": "webhook",
 };
 
 const callers = [undefined, "stranger", "viewer", "deployer", "admin"];
