@@ -131,8 +131,6 @@ export interface StageContext {
   callHost<T>(name: string, limit: number, work: () => Promise<T>): Promise<T>;
   /** The target's cluster, under its limit. */
   cluster(): Promise<Cluster>;
-  /** As `cluster`, for a run that has slow work ahead: the lease ends when `use` does. */
-  withClusterBriefly<T>(use: (cluster: Cluster) => Promise<T>): Promise<T>;
 }
 
 export interface Done<Output> {

@@ -195,7 +195,11 @@ test("deploys a Manifest's layers, chart and kustomization to a remote cluster, 
   expect(await inOrder("delete")).toEqual(["shops", "deployments", "customresourcedefinitions"]);
   await there(`wait --for=delete crd/shops.${group}`);
   const left = await there("get configmaps,deployments --all-namespaces --output=name");
-  expect(left).not.toMatch(/\/(?:api|store|ui|web|towline\..*)$/m);
+  expect(left).not.toMatch(/\/(?:api|store|ui|web)$/m);
+  const { items: records } = await getThere(
+    `configmaps --all-namespaces --selector towline.dev/inventory=${name}`,
+  );
+  expect(records.map(({ data }) => JSON.parse(data["inventory.json"]).objects)).toEqual([{}]);
 }, 120_000);
 
 test("waits for the resource's state if asked, and keeps a CRD that a later layer lacks", async () => {

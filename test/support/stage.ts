@@ -104,7 +104,6 @@ export function stageContext(options: ContextOptions = {}) {
       return work();
     },
     cluster: () => clusters.open(spec.cluster, config),
-    withClusterBriefly: async (use) => use(await context.cluster()),
   };
   return { ...context, seen };
 }

@@ -16,8 +16,8 @@ const Outranked = z.object({
   /** When it was found, and the lane's applied deploy then. */
   at: z.number(),
   applied: z.string().optional(),
-  /** The history has since got that deploy from the cluster. */
-  recalled: z.boolean().optional(),
+  /** The history has since got that deploy from the cluster, or one of its own has succeeded. */
+  lifted: z.boolean().optional(),
 });
 export type Outranked = z.infer<typeof Outranked>;
 
@@ -81,7 +81,7 @@ export function splitLaneName(name: string): { app: string; target: string } {
 
 /** The deploy of another install that has written since the lane's applied one. The next success here ends that. */
 export function outrankedBy({ outranked, applied }: LaneRecord): Outranked | undefined {
-  return outranked?.applied === applied && !outranked?.recalled ? outranked : undefined;
+  return outranked?.applied === applied && !outranked?.lifted ? outranked : undefined;
 }
 
 export function headOf({ deploys }: Lane, id: string | undefined): DeployHead | undefined {

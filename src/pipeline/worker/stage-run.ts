@@ -130,14 +130,6 @@ export class StageRun {
         cluster ??= this.#cluster(spec);
         return cluster;
       },
-      withClusterBriefly: async (use) => {
-        const opened = await this.#cluster(spec);
-        try {
-          return await use(opened);
-        } finally {
-          this.hostCalls.leave(opened.limitName);
-        }
-      },
     };
   }
 

@@ -1,8 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { valuesFromOf } from "../../config/local-reads.ts";
-import { type Inventory, inventoryLane } from "../../inventory/format.ts";
+import { inventoryLane } from "../../inventory/format.ts";
 import { readInventory } from "../../inventory/inventory.ts";
-import type { Cluster } from "../../kube/cluster.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { stringifyJson } from "../../model/json.ts";
 import type { BlobId } from "../../model/object.ts";
@@ -73,15 +72,10 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
       run: new FetchRun(context, limits),
     };
     const wanted = wantedInstalls(context);
-    // The cluster's lease lasts until this run ends, so it is not taken before a first clone.
-    const quick = wanted.every(({ source }) => source && openerFor(source.kind).opensQuickly(source, access));
-    await noteWriter(context, quick);
-    const early = quick ? await askCluster(context, services) : undefined;
+    const { namespace, facts } = await askCluster(context, services);
+    await noteWriter(context, namespace);
     const installs = await packInstalls(wanted, access, packs);
-    const [{ namespace, facts }] = await Promise.all([
-      early ?? askCluster(context, services),
-      access.run.forgetOtherBases(),
-    ]);
+    await access.run.forgetOtherBases();
 
     const leading =
       installs.find(({ install }) => !install.source && readsSource(install.recipe)) ?? installs[0];
@@ -116,12 +110,10 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
 }
 
 /** Before any ref is resolved, so that apply can tell whether another install has written since. */
-async function noteWriter(context: StageContext, keepsLease: boolean): Promise<void> {
+async function noteWriter(context: StageContext, namespace: string): Promise<void> {
   const { spec, deploy, signal } = context;
   if (!deploy.kind.writes || deploy.notedWriter !== undefined) return;
-  const read = (cluster: Cluster): Promise<Inventory | undefined> =>
-    readInventory(cluster, inventoryLane(spec), spec.namespace ?? cluster.namespace, signal);
-  const inventory = await (keepsLease ? read(await context.cluster()) : context.withClusterBriefly(read));
+  const inventory = await readInventory(await context.cluster(), inventoryLane(spec), namespace, signal);
   context.lane.noteWriter(inventory?.writer?.deploy);
 }
 

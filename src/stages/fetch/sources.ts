@@ -40,8 +40,6 @@ export interface OpenSource {
 }
 
 interface SourceOpener<S> {
-  /** Whether opening the source is sure to be quick, so that the cluster's lease may be taken first. */
-  opensQuickly(source: S, access: SourceAccess): boolean;
   /** The source as `--ref` changes it. Nothing if its kind has no refs. */
   atRef(source: S, ref: string): S | undefined;
   /** `pinned` is the revision of an earlier deploy, to be used in place of the newest. */
@@ -49,13 +47,11 @@ interface SourceOpener<S> {
 }
 
 const git: SourceOpener<SourceOf<"git">> = {
-  opensQuickly: ({ url }, { repositories }) => repositories.opensQuickly(parseGitUrl(url)),
   atRef: (source, ref) => ({ ...source, ref }),
   open: ({ url, ref }, pinned, access) => openGit(parseGitUrl(url), pinned ?? ref, access),
 };
 
 const dir: SourceOpener<SourceOf<"dir">> = {
-  opensQuickly: () => true,
   atRef: () => undefined,
   async open({ dir, uploaded }, pinned, access): Promise<OpenSource> {
     const { blobs } = access.services;
@@ -80,7 +76,6 @@ const dir: SourceOpener<SourceOf<"dir">> = {
 };
 
 const oci: SourceOpener<SourceOf<"oci">> = {
-  opensQuickly: () => false,
   atRef: (source, ref) => ({ ...source, url: urlAtRef(source.url, ref) }),
   open: async ({ url }, pinned, access) => ({
     ...(await openOci(url, pinned, access).catch(async (error: unknown) =>
@@ -91,7 +86,6 @@ const oci: SourceOpener<SourceOf<"oci">> = {
 };
 
 const inline: SourceOpener<SourceOf<"inline">> = {
-  opensQuickly: () => true,
   atRef: () => undefined,
   open: async ({ files }, _pinned, access) => ({
     ...openInline(files, access.run.context.now()),

@@ -125,10 +125,12 @@ test("a Redis that the cache has filled gets its room back, and keeps what a rel
   const shop = await app();
   for (const value of ["a", "b"]) await shop.deploy([settings(value)]);
   const { blobs, keyspace } = pipeline.backend.store;
+  // Measured first, since the buffer that takes a large request counts for a while too.
+  const { used } = (await pipeline.inspectRedis()).memory;
   await blobs.put(randomBytes(4e6));
   const cache = keyspace.key("blob-cache");
   for (const id of await admin.zrange(cache, "0", "-1")) await admin.zadd(cache, 1, id);
-  await admin.config("SET", "maxmemory", (await pipeline.inspectRedis()).memory.used - 1e6);
+  await admin.config("SET", "maxmemory", used + 3e6);
 
   await eventually(async () => expect(await admin.info("errorstats")).toContain("errorstat_OOM"));
   await eventually(() => pipeline.probe());

@@ -74,6 +74,7 @@ export function leaveLane(change: LaneChange, id: string): void {
 
 export function recordSuccess(change: LaneChange, deploy: DeployHead, overrides: Fields["overrides"]): void {
   const { id, content, revision, resolvedAt } = deploy;
+  const { outranked } = change.lane;
   // A deletion has no content, and leaves no applied deploy.
   const applied = content ? { applied: id, revision, resolvedAt, overrides } : {};
   change.updateLane({
@@ -85,6 +86,7 @@ export function recordSuccess(change: LaneChange, deploy: DeployHead, overrides:
       drift: undefined,
     },
     ...applied,
+    ...(outranked && { outranked: { ...outranked, lifted: true } }),
     ...(!isCorrection(deploy) && { failure: undefined }),
     ...(change.lane.rejected === content && { rejected: undefined }),
   });

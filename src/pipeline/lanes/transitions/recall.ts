@@ -41,9 +41,9 @@ export function recall(change: LaneChange, arrivals: readonly Arrival[], cluster
     if (head.id === cluster.standing && !isOutdated) recordSuccess(change, head, fields.overrides);
   }
   const writer = headOf(lane, cluster.writer);
-  const recalled = !!writer && !isOnlyNamed(writer);
+  const lifted = !!writer && !isOnlyNamed(writer);
   // The mark itself stays, since it also supersedes a deploy that the other has overtaken.
-  if (outranked) change.updateLane({ outranked: { ...outranked, applied: lane.applied, recalled } });
+  if (outranked) change.updateLane({ outranked: { ...outranked, applied: lane.applied, lifted } });
 }
 
 /**

@@ -53,11 +53,6 @@ export class Repositories {
 
   constructor(private readonly services: Services) {}
 
-  /** Whether opening it will take no first clone. */
-  opensQuickly(url: GitUrl): boolean {
-    return url.protocol === "file" || this.#mirrorDirectory(url).exists();
-  }
-
   /** The commit that `ref` names. The deploys of one fleet all get the first answer. */
   async resolve(url: GitUrl, ref: string, run: FetchRun): Promise<Revision> {
     checkRef(ref);

@@ -93,6 +93,15 @@ describe("two installs", () => {
     expect((await b.deploy({}, { kind: "correct" })).refused.gate).toBe("outranked");
   });
 
+  it("are not outranked by a writer that they have since replaced and deleted", async () => {
+    const a = await testApp();
+    await a.ship([settings("a")]);
+    const b = await a.wiped();
+    await b.ship([settings("b")]);
+    await b.ship({}, { kind: "delete" });
+    expect((await b.pipeline.client.lanes(b.name))[0].outranked).toBeUndefined();
+  });
+
   it("take no write of the first release, which leaves the number as it is, for drift", async () => {
     const app = await testApp();
     await app.ship([settings("a")]);
