@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { messageOf, PermanentError } from "../../model/errors.ts";
 import type { ClusterAccess, ClusterCredential } from "./access.ts";
-import { type PluginTerminal, runExecPlugin } from "./exec-plugin.ts";
+import type { PluginTerminal } from "./exec-plugin.ts";
 import type { UserEntry } from "./kubeconfig-file.ts";
 
 export type CredentialSource = (signal: AbortSignal) => Promise<ClusterCredential>;
@@ -64,7 +64,12 @@ function sourceFor(
   }
   if (token) return fixed(`Bearer ${token.trim()}`);
   if (username) return fixed(`Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`);
-  if (exec && !cert) return (signal) => runExecPlugin(exec, { cluster, access, signal, terminal });
+  if (exec && !cert) {
+    return async (signal) => {
+      const { runExecPlugin } = await import("./exec-plugin.ts");
+      return runExecPlugin(exec, { cluster, access, signal, terminal });
+    };
+  }
   if (!provider) return fixed();
   if (provider.name !== "oidc") {
     throw new PermanentError(

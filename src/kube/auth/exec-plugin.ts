@@ -1,3 +1,4 @@
+import { execa } from "execa";
 import { z } from "zod";
 import { PermanentError, TransientError } from "../../model/errors.ts";
 import type { ClusterAccess, ClusterCredential } from "./access.ts";
@@ -64,8 +65,6 @@ async function outputOf(exec: ExecEntry, run: PluginRun & Attendance): Promise<s
     ...Object.fromEntries(exec.env.map(({ name, value }) => [name, value])),
     KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: exec.apiVersion, kind: "ExecCredential", spec }),
   };
-  // execa is slow to load, and most kubeconfigs have no plugin.
-  const { execa } = await import("execa");
   signal.throwIfAborted();
   const child = execa(exec.command, exec.args, {
     env,
