@@ -45,6 +45,7 @@ export interface RepositoryConfig {
   password?: Secret | undefined;
   sshKey?: Secret | undefined;
   knownHosts?: Secret | undefined;
+  checkDigests?: boolean | undefined;
   /** The path of a PEM file. */
   ca?: string | undefined;
 }

@@ -102,6 +102,7 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "a
       sshKey: optionalSecret(repository.sshKey),
       knownHosts: optionalSecret(repository.knownHosts),
       ca: path(repository.ca),
+      checkDigests: repository.checkDigests,
     })),
     readiness: (settings.readiness ?? []).map((rule) => ({ ...rule, failed: rule.failed ?? [] })),
     secrets,

@@ -2,7 +2,7 @@ import type { ReadinessRule } from "../config/config.ts";
 import { refOf } from "../kube/wire.ts";
 import type { Identity } from "../model/identity.ts";
 import { type Json, type JsonMap, mapAt, mapsAt, stringAt } from "../model/json.ts";
-import { byConditions, byRule } from "./custom.ts";
+import { byConditions, byRule, workflow } from "./custom.ts";
 import { condition, failed, type HealthVerdict, pending, ready, withReason } from "./verdict.ts";
 import { daemonSet, deployment, job, pod, replicaSet, statefulSet } from "./workloads.ts";
 
@@ -52,10 +52,11 @@ export function needsWaiting(identity: GroupKind, rules: readonly ReadinessRule[
   return checkFor(identity, rules) !== undefined;
 }
 
-/** Judges a live object by its own status. As a `hook`, a Pod must have succeeded. */
+/** Judges a live object by its own status. As a `hook`, a Pod or an Argo Workflow must have succeeded. */
 export function assess(body: JsonMap, rules: readonly ReadinessRule[], { hook = false } = {}): HealthVerdict {
   const { identity } = refOf(body);
-  const verdict = checkFor(identity, rules)?.(body, hook) ?? ready;
+  const isWorkflowHook = hook && kindKey(identity) === "argoproj.io/Workflow" && !ruleFor(identity, rules);
+  const verdict = (isWorkflowHook ? workflow : checkFor(identity, rules))?.(body, hook) ?? ready;
   // A Job's time to live deletes it once it has ended, which changes nothing about how it ended.
   if (kindKey(identity) === "batch/Job" && verdict.state !== "pending") return verdict;
   return stringAt(body, ["metadata", "deletionTimestamp"]) ? pending("it is being deleted") : verdict;

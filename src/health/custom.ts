@@ -1,5 +1,5 @@
 import type { ReadinessRule } from "../config/config.ts";
-import { type Json, type JsonMap, numberAt, valueAt } from "../model/json.ts";
+import { type Json, type JsonMap, numberAt, stringAt, valueAt } from "../model/json.ts";
 import {
   condition,
   failed,
@@ -21,6 +21,15 @@ export function byConditions(body: JsonMap): HealthVerdict {
   if (stalled) return failed(withReason("it has stalled", stalled));
   if (reconciling) return pending(withReason("it is reconciling", reconciling));
   return readiness && readiness.status !== "True" ? pending(withReason("it is not ready", readiness)) : ready;
+}
+
+/** An Argo Workflow tells how it ended only by its phase. */
+export function workflow(body: JsonMap): HealthVerdict {
+  const phase = stringAt(body, ["status", "phase"]);
+  const message = stringAt(body, ["status", "message"]);
+  const said = `its phase is ${phase || "unset"}${message ? `: ${message}` : ""}`;
+  if (phase === "Succeeded") return ready;
+  return phase === "Failed" || phase === "Error" ? failed(said) : pending(said);
 }
 
 export function byRule(body: JsonMap, rule: ReadinessRule): HealthVerdict {

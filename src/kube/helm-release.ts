@@ -61,7 +61,7 @@ export async function findRelease(
 
 function outlivesDelete({ identity }: ObjectRef, live: JsonMap | undefined): boolean {
   const policy = stringAt(live, ["metadata", "annotations", "helm.sh/resource-policy"]);
-  const unannotated = { ...identity, annotations: new Map(), generated: false, description: "" };
+  const unannotated = { ...identity, annotations: new Map(), generated: false, description: "", warn(): void {} };
   return policy?.trim().toLowerCase() === "keep" || readPolicy(unannotated)?.keep === true;
 }
 

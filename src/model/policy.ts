@@ -21,6 +21,8 @@ export const Hook = z.object({
   deleteOn: z.array(z.enum(["before-creation", "success", "failure"])),
   /** The identity's name is a `generateName` prefix. */
   generated: z.boolean(),
+  /** It follows Argo CD's rules for waiting and deleting, and not Helm's. */
+  argo: z.boolean().optional(),
 });
 export type Hook = z.infer<typeof Hook>;
 

@@ -22,14 +22,14 @@ export async function hasBlob(client: RepositoryClient, digest: string): Promise
   return reply.status === 200;
 }
 
-export function verifyDigest(content: Buffer, digest: string, name: string): void {
+export function verifyDigest(content: Buffer, digest: string, name: string, advice = "Publish it again, and check any proxy on the way."): void {
   const [algorithm] = digest.split(":");
   if (algorithm !== "sha256" && algorithm !== "sha512")
     throw new PermanentError(`${name} cannot be verified: only sha256 and sha512 digests can.`);
   const actual = `${algorithm}:${createHash(algorithm).update(content).digest("hex")}`;
   if (actual === digest) return;
   throw new PermanentError(
-    `${name} fails its digest: the ${content.length} bytes that arrived have ${actual}. Publish it again, and check any proxy on the way.`,
+    `${name} fails its digest: the ${content.length} bytes that arrived have ${actual}. ${advice}`,
   );
 }
 

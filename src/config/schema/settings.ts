@@ -44,6 +44,7 @@ const Repository = section({
   sshKey: SecretSetting.optional().describe("A private key. Usually {file: PATH}."),
   knownHosts: SecretSetting.optional().describe("Lines of a known_hosts file. Usually {file: PATH}."),
   ca: Text.optional().describe("A PEM file with the server's certificate authority."),
+  checkDigests: z.boolean().optional().describe("Whether charts must match the digests in index.yaml. By default true."),
 });
 
 const Readiness = section({
@@ -83,7 +84,7 @@ export const settingsShape = {
   }).optional(),
   clusters: z.record(PlaceName, Cluster).optional(),
   registries: z.record(RegistryHost, Registry).optional().describe("Image registries, by host."),
-  repositories: z.record(Text, Repository).optional().describe("Git credentials, by URL prefix."),
+  repositories: z.record(Text, Repository).optional().describe("Git and chart repositories, by URL prefix."),
   readiness: z.array(Readiness).optional().describe("When custom resources count as ready."),
 };
 export type Settings = z.infer<z.ZodObject<typeof settingsShape>>;

@@ -22,6 +22,8 @@ export interface Manifest {
   origin: SourceDocument["origin"];
   policy: Policy;
   body: JsonMap;
+  /** About annotations that are ignored. */
+  warnings?: string[];
 }
 
 /** The objects of a document that are to be deployed. */
@@ -97,7 +99,9 @@ function readObject(body: JsonMap, place: string): Omit<Manifest, "origin"> | un
     );
   }
   const annotations = textMap(body, ["metadata", "annotations"], description);
-  const policy = readPolicy({ group, kind, annotations, generated, description });
+  const warnings: string[] = [];
+  const warn = (message: string): void => void warnings.push(message);
+  const policy = readPolicy({ group, kind, annotations, generated, description, warn });
   if (!policy) return undefined;
   if (generated && !policy.hook) {
     throw new PermanentError(
@@ -109,7 +113,7 @@ function readObject(body: JsonMap, place: string): Omit<Manifest, "origin"> | un
     // Refused here, since the API server's refusal would repeat the value.
     for (const key of ["data", "stringData"]) textMap(body, [key], description);
   }
-  return { identity, apiVersion, policy, body };
+  return { identity, apiVersion, policy, body, ...(warnings.length > 0 && { warnings }) };
 }
 
 /** Empty when the field is missing. */

@@ -7,6 +7,7 @@ type Words<Meaning> = Readonly<Record<string, Meaning>>;
 
 interface HookDialect {
   prefix: string;
+  traits: Pick<Hook, "argo">;
   /** `null` is for an object that is never deployed. */
   events: Words<HookEvent[] | null>;
   deletions: Words<Hook["deleteOn"][number]>;
@@ -16,6 +17,7 @@ interface HookDialect {
 const dialects: readonly HookDialect[] = [
   {
     prefix: "argocd.argoproj.io",
+    traits: { argo: true },
     events: {
       PreSync: ["pre-install", "pre-upgrade"],
       Sync: ["sync"],
@@ -29,6 +31,7 @@ const dialects: readonly HookDialect[] = [
   },
   {
     prefix: "helm.sh",
+    traits: {},
     events: {
       "pre-install": ["pre-install"],
       "post-install": ["post-install"],
@@ -41,8 +44,6 @@ const dialects: readonly HookDialect[] = [
       test: null,
       "test-success": null,
       "test-failure": null,
-      // Helm 2's, which later versions skip in favour of crds/.
-      "crd-install": null,
     },
     deletions: {
       "before-hook-creation": "before-creation",
@@ -51,6 +52,9 @@ const dialects: readonly HookDialect[] = [
     },
   },
 ];
+
+/** Helm 2's mark on a CRD. It names no event: the object is deployed like any other. */
+const crdMark = "crd-install";
 
 /** Deleting one of these deletes data, or other objects. */
 const keptByDefault: readonly string[] = [
@@ -66,35 +70,47 @@ export interface PolicySubject extends Pick<Identity, "group" | "kind"> {
   generated: boolean;
   /** How an error names the object and its place. */
   description: string;
+  /** For a value that Helm or Argo CD would pass over, in a chart that its user may be unable to edit. */
+  warn(message: string): void;
 }
 
 /** How apply is to treat an object; `undefined` for one that is never deployed, such as a test hook. */
 export function readPolicy(subject: PolicySubject): Policy | undefined {
-  const dialect = dialects.find(({ prefix }) => items(subject, `${prefix}/hook`).length > 0);
+  const dialect = dialects.find(({ prefix }) => eventWords(subject, prefix).length > 0);
   const hook = dialect && readHook(subject, dialect);
   if (dialect && !hook) return undefined;
-  const wave = integer(subject, "argocd.argoproj.io/sync-wave");
+  const wave = integer(subject, "argocd.argoproj.io/sync-wave", refuse);
   return { wave, ...(hook && { hook }), createOnly: false, keep: isKept(subject) };
 }
 
 function readHook(subject: PolicySubject, dialect: HookDialect): Hook | undefined {
-  const events = meanings(subject, `${dialect.prefix}/hook`, dialect.events).filter((list) => list !== null);
+  const events = eventWords(subject, dialect.prefix)
+    .flatMap((word) => meaningOf(subject, `${dialect.prefix}/hook`, word, dialect.events, refuse))
+    .filter((list) => list !== null);
   if (events.length === 0) return undefined;
   const deleteOn = dialects.flatMap(({ prefix, deletions }) =>
-    meanings(subject, `${prefix}/hook-delete-policy`, deletions),
+    meanings(subject, `${prefix}/hook-delete-policy`, deletions, tolerate),
   );
+  // For Helm an unknown policy replaces the default too, so such a hook is never deleted.
+  const takesDefault =
+    deleteOn.length === 0 && (dialect.traits.argo || items(subject, "helm.sh/hook-delete-policy").length === 0);
   return {
     events: [...new Set(events.flat())],
-    weight: integer(subject, "helm.sh/hook-weight"),
-    deleteOn: deleteOn.length > 0 ? [...new Set(deleteOn)] : ["before-creation"],
+    weight: integer(subject, "helm.sh/hook-weight", tolerate),
+    deleteOn: takesDefault ? ["before-creation"] : [...new Set(deleteOn)],
     generated: subject.generated,
+    ...dialect.traits,
   };
 }
 
+function eventWords(subject: PolicySubject, prefix: string): string[] {
+  return items(subject, `${prefix}/hook`).filter((word) => word.toLowerCase() !== crdMark);
+}
+
 function isKept(subject: PolicySubject): boolean {
-  const own = meanings(subject, "towline.dev/prune", { enabled: false, disabled: true, "on-delete": true });
+  const own = meanings(subject, "towline.dev/prune", { enabled: false, disabled: true, "on-delete": true }, refuse);
   // Helm heeds only "keep", but charts also write "delete" to say the opposite.
-  const helm = meanings(subject, "helm.sh/resource-policy", { keep: true, delete: false });
+  const helm = meanings(subject, "helm.sh/resource-policy", { keep: true, delete: false }, tolerate);
   // Nobody is asked to confirm here, so what Argo CD would ask about stays.
   const argo = items(subject, "argocd.argoproj.io/sync-options").map((option) =>
     /^(?:Prune|Delete)=(?:false|confirm)$/i.test(option),
@@ -108,27 +124,34 @@ function items({ annotations }: PolicySubject, key: string): string[] {
   return parts.map((part) => part.trim()).filter(Boolean);
 }
 
-function meanings<Meaning>(subject: PolicySubject, key: string, words: Words<Meaning>): Meaning[] {
-  return items(subject, key).map((item) => {
-    const entry = Object.entries(words).find(([word]) => word.toLowerCase() === item.toLowerCase());
-    if (!entry) throw malformed(subject, key, item, `one of ${Object.keys(words).join(", ")}`);
-    return entry[1];
-  });
+/** What to do about an annotation that says `found`. */
+type OnMalformed = (subject: PolicySubject, key: string, found: string, wanted: string) => void;
+
+const refuse: OnMalformed = (subject, key, found, wanted) => {
+  throw new PermanentError(`${describeValue(subject, key, found)}. Use ${wanted}.`);
+};
+
+const tolerate: OnMalformed = (subject, key, found, wanted) =>
+  subject.warn(`${describeValue(subject, key, found)}, which is ignored. It should be ${wanted}.`);
+
+function describeValue({ description }: PolicySubject, key: string, found: string): string {
+  return `${description}: the annotation ${key} says ${JSON.stringify(found)}`;
 }
 
-function integer(subject: PolicySubject, key: string): number {
+function meanings<Meaning>(subject: PolicySubject, key: string, words: Words<Meaning>, onMalformed: OnMalformed): Meaning[] {
+  return items(subject, key).flatMap((item) => meaningOf(subject, key, item, words, onMalformed));
+}
+
+function meaningOf<Meaning>(subject: PolicySubject, key: string, item: string, words: Words<Meaning>, onMalformed: OnMalformed): [Meaning] | [] {
+  const entry = Object.entries(words).find(([word]) => word.toLowerCase() === item.toLowerCase());
+  if (entry) return [entry[1]];
+  onMalformed(subject, key, item, `one of ${Object.keys(words).join(", ")}`);
+  return [];
+}
+
+function integer(subject: PolicySubject, key: string, onMalformed: OnMalformed): number {
   const text = subject.annotations.get(key)?.trim() || "0";
-  if (!/^[-+]?\d{1,15}$/.test(text)) throw malformed(subject, key, text, 'a whole number, such as "-1"');
-  return Number(text) || 0;
-}
-
-function malformed(
-  { description }: PolicySubject,
-  key: string,
-  found: string,
-  wanted: string,
-): PermanentError {
-  return new PermanentError(
-    `${description}: the annotation ${key} says ${JSON.stringify(found)}. Use ${wanted}.`,
-  );
+  if (/^[-+]?\d{1,15}$/.test(text)) return Number(text) || 0;
+  onMalformed(subject, key, text, 'a whole number, such as "-1"');
+  return 0;
 }

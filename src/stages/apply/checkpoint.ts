@@ -8,6 +8,8 @@ export const Plan = z.object({
   steps: z.array(Step),
   /** The hooks to run if one of them fails. */
   onFailure: z.array(HookRun),
+  /** The hooks to delete then, however they ended themselves. */
+  discardOnFailure: z.array(HookRun).optional(),
   /** Set once a step has failed: the remaining steps only clear up, and then the deploy fails with this. */
   failure: z.string().optional(),
   /** When the first of the steps began to wait. */

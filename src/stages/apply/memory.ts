@@ -2,6 +2,7 @@ import { z } from "zod";
 import { applyNote, Home } from "../find-inventory.ts";
 import type { LaneMemory } from "../stage.ts";
 import { Fingerprint } from "./plan/fingerprint.ts";
+import { HookRun } from "./plan/plan.ts";
 
 const Clock = z.object({
   key: z.string(),
@@ -18,8 +19,8 @@ export const Memory = z.object({
   fingerprints: z.record(z.string(), Fingerprint),
   /** A digest of the Secrets of the last deploy that finished, which the inventory must not hold. */
   secrets: z.string().optional(),
-  /** The hooks that a deploy has run since then, for a retry of the same content to skip. */
-  hooks: z.object({ content: z.string(), finished: z.array(z.string()) }).optional(),
+  /** The hooks that a deploy has run since then, for a retry of the same content to skip, or to delete once it succeeds. */
+  hooks: z.object({ content: z.string(), finished: z.array(z.string()), lingering: z.array(HookRun).optional() }).optional(),
   /** Since when that unfinished deploy has waited for each object, for one that supersedes it. */
   waits: z.object({ content: z.string(), clocks: z.record(z.string(), Clock) }).optional(),
 });

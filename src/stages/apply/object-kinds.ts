@@ -75,3 +75,8 @@ export function isCustom({ group }: Kind): boolean {
 
 /** As a hook it does work and ends, where other hooks only have to exist. */
 export const runsToAnEnd = oneOf("batch/Job", "/Pod", "argoproj.io/Workflow");
+
+/** Helm waits for no other hook. A CRD is added, since the next hook may be of its kind. */
+export function isAwaitedAsHelmHook(kind: Kind): boolean {
+  return oneOf("batch/Job", "/Pod")(kind) || isCrd(kind);
+}

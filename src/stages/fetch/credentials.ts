@@ -1,4 +1,4 @@
-import type { RepositoryConfig } from "../../config/config.ts";
+import type { Config, RepositoryConfig } from "../../config/config.ts";
 import { isUnderPrefix, type NetworkUrl } from "../../formats/git-url.ts";
 import type { StageContext } from "../stage.ts";
 
@@ -11,13 +11,18 @@ export interface HostCredentials {
   ca: string | undefined;
 }
 
-/** From the entry of `repositories` with the longest prefix of `url`. A password in the URL itself wins. */
-export function credentialsFor(url: NetworkUrl, { config, secrets }: StageContext): HostCredentials {
+/** The entry of `repositories` with the longest prefix of `url`. */
+export function repositoryEntry(url: NetworkUrl, config: Config): RepositoryConfig {
   const depth = (prefix: string): number => prefix.replace(/^\w+:\/\//, "").split(/[/:]+(?=.)/).length;
-  const entry: RepositoryConfig =
+  return (
     [...config.repositories]
       .filter(([prefix]) => isUnderPrefix(url, prefix))
-      .sort(([a], [b]) => depth(b) - depth(a))[0]?.[1] ?? {};
+      .sort(([a], [b]) => depth(b) - depth(a))[0]?.[1] ?? {});
+}
+
+/** From the URL's entry. A password in the URL itself wins. */
+export function credentialsFor(url: NetworkUrl, { config, secrets }: StageContext): HostCredentials {
+  const entry = repositoryEntry(url, config);
   if (url.protocol === "ssh") {
     const sshKey = entry.sshKey?.reveal();
     if (sshKey) secrets.add(sshKey);

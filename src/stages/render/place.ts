@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import { z } from "zod";
 import { isBuiltinClusterScoped } from "../../formats/manifests/builtin-kinds.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { describeIdentity, identityKey } from "../../model/identity.ts";
@@ -6,7 +6,11 @@ import { describeOrigin, KubeObject, Origin, type ServedKind } from "../../model
 import type { Policy } from "../../model/policy.ts";
 
 /** An object as the render cache has it: in no install, and in a namespace only if its body names one. */
-export const UnplacedObject = KubeObject.extend({ origin: Origin.omit({ install: true }) });
+export const UnplacedObject = KubeObject.extend({
+  origin: Origin.omit({ install: true }),
+  /** Cached with the object, so that every deploy gives them. */
+  warnings: z.array(z.string()).optional(),
+});
 export type UnplacedObject = z.infer<typeof UnplacedObject>;
 
 export interface RenderedInstall {
@@ -25,7 +29,7 @@ export function placeObjects(
     [...served, ...defined].map(({ group, kind, namespaced }) => [`${group}/${kind}`, namespaced]),
   );
   const placed = installs.flatMap((install) =>
-    install.objects.map(({ identity, origin, ...fields }) => {
+    install.objects.map(({ identity, origin, warnings: _, ...fields }) => {
       const namespaced =
         scopes.get(`${identity.group}/${identity.kind}`) ?? !isBuiltinClusterScoped(identity);
       return {

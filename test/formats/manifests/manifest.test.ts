@@ -132,9 +132,25 @@ describe("policy", () => {
     expect(policyOf(annotations, { kind })?.keep).toBe(keep);
   });
 
+  it("deploys what is marked crd-install like any other object", () => {
+    expect(policyOf({ "helm.sh/hook": "crd-install" })).toEqual(policyOf({}));
+    expect(policyOf({ "helm.sh/hook": "crd-install,pre-upgrade" })?.hook?.events).toEqual(["pre-upgrade"]);
+  });
+
+  it.each([
+    ["helm.sh/resource-policy", "kept", { keep: false }],
+    ["helm.sh/hook-weight", "first", { hook: { weight: 0 } }],
+    ["helm.sh/hook-delete-policy", "never", { hook: { deleteOn: [] } }],
+    ["argocd.argoproj.io/hook-delete-policy", "Never", { hook: { deleteOn: ["before-creation"] } }],
+  ])("warns of %s: %s, and goes on as its own tool does", (key, value, policy) => {
+    const annotations = { "helm.sh/hook": "pre-install", [key]: value };
+    expect(read(object({ name: "a", annotations }))).toMatchObject([
+      { policy, warnings: [expect.stringContaining(`Pod a: the annotation ${key} says "${value}", which is ignored`)] },
+    ]);
+  });
+
   it.each<[string, Json]>([
     ["helm.sh/hook", "pre-instal"],
-    ["helm.sh/resource-policy", "kept"],
     ["argocd.argoproj.io/hook", "constructor"],
     ["argocd.argoproj.io/sync-wave", "1.5"],
     ["argocd.argoproj.io/sync-wave", 1],

@@ -12,12 +12,20 @@ export interface HookTerms {
   occasion: (install: string) => Occasion;
   /** The `hookId`s of what an unfinished deploy of the same objects has already run. */
   finished: readonly string[];
+  /** Those of them that wait for a deploy to succeed, to be deleted. */
+  lingering?: readonly HookRun[];
 }
 
-export const noHooks: DueHooks = { before: [], during: new Map(), after: [], discarded: new Set() };
+export const noHooks: DueHooks = { before: [], during: new Map(), after: [], discarded: new Set(), discardedOn: { success: [], failure: [] } };
 
 export function hookId({ event, key }: Omit<HookRun, "name">): string {
   return `${event} ${key}`;
+}
+
+/** Argo CD applies a delete policy when the whole sync has ended, and by how that ended. Helm goes by the hook's phase. */
+export function outlastsPhase({ policy }: KubeObject, { event }: HookRun): boolean {
+  const isOfSync = event === "sync" || /-(?:install|upgrade)$/.test(event);
+  return isOfSync && (policy.hook?.argo === true || event === "sync");
 }
 
 export function dueHooks(objects: readonly KubeObject[], terms: HookTerms): DueHooks {
@@ -28,10 +36,17 @@ export function dueHooks(objects: readonly KubeObject[], terms: HookTerms): DueH
 
   const during = new Map<number, HookRun[]>();
   for (const [run, { policy }] of sync) during.set(policy.wave, [...(during.get(policy.wave) ?? []), run]);
-  const discarded = [...before, ...sync, ...after]
-    .filter(([, { policy }]) => policy.hook?.deleteOn.includes("success"))
-    .map(([run]) => run);
-  return { before: [...before.keys()], during, after: [...after.keys()], discarded: new Set(discarded) };
+  const deletedOn = (outcome: "success" | "failure", outlasting: boolean): HookRun[] =>
+    [...before, ...sync, ...after]
+      .filter(([run, object]) => outlastsPhase(object, run) === outlasting)
+      .flatMap(([run, { policy }]) => (policy.hook?.deleteOn.includes(outcome) ? [run] : []));
+  return {
+    before: [...before.keys()],
+    during,
+    after: [...after.keys()],
+    discarded: new Set(deletedOn("success", false)),
+    discardedOn: { success: [...(terms.lingering ?? []), ...deletedOn("success", true)], failure: deletedOn("failure", true) },
+  };
 }
 
 export function failureHooks(objects: readonly KubeObject[], terms: HookTerms): HookRun[] {
@@ -55,11 +70,13 @@ function phase(
       return [[{ key: keyOf(object), event, name }, object]];
     });
   const isFinished = (run: HookRun): boolean => finished.includes(hookId(run));
-  if (runs.every(([run]) => isFinished(run))) return new Map();
   // What only has to exist is made again if its delete policy removed it, as the rest may need it.
-  const isGone = ({ identity, policy }: KubeObject): boolean =>
-    !runsToAnEnd(identity) && policy.hook?.deleteOn.includes("success") === true;
-  return new Map(runs.filter(([run, object]) => !isFinished(run) || isGone(object)));
+  const isPhaseOver = runs.every(([run]) => isFinished(run));
+  const isNeededAgain = (run: HookRun, object: KubeObject): boolean => {
+    const deleteOn = runsToAnEnd(object.identity) ? [] : (object.policy.hook?.deleteOn ?? []);
+    return outlastsPhase(object, run) ? deleteOn.includes("failure") : !isPhaseOver && deleteOn.includes("success");
+  };
+  return new Map(runs.filter(([run, object]) => !isFinished(run) || isNeededAgain(run, object)));
 }
 
 function inHookOrder(a: KubeObject, b: KubeObject): number {

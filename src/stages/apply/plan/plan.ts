@@ -18,6 +18,8 @@ export const HookRun = z.object({
   event: HookEvent,
   /** The object's name, with a suffix of this deploy's if it has a `generateName`. */
   name: z.string(),
+  /** The earlier deploy that ran it, for one that is only to be deleted. */
+  ranBy: z.string().optional(),
 });
 export type HookRun = z.infer<typeof HookRun>;
 
@@ -52,6 +54,8 @@ export interface DueHooks {
   after: HookRun[];
   /** Those to delete once their phase has succeeded. */
   discarded: ReadonlySet<HookRun>;
+  /** Those to delete once the whole deploy has succeeded, and those to delete if it fails. */
+  discardedOn: Record<"success" | "failure", HookRun[]>;
 }
 
 export interface Findings {
@@ -93,18 +97,18 @@ export function planDeploy(findings: Findings): Step[] {
     { kind: "list" },
     ...writeSteps(objects.filter(isEarly), changes),
     ...hookSteps(hooks.before),
-    ...discardStep(hooks.before, hooks),
+    ...discardPhase(hooks.before, hooks),
     ...waves.flatMap(({ members, work }, index) => [
       ...work,
       ...(index < lastAtWork ? awaited(members) : []),
     ]),
     // A CRD that changes is awaited as it is written. One that an earlier deploy wrote may never have been served.
     ...awaited(wait ? objects : objects.filter((one) => isCrd(one.identity) && !changes.has(keyOf(one)))),
-    ...discardStep([...hooks.during.values()].flat(), hooks),
     ...hookSteps(hooks.after),
-    ...discardStep(hooks.after, hooks),
+    ...discardPhase(hooks.after, hooks),
     // Whatever follows a custom resource may be needed to finalize it.
     ...pruneSteps(leftovers, (group, isLast) => wait && !isLast && group.some(isCustomLeftover)),
+    ...discardSteps(hooks.discardedOn.success),
     { kind: "settle", dropped },
   ];
 }
@@ -129,10 +133,10 @@ export function planRemoval({
   const others = leftovers.filter((leftover) => !namespaces.includes(leftover));
   return [
     ...hookSteps(hooks.before),
-    ...discardStep(hooks.before, hooks),
+    ...discardPhase(hooks.before, hooks),
     ...pruneSteps(others, () => wait),
     ...hookSteps(hooks.after),
-    ...discardStep(hooks.after, hooks),
+    ...discardPhase(hooks.after, hooks),
     ...pruneSteps(namespaces, () => false),
     { kind: "unlist" },
   ];
@@ -155,8 +159,11 @@ export function hookSteps(hooks: readonly HookRun[]): Step[] {
 }
 
 /** After the whole phase, since its Jobs may use the hooks before them. */
-function discardStep(phase: readonly HookRun[], { discarded }: DueHooks): Step[] {
-  const hooks = phase.filter((hook) => discarded.has(hook));
+function discardPhase(phase: readonly HookRun[], { discarded }: DueHooks): Step[] {
+  return discardSteps(phase.filter((hook) => discarded.has(hook)));
+}
+
+export function discardSteps(hooks: HookRun[]): Step[] {
   return hooks.length > 0 ? [{ kind: "discard", hooks }] : [];
 }
 

@@ -12,7 +12,7 @@ import { ownershipConflict } from "../ownership/claims.ts";
 import { describeTakeover } from "../ownership/helm-releases.ts";
 import { hookedDigest, isInstalled } from "../ownership/listing.ts";
 import { throwTogether } from "../refusals.ts";
-import { checkHooks, finishedHooks } from "../steps/hooks.ts";
+import { checkHooks, earlierHooks } from "../steps/hooks.ts";
 import { preconditionsOf } from "../steps/preconditions.ts";
 import { readAppObjects } from "./api-services.ts";
 import { checkBundles } from "./bundles.ts";
@@ -80,20 +80,22 @@ export async function survey(run: ApplyRun): Promise<Survey> {
   const terms: HookTerms = {
     deployId: run.context.deploy.id,
     occasion: (install) => (isInstalled(inventory, install) ? "upgrade" : "install"),
-    finished: finishedHooks(run),
+    ...earlierHooks(run),
   };
   const hooked = rendered && hooksAreDue(run, inventory, examined);
+  const hooks = hooked ? dueHooks(run.hooks, terms) : noHooks;
   const steps = planDeploy({
     objects,
     changes,
-    hooks: hooked ? dueHooks(run.hooks, terms) : noHooks,
+    hooks,
     ...(await findLeftovers(run, inventory, live)),
     // A CRD is still served after a deploy has failed to give it a name that another has taken.
     established: await establishedCrds(run, inventory.writer?.finished === false ? [] : objects),
     wait: run.waits,
   });
   await checkHooks(run, steps);
-  return { plan: { steps, onFailure: hooked ? failureHooks(run.hooks, terms) : [] }, changes: examined };
+  const onFailure = hooked ? failureHooks(run.hooks, terms) : [];
+  return { plan: { steps, onFailure, discardOnFailure: hooks.discardedOn.failure }, changes: examined };
 }
 
 export async function surveyRemoval(run: ApplyRun): Promise<Plan> {
@@ -109,7 +111,7 @@ export async function surveyRemoval(run: ApplyRun): Promise<Plan> {
   const terms: HookTerms = {
     deployId: context.deploy.id,
     occasion: () => "delete",
-    finished: finishedHooks(run),
+    ...earlierHooks(run),
   };
   // The stored objects may be of another copy of the app than the one that is being deleted.
   const hasRelease = input?.namespace === address.namespace;

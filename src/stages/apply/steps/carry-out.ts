@@ -9,7 +9,8 @@ import { formerInventories } from "../ownership/former-inventories.ts";
 import { withFinishedInstalls, withoutObjects, withStrays } from "../ownership/listing.ts";
 import { finished, taken } from "../ownership/writer.ts";
 import { contentDigest } from "../plan/fingerprint.ts";
-import { type HookRun, hookSteps, keyOf, type Step } from "../plan/plan.ts";
+import { outlastsPhase } from "../plan/due-hooks.ts";
+import { discardSteps, type HookRun, hookSteps, keyOf, type Step } from "../plan/plan.ts";
 import { awaitReadiness } from "./await.ts";
 import { listed } from "./begin.ts";
 import { stopClocks, timeoutOf, waitingSince } from "./clocks.ts";
@@ -81,17 +82,19 @@ function turnToFailure(run: ApplyRun, plan: Plan, error: PermanentError): void {
     run.hook(hook).policy.hook?.deleteOn.includes(policy) === true;
   const hasSucceeded = (hook: HookRun): boolean =>
     run.outcomes.hookState(hookObject(run, hook), hook.event) === "succeeded";
-  const discard = (hooks: HookRun[]): Step[] => (hooks.length > 0 ? [{ kind: "discard", hooks }] : []);
+  const goesByPhase = (hook: HookRun): boolean => !outlastsPhase(run.hook(hook), hook);
 
   const due = plan.steps.slice(1).flatMap((step) => (step.kind === "discard" ? step.hooks : []));
   const failedHooks = failed?.kind === "hook" ? [failed.hook] : [];
-  const { onFailure } = plan;
+  const byPhase = [...due.filter(hasSucceeded), ...failedHooks.filter(hasPolicy("failure"))].filter(goesByPhase);
+  const { onFailure, discardOnFailure = [] } = plan;
   plan.steps = [
-    ...discard([...due.filter(hasSucceeded), ...failedHooks.filter(hasPolicy("failure"))]),
+    ...discardSteps([...byPhase, ...discardOnFailure]),
     ...hookSteps(onFailure),
-    ...discard(onFailure.filter(hasPolicy("success"))),
+    ...discardSteps(onFailure.filter(hasPolicy("success"))),
   ];
   plan.onFailure = [];
+  plan.discardOnFailure = undefined;
   if (plan.failure !== undefined) run.context.warn(error.message);
   // It may be thrown by a later run, which knows none of this one's secrets.
   plan.failure ??= run.context.secrets.hide(error.message);

@@ -6,10 +6,10 @@ import { type JsonMap, mapAt, numberAt, stringAt } from "../../../model/json.ts"
 import type { KubeObject } from "../../../model/object.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import type { Unfinished } from "../checkpoint.ts";
-import { isCustom, isJob, isShared, runsToAnEnd } from "../object-kinds.ts";
+import { isAwaitedAsHelmHook, isCustom, isJob, isShared, runsToAnEnd } from "../object-kinds.ts";
 import { ownershipConflict } from "../ownership/claims.ts";
 import { checkValidAsNew } from "../plan/dry-run.ts";
-import { hookId } from "../plan/due-hooks.ts";
+import { hookId, outlastsPhase } from "../plan/due-hooks.ts";
 import { isWebhookDown, passingObstacle } from "../plan/obstacles.ts";
 import { type HookRun, keyOf, type Step } from "../plan/plan.ts";
 import { allAnswered, describeObject, explained } from "../refusals.ts";
@@ -52,7 +52,8 @@ export async function runHook(run: ApplyRun, hook: HookRun): Promise<Unfinished 
   }
 
   const { cluster, signal, context, memory } = run;
-  const verdicts = await checkReadiness([object], {
+  const isAwaited = object.policy.hook?.argo || isAwaitedAsHelmHook(object.identity);
+  const verdicts = await checkReadiness(isAwaited ? [object] : [], {
     cluster,
     signal,
     rules: context.config.readiness,
@@ -64,7 +65,13 @@ export async function runHook(run: ApplyRun, hook: HookRun): Promise<Unfinished 
     return waiting(`the ${hook.event} hook ${describeIdentity(object.identity)}`, message);
 
   run.outcomes.setHookState(object, hook.event, "succeeded");
-  memory.hooks = { content: run.content, finished: [...finishedHooks(run), hookId(hook)] };
+  const { finished, lingering } = earlierHooks(run);
+  const lingers = outlastsPhase(object, hook) && object.policy.hook?.deleteOn.includes("success");
+  memory.hooks = {
+    content: run.content,
+    finished: [...finished, hookId(hook)],
+    lingering: lingers ? [...lingering, { ...hook, ranBy: context.deploy.id }] : lingering,
+  };
   await run.remember();
   return undefined;
 }
@@ -86,8 +93,9 @@ export async function checkHooks(run: ApplyRun, steps: readonly Step[]): Promise
 }
 
 /** What unfinished deploys of the same objects have run. */
-export function finishedHooks({ memory, content }: ApplyRun): string[] {
-  return memory.hooks?.content === content ? memory.hooks.finished : [];
+export function earlierHooks({ memory, content }: ApplyRun): { finished: string[]; lingering: HookRun[] } {
+  const { finished = [], lingering = [] } = memory.hooks?.content === content ? memory.hooks : {};
+  return { finished, lingering };
 }
 
 /** False while an earlier hook of the same name is in the way. */
@@ -133,8 +141,8 @@ async function hookBody(run: ApplyRun, hook: HookRun): Promise<JsonMap> {
   return body;
 }
 
-function runMark({ context }: ApplyRun, { event }: HookRun): string {
-  return `${context.deploy.id} ${event}`;
+function runMark({ context }: ApplyRun, { event, ranBy }: HookRun): string {
+  return `${ranBy ?? context.deploy.id} ${event}`;
 }
 
 function isThisRun(run: ApplyRun, hook: HookRun, live: JsonMap | undefined): boolean {

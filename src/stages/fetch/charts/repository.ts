@@ -9,7 +9,7 @@ import { BlobId } from "../../../model/object.ts";
 import { verifyDigest } from "../../../registry/blobs.ts";
 import type { OpenChart } from "../../../sources/remote-chart.ts";
 import { putFiles } from "../../../store/packs.ts";
-import { credentialsFor } from "../credentials.ts";
+import { credentialsFor, repositoryEntry } from "../credentials.ts";
 import { download, nameOf, networkUrl } from "../download.ts";
 import type { FetchRun } from "../fetch-run.ts";
 import { unpackedOnce } from "../unpacked.ts";
@@ -41,14 +41,19 @@ export async function openInRepository(
     throw new PermanentError(`The index lists ${name} ${chosen} at an address that is no HTTP URL.`);
   }
   const url = locate(address, base);
+  const { checkDigests = true } = repositoryEntry(networkUrl(base), run.context.config);
+  const trusted = checkDigests ? digest : undefined;
+  // An archive that was not checked must not be found by a deploy that checks.
+  const key = [cacheKeyOf(url, run), chosen, checkDigests ? digest : { unchecked: digest }];
+  const advice = `If the index is wrong and you trust the archive, set "checkDigests: false" for ${nameOf(base)} under repositories.`;
   const files = (): Promise<FileSet> =>
-    unpackedOnce(services, [cacheKeyOf(url, run), chosen, digest], async () => {
+    unpackedOnce(services, key, async () => {
       const bytes = await download(url.href, run);
-      if (digest) verifyDigest(bytes, digest, nameOf(url));
+      if (trusted) verifyDigest(bytes, trusted, nameOf(url), advice);
       return unpackChart(bytes, nameOf(url), run.limits);
     });
   const revision =
-    digest ?? `sha256:${sha256(await services.blobs.get(await putFiles(services.blobs, await files())))}`;
+    trusted ?? `sha256:${sha256(await services.blobs.get(await putFiles(services.blobs, await files())))}`;
   return { name, version: chosen, digest: revision, resolvedAt: run.context.now(), files };
 }
 

@@ -1,10 +1,11 @@
 import { posix } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { definedKinds, readManifests, type SourceDocument } from "../../../formats/manifests/manifest.ts";
 import { holdsSopsCiphertext, sopsRefusal } from "../../../formats/manifests/sops.ts";
 import { yamlDocuments } from "../../../formats/yaml/yaml.ts";
 import type { FileSet } from "../../../model/file-set.ts";
-import { stringAt, stringifyJson } from "../../../model/json.ts";
+import { isMap, type Json, mapAt, stringAt, stringifyJson } from "../../../model/json.ts";
 import { ServedKind } from "../../../model/object.ts";
 import { isRemoteChart } from "../../../model/spec/helm.ts";
 import { remoteChartDirectory } from "../../../sources/remote-chart.ts";
@@ -67,7 +68,7 @@ export const helm: Renderer<"helm"> = async (request) => {
     lookups,
     async *documents(): AsyncGenerator<SourceDocument> {
       const live = cluster && asksCluster ? { lookups } : undefined;
-      yield* documentsOf(await helmTemplate({ ...template(), kinds, live }, request), locate);
+      yield* documentsOf(await helmTemplate({ ...template(), kinds, live }, request), locate, install.namespace);
     },
   };
 };
@@ -99,24 +100,28 @@ async function kindsInCrds(
     const whole = template();
     const bare = [...whole.chart].filter(([path]) => !/^(?:charts\/[^/]+\/)*templates\//.test(path));
     const output = await helmTemplate({ ...whole, chart: new Map(bare) }, request);
-    const manifests = [...documentsOf(output, whole.locate)].flatMap(readManifests);
+    const manifests = [...documentsOf(output, whole.locate, whole.namespace)].flatMap(readManifests);
     return manifests.flatMap((manifest) => definedKinds(manifest) ?? []);
   });
   return value;
 }
 
-/** Like Helm, it skips what `crds/` repeats, as the aliases of one subchart do. */
-function* documentsOf(output: FileSet, locate: Template["locate"]): Generator<SourceDocument> {
+/** Subcharts may bring the same object. Helm skips any namesake in `crds/`, and elsewhere writes a copy to no effect. */
+function* documentsOf(output: FileSet, locate: Template["locate"], namespace: string): Generator<SourceDocument> {
   const inCrds = (path: string): boolean => isCrdFile(path.replace(/^[^/]+\//, ""));
   const sorted = [...output].sort(([a], [b]) => Number(inCrds(a)) - Number(inCrds(b)) || (a < b ? -1 : 1));
-  const seen = new Set<string>();
+  const seen = new Map<string, Json[]>();
   for (const [path, content] of sorted) {
     const file = locate(path);
     for (const { value } of yamlDocuments(content, `the output of ${file}`)) {
       const name = stringAt(value, ["metadata", "name"]);
-      const id = `${stringAt(value, ["kind"])}/${stringAt(value, ["metadata", "namespace"])}/${name}`;
-      if (!name || !inCrds(path) || !seen.has(id)) yield { value, origin: { file } };
-      seen.add(id);
+      const placed = stringAt(value, ["metadata", "namespace"]) || namespace;
+      const id = `${stringAt(value, ["kind"])}/${placed}/${name}`;
+      const body = isMap(value) ? { ...value, metadata: { ...mapAt(value, ["metadata"]), namespace: placed } } : value;
+      const namesakes = seen.get(id) ?? [];
+      if (namesakes.some((other) => inCrds(path) || isDeepStrictEqual(other, body))) continue;
+      if (name) seen.set(id, [...namesakes, body]);
+      yield { value, origin: { file } };
     }
   }
 }

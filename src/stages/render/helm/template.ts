@@ -78,10 +78,22 @@ async function run(
     ...programLimits,
     signal: context.signal,
   });
-  if (ending === "success") return readOutput(join(root, "output"));
+  if (ending === "success") {
+    for (const hook of skippedHooks(stderr)) context.warn(describeSkipped(hook));
+    return readOutput(join(root, "output"));
+  }
   if (ending === "failure") throw new PermanentError(explain(context.secrets.hide(stderr), template));
   if (ending === "memory") throw pastLimit(`${maxMemoryMiB} MiB of memory`);
   throw pastLimit(ending === "timeout" ? `${timeoutSeconds} s` : `${maxOutputMiB} MiB`);
+}
+
+/** As Helm 4 and Helm 3 log them. */
+function skippedHooks(stderr: string): string[] {
+  return stderr.match(/(?<=skipping unknown hook(?:s" hookTypes=|: )).*/g) ?? [];
+}
+
+function describeSkipped(hook: string): string {
+  return `Helm leaves out a template's object whose helm.sh/hook is ${hook}, since it knows no such hook. If it is a CRD, it belongs in crds/.`;
 }
 
 function readOutput(directory: string): FileSet {

@@ -1,7 +1,9 @@
 import { describe, expect, it } from "vitest";
+import { kubectl, kubectlApply } from "../../../support/index.ts";
 import {
   actions,
   annotated,
+  claim,
   configMap,
   deployment,
   hooks,
@@ -23,8 +25,8 @@ function helm<T extends { metadata: object }>(object: T, hook: string, { weight 
   return annotated(object, annotations);
 }
 
-function argo<T extends { metadata: object }>(object: T, hook: string, wave = 0) {
-  return annotated(object, { "argocd.argoproj.io/hook": hook, "argocd.argoproj.io/sync-wave": String(wave) });
+function argo<T extends { metadata: object }>(object: T, hook: string, wave = 0, policy = "") {
+  return annotated(object, { "argocd.argoproj.io/hook": hook, "argocd.argoproj.io/sync-wave": String(wave), "argocd.argoproj.io/hook-delete-policy": policy });
 }
 
 describe("hooks", () => {
@@ -144,6 +146,69 @@ describe("hooks", () => {
     ];
     expect((await app.deploy(chart("crash"))).state).toBe("failed");
     expect(hooks(await app.ship(chart("1")))).toEqual(["post-install seed succeeded"]);
+  });
+
+  it("waits for any kind of Argo CD hook, but of Helm's only for Jobs and Pods", async () => {
+    const app = await testApp(patient);
+    const unbound = claim("data");
+    Object.assign(unbound.spec, { storageClassName: "", volumeName: "later" });
+    const stuck = deployment("stuck", { tag: "never-ready" });
+    expect(hooks(await app.ship([helm(unbound, "pre-install"), helm(stuck, "post-install")]))).toEqual([
+      "pre-install data succeeded",
+      "post-install stuck succeeded",
+    ]);
+    const failed = await app.deploy([argo(deployment("broken", { tag: "crash-1" }), "PreSync")]);
+    expect(hooks(failed)).toEqual(["pre-upgrade broken failed"]);
+  });
+
+  it("keeps a HookSucceeded hook for the later phases, and after a failure until a retry succeeds", async () => {
+    const app = await testApp();
+    const generated = { ...pod(""), metadata: { generateName: "seed-" } };
+    const failed = await app.deploy([
+      argo({ apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "early" } }, "PreSync", 0, "HookSucceeded"),
+      argo(generated, "PreSync", 0, "HookSucceeded"),
+      argo(configMap("script"), "PreSync", 0, "HookFailed"),
+      argo(pod("uses-early", "1", { serviceAccountName: "early" }), "PostSync", 0, "HookSucceeded"),
+      argo(pod("uses-missing", "1", { serviceAccountName: "missing" }), "PostSync", 1, "HookSucceeded"),
+    ]);
+    expect(hooks(failed).slice(-2)).toEqual(["post-install uses-early succeeded", "post-install uses-missing failed"]);
+    const left = async () =>
+      (await app.kubectl(["get", "pods,serviceaccounts,configmaps", "-o=name"])).match(/(?<=\/)(?:early|seed|script|uses-\w+)/g);
+    expect(await left()).toEqual(["seed", "uses-early", "early"]);
+
+    await app.kubectl(["create", "serviceaccount", "missing"]);
+    expect(hooks(await app.ship())).toEqual(["pre-install script succeeded", "post-install uses-missing succeeded"]);
+    expect(await left()).toEqual(["script"]);
+  });
+
+  it("waits for a Workflow's phase, and keeps one that failed", async () => {
+    const app = await testApp(patient);
+    const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
+    await kubectlApply({
+      apiVersion: "apiextensions.k8s.io/v1",
+      kind: "CustomResourceDefinition",
+      metadata: { name: "workflows.argoproj.io" },
+      spec: {
+        group: "argoproj.io",
+        scope: "Namespaced",
+        names: { kind: "Workflow", plural: "workflows" },
+        versions: [{ name: "v1alpha1", served: true, storage: true, schema }],
+      },
+    });
+    await kubectl(["wait", "--for=condition=Established", "crd/workflows.argoproj.io"]);
+    const workflow = { apiVersion: "argoproj.io/v1alpha1", kind: "Workflow", metadata: { name: "check" } };
+    async function endingIn(status: object) {
+      const { id } = await app.submit([argo(workflow, "PreSync", 0, "HookSucceeded"), configMap("a")]);
+      const waiting = await app.pipeline.until(id, ({ state }) => state === "waiting");
+      expect(hooks(waiting)).toEqual(["pre-install check running"]);
+      await app.kubectl(["patch", "workflow/check", "--type=merge", "-p", JSON.stringify({ status })]);
+      return app.pipeline.until(id);
+    }
+    const failed = await endingIn({ phase: "Failed", message: "step 2 failed" });
+    expect(failed.error?.message).toContain("failed: its phase is Failed: step 2 failed");
+    expect([await app.get("workflow/check"), await app.get("configmap/a")]).toEqual([expect.anything(), null]);
+    expect((await endingIn({ phase: "Succeeded" })).state).toBe("succeeded");
+    expect(await app.get("workflow/check")).toBeNull();
   });
 
   it("refuses a malformed hook before anything is written", async () => {

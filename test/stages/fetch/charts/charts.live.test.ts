@@ -91,6 +91,24 @@ describe("a chart repository", () => {
     files.set(path, bytes);
     await app.render();
   });
+
+  test("may be excused from the index's digests, and no other repository or config is with it", async () => {
+    const [lax, strict] = [await repository(), await repository()];
+    const { bytes } = await packageChart("web", "1.0.0", { "values.yaml": "repacked: true" });
+    for (const { publish, files } of [lax, strict]) {
+      await publish("web", "1.0.0");
+      files.set("/stable/pkg/web-1.0.0.tgz", bytes);
+    }
+    const config = { repositories: { [lax.url]: { checkDigests: false } } };
+    const app = await chartApp({ repo: lax.url, chart: "web" }, { config });
+    expect((await app.shown()).web.values).toBe('{"repacked":true}');
+    app.options.repo = strict.url;
+    expect(await app.failure()).toContain(`set "checkDigests: false" for ${strict.url}/ under repositories`);
+
+    await app.pipeline.pipeline.close({ graceMs: 0 });
+    const checking = await chartApp({ repo: lax.url, chart: "web" }, { prefix: app.pipeline.prefix });
+    expect(await checking.failure()).toContain("fails its digest");
+  });
 });
 
 test("an OCI chart is found by version, range or tag, with + spelled _", async () => {

@@ -356,3 +356,39 @@ describe("a faulty chart", () => {
     await app.render({ ".helmignore": "link" });
   });
 });
+
+describe("what Helm tolerates", () => {
+  const marked = (text: string) =>
+    text.replace('"metadata":{', '"metadata":{"annotations":{"helm.sh/hook":"crd-install"},');
+
+  test("crd-install is deployed from crds/, and reported where Helm leaves it out", async () => {
+    const app = await chartApp();
+    const files = { ...chart(marked(crd("old.example.test", "Old"))), "crds/a.yaml": marked(crd("new.example.test", "New")) };
+    const { id, warnings } = succeeded(await app.deploy(files, { kind: "render" }));
+    expect(await app.pipeline.client.objects(id)).toMatchObject([{ metadata: { name: "news.new.example.test" } }]);
+    expect(warnings).toEqual([expect.stringMatching(/helm.sh\/hook is "?crd-install/)]);
+  });
+
+  test("subcharts may bring the same object, but not two that differ", async () => {
+    const app = await chartApp();
+    const shared = (metadata: string, size: string) =>
+      `{apiVersion: v1, kind: ConfigMap, metadata: {${metadata}}, data: {size: "${size}"}}`;
+    const files = {
+      "Chart.yaml": chartYaml(),
+      "charts/a/Chart.yaml": chartYaml("a"),
+      "charts/a/templates/a.yaml": shared("name: shared", "1"),
+      "charts/b/Chart.yaml": chartYaml("b"),
+      "charts/b/templates/a.yaml": shared(`namespace: ${app.namespace}, name: shared`, "1"),
+    };
+    expect(await app.render(files)).toHaveLength(1);
+    expect(await app.failure({ "charts/b/templates/a.yaml": shared("name: shared", "2") })).toContain("is defined twice");
+  });
+
+  test("an unknown policy gives a warning, from the kept render too", async () => {
+    const app = await chartApp();
+    const files = chart("{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {helm.sh/resource-policy: nil}}}");
+    const warnings = [expect.stringContaining('helm.sh/resource-policy says "nil", which is ignored')];
+    expect(await app.ship(files)).toMatchObject({ warnings });
+    expect(await app.ship()).toMatchObject({ warnings, stages: { render: { cached: true } } });
+  });
+});
