@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ChartRecord } from "../model/chart.ts";
 import { sha256 } from "../model/digest.ts";
 import { PermanentError } from "../model/errors.ts";
 import { type Identity, identityKey } from "../model/identity.ts";
@@ -52,6 +53,8 @@ export const Inventory = z.looseObject({
   formerOwners: z.array(z.string()),
   /** The installs that have finished at least once, each with room for small facts of its own. */
   installs: z.record(z.string(), z.record(z.string(), z.string())),
+  /** By install, from the first time that it is written. */
+  charts: z.record(z.string(), ChartRecord).optional(),
   /** A digest of the objects, without Secrets, whose hooks have all run. */
   hooksRanFor: z.string().optional(),
   overrides: z.array(ImageOverride),

@@ -1,12 +1,22 @@
 import { gunzipSync } from "node:zlib";
 import { readPolicy } from "../formats/manifests/policy.ts";
 import { readYaml } from "../formats/yaml/yaml.ts";
+import { sha256 } from "../model/digest.ts";
 import { PermanentError } from "../model/errors.ts";
 import { identityKey, splitApiVersion } from "../model/identity.ts";
-import { type JsonMap, mapAt, mapsAt, parseJson, stringAt, valueAt } from "../model/json.ts";
+import {
+  type Json,
+  type JsonMap,
+  mapAt,
+  mapsAt,
+  parseJson,
+  stringAt,
+  stringifyJson,
+  valueAt,
+} from "../model/json.ts";
 import type { Cluster } from "./cluster.ts";
 import { isForbidden } from "./errors.ts";
-import { type ObjectRef, objectRef } from "./wire.ts";
+import { type ObjectRef, objectRef, refOf } from "./wire.ts";
 
 export interface ReleaseName {
   name: string;
@@ -17,7 +27,17 @@ export interface ReleaseName {
 export interface ReleaseRemains {
   /** The identity keys of the objects that it still holds. */
   objects: string[];
-  /** The values that its last revision was given. */
+  /** The values that `helm upgrade` would reuse. */
+  values: JsonMap;
+  /** Its last revision, and the digests of what that would have Towline deploy. */
+  last: { number: number; digests: string[] };
+}
+
+interface ReleaseRecord {
+  revision: number;
+  isDeployed: boolean;
+  bodies: JsonMap[];
+  hooks: JsonMap[];
   values: JsonMap;
 }
 
@@ -37,7 +57,10 @@ export async function findRelease(
   release: ReleaseName,
   signal: AbortSignal,
 ): Promise<ReleaseRemains | undefined> {
-  const records = (await currentRecords(cluster, release, signal)).map(readRecord);
+  const records = await currentRecords(cluster, release, signal).catch((error: unknown) => {
+    if (isForbidden(error)) return [];
+    throw error;
+  });
   const refs = new Map<string, ObjectRef>();
   for (const body of records.flatMap(({ bodies }) => bodies)) {
     const { group } = splitApiVersion(stringAt(body, ["apiVersion"]) ?? "");
@@ -54,42 +77,81 @@ export async function findRelease(
   );
   const areRemains =
     held.length < refs.size && held.every(([key, ref]) => outlivesDelete(ref, live.get(key)));
-  const [last] = records.sort((a, b) => b.revision - a.revision);
+  const [last] = records;
   if (!last || held.length === 0 || areRemains) return undefined;
-  return { objects: held.map(([key]) => key), values: last.values };
+  const digests = [...last.bodies, ...last.hooks].map((body) => sha256(stringifyJson(body)));
+  return {
+    objects: held.map(([key]) => key),
+    values: valuesOf(records) ?? {},
+    last: { number: last.revision, digests },
+  };
+}
+
+/** Whoever holds the release's objects by now. Nothing if Helm has no such release. */
+export async function readReleaseValues(
+  cluster: Cluster,
+  release: ReleaseName,
+  signal: AbortSignal,
+): Promise<JsonMap | undefined> {
+  return valuesOf(await currentRecords(cluster, release, signal));
+}
+
+function valuesOf(records: readonly ReleaseRecord[]): JsonMap | undefined {
+  return (records.find(({ isDeployed }) => isDeployed) ?? records[0])?.values;
+}
+
+/** The Secrets of all its revisions. */
+export async function listReleaseRecords(
+  cluster: Cluster,
+  { name, namespace }: ReleaseName,
+  signal: AbortSignal,
+): Promise<ObjectRef[]> {
+  const options = {
+    labelSelector: `owner=helm,name=${name}`,
+    fieldSelector: "type=helm.sh/release.v1",
+    metadataOnly: true,
+    signal,
+  };
+  return (await cluster.list({ apiVersion: "v1", kind: "Secret", namespace }, options)).map(refOf);
 }
 
 function outlivesDelete({ identity }: ObjectRef, live: JsonMap | undefined): boolean {
   const policy = stringAt(live, ["metadata", "annotations", "helm.sh/resource-policy"]);
-  const unannotated = { ...identity, annotations: new Map(), generated: false, description: "", warn(): void {} };
+  const unannotated = {
+    ...identity,
+    annotations: new Map(),
+    generated: false,
+    description: "",
+    warn(): void {},
+  };
   return policy?.trim().toLowerCase() === "keep" || readPolicy(unannotated)?.keep === true;
 }
 
-/** The deployed revision and the unfinished ones. An install whose wait ran out is "failed", and may well be running. */
+/** The deployed revision and the unfinished ones, newest first. An install whose wait ran out is "failed", and may well be running. */
 async function currentRecords(
   cluster: Cluster,
   { name, namespace }: ReleaseName,
   signal: AbortSignal,
-): Promise<JsonMap[]> {
+): Promise<ReleaseRecord[]> {
   const labelSelector = `owner=helm,name=${name},status notin (superseded,uninstalled)`;
-  try {
-    return await cluster.list({ apiVersion: "v1", kind: "Secret", namespace }, { labelSelector, signal });
-  } catch (error) {
-    if (isForbidden(error)) return [];
-    throw error;
-  }
+  const secrets = await cluster.list(
+    { apiVersion: "v1", kind: "Secret", namespace },
+    { labelSelector, signal },
+  );
+  return secrets.map(readRecord).sort((a, b) => b.revision - a.revision);
 }
 
-function readRecord(record: JsonMap): { revision: number; bodies: JsonMap[]; values: JsonMap } {
+function readRecord(record: JsonMap): ReleaseRecord {
   try {
     const encoded = Buffer.from(stringAt(record, ["data", "release"]) ?? "", "base64").toString();
     const json = gunzipSync(Buffer.from(encoded, "base64"), { maxOutputLength: maxReleaseBytes });
     const release = parseJson(json.toString());
-    const manifest = stringAt(release, ["manifest"]) ?? "";
-    const documents = readYaml(Buffer.from(manifest), "").map(({ value }) => value);
+    const isTest = ({ events }: JsonMap): boolean => Array.isArray(events) && events.includes("test");
     return {
       revision: Number(valueAt(release, ["version"])),
-      bodies: mapsAt(documents, []).flatMap((body) => (body.items ? mapsAt(body, ["items"]) : [body])),
+      isDeployed: stringAt(release, ["info", "status"]) === "deployed",
+      bodies: bodiesIn(release),
+      hooks: mapsAt(release, ["hooks"]).flatMap((hook) => (isTest(hook) ? [] : bodiesIn(hook))),
       values: mapAt(release, ["config"]) ?? {},
     };
   } catch {
@@ -97,4 +159,11 @@ function readRecord(record: JsonMap): { revision: number; bodies: JsonMap[]; val
     const name = ["namespace", "name"].map((key) => stringAt(record, ["metadata", key])).join("/");
     throw new PermanentError(`Secret ${name} is not a readable Helm release. Restore it, or delete it.`);
   }
+}
+
+function bodiesIn(holder: Json): JsonMap[] {
+  // Helm cuts the last line break off a hook, which a block scalar at its end would show.
+  const manifest = `${stringAt(holder, ["manifest"])?.replace(/\n$/, "") ?? ""}\n`;
+  const documents = readYaml(Buffer.from(manifest), "").map(({ value }) => value);
+  return mapsAt(documents, []).flatMap((body) => (body.items ? mapsAt(body, ["items"]) : [body]));
 }

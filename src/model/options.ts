@@ -88,6 +88,24 @@ const kept = {
     role: "admin",
     flag: how("--move", "move the app here from the namespace that it is in, and prune it there"),
   },
+  reuseValues: {
+    schema: z.boolean(),
+    takenBy: fetches,
+    role: "deployer",
+    flag: how("--reuse-values", "start from the values of the Helm release that is taken over, from now on"),
+  },
+  resetValues: {
+    schema: z.boolean(),
+    takenBy: fetches,
+    role: "deployer",
+    flag: how("--reset-values", "drop the values that --reuse-values kept"),
+  },
+  removeHelmRecords: {
+    schema: z.boolean(),
+    takenBy: (kind) => fromSource(kind) && kind.writes,
+    role: "admin",
+    flag: how("--remove-helm-records", "on success, make Helm forget the release that is taken over"),
+  },
   skipUpgradeCheck: {
     schema: z.boolean(),
     takenBy: fromSource,

@@ -22,7 +22,12 @@ export async function hasBlob(client: RepositoryClient, digest: string): Promise
   return reply.status === 200;
 }
 
-export function verifyDigest(content: Buffer, digest: string, name: string, advice = "Publish it again, and check any proxy on the way."): void {
+export function verifyDigest(
+  content: Buffer,
+  digest: string,
+  name: string,
+  advice = "Publish it again, and check any proxy on the way.",
+): void {
   const [algorithm] = digest.split(":");
   if (algorithm !== "sha256" && algorithm !== "sha512")
     throw new PermanentError(`${name} cannot be verified: only sha256 and sha512 digests can.`);

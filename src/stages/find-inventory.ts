@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { readChartSecret } from "../inventory/chart-secret.ts";
 import {
   decodeInventory,
   emptyInventory,
@@ -11,6 +12,7 @@ import {
 import { inventoryRef, readInventory, searchInventories } from "../inventory/inventory.ts";
 import { ownerName, ownerOf } from "../inventory/signature.ts";
 import { isForbidden } from "../kube/errors.ts";
+import type { ChartSecret } from "../model/chart.ts";
 import { PermanentError } from "../model/errors.ts";
 import { stringAt } from "../model/json.ts";
 import type { StageContext } from "./stage.ts";
@@ -26,6 +28,7 @@ export const Home = z.object({
     firstDeploy: true,
     formerOwners: true,
     installs: true,
+    charts: true,
     hooksRanFor: true,
     writer: true,
     release: true,
@@ -37,6 +40,8 @@ export const Home = z.object({
 export type Home = z.infer<typeof Home>;
 
 export const applyNote = "apply";
+/** A copy of the key in the lane's `ChartSecret`, for credentials that may not keep Secrets. */
+export const chartKeyNote = "chart-key";
 const Remembered = z.object({ home: Home.optional(), fingerprints: z.record(z.string(), z.unknown()) });
 
 /** The inventory that a deploy to `namespace` goes on from. */
@@ -54,6 +59,21 @@ export async function findInventory(
   );
   if (former !== undefined) return readInventory(cluster, lane, former, context.signal);
   return here ?? rebuildInventory(context, lane, namespace);
+}
+
+/** The Secret that goes with that inventory. */
+export async function findChartSecret(
+  context: StageContext,
+  namespace: string,
+): Promise<ChartSecret | undefined> {
+  const [cluster, lane] = [await context.cluster(), inventoryLane(context.spec)];
+  const here = await readChartSecret(cluster, { ...lane, namespace }, context.signal);
+  if (here || (await readInventory(cluster, lane, namespace, context.signal))?.charts) return here;
+  const home = (await context.lane.read(applyNote, Remembered))?.home;
+  const former = await findFormerHome(context, namespace, home);
+  return former === undefined
+    ? undefined
+    : readChartSecret(cluster, { ...lane, namespace: former }, context.signal);
 }
 
 /** The namespace that the app moves from. Only the lane's own note, or a person's `move`, can name one. */

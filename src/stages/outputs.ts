@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { BundleFacts } from "../model/bundle.ts";
-import { ChartSummary } from "../model/chart.ts";
+import { ChartRecord, ChartRevision, ChartSecret, ChartSummary } from "../model/chart.ts";
 import { ImageOverride, SeenImage } from "../model/images.ts";
 import { BlobId, KubeObject } from "../model/object.ts";
 import { Recipe } from "../model/spec/spec.ts";
@@ -22,6 +22,15 @@ export const HelmRelease = z.object({
 export type HelmRelease = z.infer<typeof HelmRelease>;
 const Releases = z.array(HelmRelease).optional();
 
+/** A Helm install, as it was rendered for a cluster. */
+export const RenderedChart = z.object({
+  install: z.string(),
+  release: z.object({ namespace: z.string(), name: z.string() }),
+  revision: ChartRevision,
+});
+export type RenderedChart = z.infer<typeof RenderedChart>;
+const chartFields = { charts: z.array(RenderedChart).optional(), chartSecret: ChartSecret.optional() };
+
 export const FetchedInstall = z.object({
   name: z.string(),
   /** For its objects that name none. */
@@ -41,6 +50,12 @@ export const FetchedInstall = z.object({
   installed: z.boolean().optional(),
   /** For a chart that takes over a Helm release: where that was given values. They may be secret, and stay behind. */
   releasedKeys: z.array(z.array(z.string())).optional(),
+  /** For a chart that takes over a Helm release: its last revision, and the digests of that one's objects and hooks. */
+  releasedAs: z.object({ number: z.number(), digests: z.array(z.string()) }).optional(),
+  /** For a chart: the values of the release that it takes over or once did. All others are laid over them. */
+  valuesReused: Values.optional(),
+  /** For a chart: what the inventory says of it. */
+  recorded: ChartRecord.optional(),
   /** The live object that the recipe names as its owner. */
   owner: Values.optional(),
 });
@@ -81,6 +96,7 @@ export const Rendered = z.object({
   secrets: Secrets,
   releases: Releases,
   bundles: z.array(BundleFacts).optional(),
+  ...chartFields,
 });
 export type Rendered = z.infer<typeof Rendered>;
 
@@ -93,5 +109,6 @@ export const Resolved = z.object({
   secrets: Secrets,
   releases: Releases,
   bundles: z.array(BundleFacts).optional(),
+  ...chartFields,
 });
 export type Resolved = z.infer<typeof Resolved>;

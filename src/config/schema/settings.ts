@@ -44,7 +44,10 @@ const Repository = section({
   sshKey: SecretSetting.optional().describe("A private key. Usually {file: PATH}."),
   knownHosts: SecretSetting.optional().describe("Lines of a known_hosts file. Usually {file: PATH}."),
   ca: Text.optional().describe("A PEM file with the server's certificate authority."),
-  checkDigests: z.boolean().optional().describe("Whether charts must match the digests in index.yaml. By default true."),
+  checkDigests: z
+    .boolean()
+    .optional()
+    .describe("Whether charts must match the digests in index.yaml. By default true."),
 });
 
 const Readiness = section({

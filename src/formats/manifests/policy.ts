@@ -93,7 +93,8 @@ function readHook(subject: PolicySubject, dialect: HookDialect): Hook | undefine
   );
   // For Helm an unknown policy replaces the default too, so such a hook is never deleted.
   const takesDefault =
-    deleteOn.length === 0 && (dialect.traits.argo || items(subject, "helm.sh/hook-delete-policy").length === 0);
+    deleteOn.length === 0 &&
+    (dialect.traits.argo || items(subject, "helm.sh/hook-delete-policy").length === 0);
   return {
     events: [...new Set(events.flat())],
     weight: integer(subject, "helm.sh/hook-weight", tolerate),
@@ -108,7 +109,12 @@ function eventWords(subject: PolicySubject, prefix: string): string[] {
 }
 
 function isKept(subject: PolicySubject): boolean {
-  const own = meanings(subject, "towline.dev/prune", { enabled: false, disabled: true, "on-delete": true }, refuse);
+  const own = meanings(
+    subject,
+    "towline.dev/prune",
+    { enabled: false, disabled: true, "on-delete": true },
+    refuse,
+  );
   // Helm heeds only "keep", but charts also write "delete" to say the opposite.
   const helm = meanings(subject, "helm.sh/resource-policy", { keep: true, delete: false }, tolerate);
   // Nobody is asked to confirm here, so what Argo CD would ask about stays.
@@ -138,11 +144,22 @@ function describeValue({ description }: PolicySubject, key: string, found: strin
   return `${description}: the annotation ${key} says ${JSON.stringify(found)}`;
 }
 
-function meanings<Meaning>(subject: PolicySubject, key: string, words: Words<Meaning>, onMalformed: OnMalformed): Meaning[] {
+function meanings<Meaning>(
+  subject: PolicySubject,
+  key: string,
+  words: Words<Meaning>,
+  onMalformed: OnMalformed,
+): Meaning[] {
   return items(subject, key).flatMap((item) => meaningOf(subject, key, item, words, onMalformed));
 }
 
-function meaningOf<Meaning>(subject: PolicySubject, key: string, item: string, words: Words<Meaning>, onMalformed: OnMalformed): [Meaning] | [] {
+function meaningOf<Meaning>(
+  subject: PolicySubject,
+  key: string,
+  item: string,
+  words: Words<Meaning>,
+  onMalformed: OnMalformed,
+): [Meaning] | [] {
   const entry = Object.entries(words).find(([word]) => word.toLowerCase() === item.toLowerCase());
   if (entry) return [entry[1]];
   onMalformed(subject, key, item, `one of ${Object.keys(words).join(", ")}`);

@@ -20,7 +20,9 @@ export const Memory = z.object({
   /** A digest of the Secrets of the last deploy that finished, which the inventory must not hold. */
   secrets: z.string().optional(),
   /** The hooks that a deploy has run since then, for a retry of the same content to skip, or to delete once it succeeds. */
-  hooks: z.object({ content: z.string(), finished: z.array(z.string()), lingering: z.array(HookRun).optional() }).optional(),
+  hooks: z
+    .object({ content: z.string(), finished: z.array(z.string()), lingering: z.array(HookRun).optional() })
+    .optional(),
   /** Since when that unfinished deploy has waited for each object, for one that supersedes it. */
   waits: z.object({ content: z.string(), clocks: z.record(z.string(), Clock) }).optional(),
 });

@@ -17,7 +17,8 @@ export function repositoryEntry(url: NetworkUrl, config: Config): RepositoryConf
   return (
     [...config.repositories]
       .filter(([prefix]) => isUnderPrefix(url, prefix))
-      .sort(([a], [b]) => depth(b) - depth(a))[0]?.[1] ?? {});
+      .sort(([a], [b]) => depth(b) - depth(a))[0]?.[1] ?? {}
+  );
 }
 
 /** From the URL's entry. A password in the URL itself wins. */

@@ -100,8 +100,10 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
       fetched.dependencies = [...new Set(installs.flatMap(({ packed }) => packed.dependencies))].sort();
     } else {
       tellOfUnrendered(installs, context);
-      await addValues(fetched, context);
-      await addInstalled(fetched, context);
+      const reader = new ValuesReader(context, fetched.namespace);
+      await addValues(fetched, reader, context);
+      await addInstalled(fetched, reader, context);
+      if (reader.secrets.size > 0) fetched.secrets = [...reader.secrets];
     }
     // The commit's subject is masked last, once the mask knows the values that were read.
     if (leading.opened.subject) fetched.subject = context.secrets.hide(leading.opened.subject);
@@ -124,8 +126,7 @@ function tellOfUnrendered(installs: readonly PackedInstall[], { deploy, warn }: 
   }
 }
 
-async function addValues(fetched: Fetched, context: StageContext): Promise<void> {
-  const reader = new ValuesReader(context, fetched.namespace);
+async function addValues(fetched: Fetched, reader: ValuesReader, context: StageContext): Promise<void> {
   for (const install of fetched.installs) {
     const entries = valuesFromOf(install.recipe);
     if (entries.length > 0) install.valuesRead = await reader.read(entries);
@@ -134,7 +135,6 @@ async function addValues(fetched: Fetched, context: StageContext): Promise<void>
       reader.mask(secretsOf(install.owner));
     }
   }
-  if (reader.secrets.size > 0) fetched.secrets = [...reader.secrets];
 }
 
 function wantedInstalls({ spec, deploy }: StageContext): WantedInstall[] {

@@ -1,3 +1,4 @@
+import { chartRecord } from "../../inventory/charts.ts";
 import { findRelease } from "../../kube/helm-release.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { isHelm } from "../../model/spec/helm.ts";
@@ -5,15 +6,22 @@ import { keyPaths } from "../../model/values.ts";
 import { findInventory } from "../find-inventory.ts";
 import type { Fetched, FetchedInstall, HelmRelease } from "../outputs.ts";
 import type { StageContext } from "../stage.ts";
+import { checkReuse, reusedValues } from "./reused-values.ts";
+import type { ValuesReader } from "./values-from.ts";
 
 const releaseName = /^(?=.{1,53}$)[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?$/;
 
 /** Adds what a chart's render has to know of the cluster's past: what is installed, by Towline or by Helm. */
-export async function addInstalled(fetched: Fetched, context: StageContext): Promise<void> {
+export async function addInstalled(
+  fetched: Fetched,
+  reader: ValuesReader,
+  context: StageContext,
+): Promise<void> {
   const { deploy, signal } = context;
   const charts = fetched.installs.flatMap((install) =>
     isHelm(install.recipe) ? [{ install, name: checkedName(install.recipe.release ?? install.name) }] : [],
   );
+  checkReuse(deploy.options, charts.length > 0);
   if (deploy.options.offline || !(charts.length > 0 || fetched.installs.some(inflatesCharts))) return;
 
   const cluster = await context.cluster();
@@ -21,13 +29,18 @@ export async function addInstalled(fetched: Fetched, context: StageContext): Pro
   fetched.firstDeploy = inventory?.firstDeploy ?? deploy.id;
   const releases: HelmRelease[] = [];
   for (const { install, name } of charts) {
+    const release = { name, namespace: install.namespace };
+    install.recorded = chartRecord(inventory, install.name);
+    install.valuesReused = await reusedValues(install, release, fetched.namespace, context);
+    if (install.valuesReused) reader.mask(install.valuesReused);
     install.installed = Object.hasOwn(inventory?.installs ?? {}, install.name);
     if (install.installed) continue;
-    const released = await findRelease(cluster, { name, namespace: install.namespace }, signal);
+    const released = await findRelease(cluster, release, signal);
     if (!released) continue;
-    const { objects, values } = released;
+    const { objects, values, last } = released;
     install.installed = true;
-    install.releasedKeys = keyPaths(values);
+    install.releasedAs = last;
+    if (!install.valuesReused) install.releasedKeys = keyPaths(values);
     releases.push({ install: install.name, release: `${install.namespace}/${name}`, objects });
   }
   if (releases.length > 0) fetched.releases = releases;

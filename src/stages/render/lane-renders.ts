@@ -63,7 +63,7 @@ export class LaneRenders {
   ): Promise<{ value: UnplacedObject[]; cached: boolean }> {
     const { install, files, keyWith, lookups } = wanted;
     const { blobs, cache } = this.services;
-    const { deploy, lane } = this.context;
+    const { deploy } = this.context;
     const home = this.fetched.firstDeploy;
     if (home === undefined) return { value: await render(), cached: false };
 
@@ -86,8 +86,7 @@ export class LaneRenders {
       });
       return objects;
     };
-    this.#earlier ??= lane.read(note, z.array(KeptRender)).then((list) => list ?? []);
-    const own = (await this.#earlier).filter((kept) => kept.home === home && kept.install === install);
+    const own = await this.#earlierOf(install);
     let value = await reuse(own[0]);
     value ??= await reuse(own.slice(1).find((kept) => this.#isApplied(kept)));
     if (home !== deploy.id) value ??= await reuse(await cache.get(preview));
@@ -99,6 +98,17 @@ export class LaneRenders {
     this.#used.push(kept);
     if (!deploy.kind.writes && home !== deploy.id) await cache.set(preview, kept);
     return { value, cached: false };
+  }
+
+  /** What the lane's last successful deploy rendered for an install, if that is still kept. */
+  async applied(install: string): Promise<UnplacedObject[] | undefined> {
+    const kept = (await this.#earlierOf(install)).find((one) => this.#isApplied(one));
+    return kept && this.#load(kept);
+  }
+
+  /** Takes back the last render, which the deploy has only compared. */
+  discardLast(): void {
+    this.#used.pop();
   }
 
   /** Before anything is applied, so that a deploy that follows a failed one sends the same passwords. */
@@ -122,6 +132,13 @@ export class LaneRenders {
     const { blobs } = this.services;
     const pack = await blobs.get(files);
     return blobs.sealer.formerDigests.map((digest) => digest(stringifyJson(keyWith(blobIdOf(digest(pack))))));
+  }
+
+  async #earlierOf(install: string): Promise<KeptRender[]> {
+    this.#earlier ??= this.context.lane.read(note, z.array(KeptRender)).then((list) => list ?? []);
+    return (await this.#earlier).filter(
+      (kept) => kept.home === this.fetched.firstDeploy && kept.install === install,
+    );
   }
 
   #isApplied({ deploys }: KeptRender): boolean {

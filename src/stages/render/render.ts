@@ -11,6 +11,7 @@ import type { Fetched, Rendered } from "../outputs.ts";
 import { done, type Services, type Stage } from "../stage.ts";
 import { bundle, bundleFacts } from "./bundle/bundle.ts";
 import { helm } from "./helm/helm.ts";
+import { Revisions, type StoredRender } from "./helm/revisions.ts";
 import { kustomize } from "./kustomize/kustomize.ts";
 import { LaneRenders } from "./lane-renders.ts";
 import { checkCount, checkSize } from "./limits.ts";
@@ -24,7 +25,9 @@ import { ytt } from "./ytt/ytt.ts";
 const renderers: { [K in InstallKind]: Renderer<K> } = { manifests, kustomize, helm, bundle, template, ytt };
 
 /** Raise it whenever the same files would give other objects, policies, origins or image sites. */
-const rendererVersion = 1;
+const rendererVersion = 2;
+/** The same for the renders that lanes keep. To raise it is to change every password that a chart has made up. */
+const laneRenderVersion = 1;
 const cacheTtlMs = 7 * 86_400_000;
 const Index = z.array(UnplacedObject);
 
@@ -35,14 +38,22 @@ export function renderStage(services: Services): Stage<Fetched, Rendered> {
     const cluster = fetched.cluster && (await services.blobs.getJson(fetched.cluster, ClusterFacts));
     const installs: RenderedInstall[] = [];
     const own = new LaneRenders(fetched, services, context);
+    const revisions = new Revisions(fetched, own, services, context);
     let cached = true;
     for (const install of fetched.installs) {
       const { name, namespace, recipe } = install;
-      const index = await renderInstall(
-        recipe.kind,
-        { install, recipe, appNamespace: fetched.namespace, cluster, parsed, services, context },
-        own,
-      );
+      const request = {
+        install,
+        recipe,
+        appNamespace: fetched.namespace,
+        cluster,
+        parsed,
+        services,
+        context,
+      };
+      const prepared = await prepare(recipe.kind, request);
+      const index = await revisions.render(install, prepared, (render) => storeRender(render, request, own));
+      for (const warning of index.value.flatMap(({ warnings = [] }) => warnings)) context.warn(warning);
       context.log.debug(`${name}: ${index.value.length} objects${index.cached ? ", from the cache" : ""}`);
       installs.push({ name, namespace, objects: index.value });
       checkCount(installs.reduce((count, { objects }) => count + objects.length, 0));
@@ -57,22 +68,25 @@ export function renderStage(services: Services): Stage<Fetched, Rendered> {
       ...(secrets.length > 0 && { secrets }),
       ...(fetched.releases && { releases: fetched.releases }),
       ...(bundles.length > 0 && { bundles }),
+      ...revisions.facts,
     };
     await own.save();
     return done(rendered, { cached });
   };
 }
 
-async function renderInstall<K extends InstallKind>(
-  kind: K,
-  request: RenderRequest<K>,
+function prepare<K extends InstallKind>(kind: K, request: RenderRequest<K>): Promise<PreparedRender> {
+  return renderers[kind](request);
+}
+
+async function storeRender(
+  render: PreparedRender,
+  { install, services, context }: RenderRequest<InstallKind>,
   own: LaneRenders,
-): Promise<{ value: UnplacedObject[]; cached: boolean }> {
-  const { install, services, context } = request;
+): Promise<StoredRender> {
   const { blobs, cache } = services;
-  const render = await renderers[kind](request);
   const keyWith = (files: BlobId): unknown => [
-    rendererVersion,
+    render.laneOnly ? laneRenderVersion : rendererVersion,
     files,
     install.recipe,
     install.path,

@@ -1,6 +1,7 @@
 import type { SourceDocument } from "../../formats/manifests/manifest.ts";
 import type { ClusterFacts } from "../../model/cluster-facts.ts";
 import type { FileSet } from "../../model/file-set.ts";
+import type { Json } from "../../model/json.ts";
 import type { InstallKind, RecipeOf } from "../../model/spec/spec.ts";
 import type { FetchedInstall } from "../outputs.ts";
 import type { Services, StageContext } from "../stage.ts";
@@ -30,6 +31,8 @@ export interface PreparedRender {
   laneOnly?: boolean | undefined;
   /** What the documents depend on in the cluster. Only with `laneOnly`. */
   lookups?: Lookups | undefined;
+  /** For a chart that reads `.Release.Revision`, which is 1 in this render. */
+  revisions?: { inputs: Json; at(revision: number): PreparedRender } | undefined;
   /** Called only on a cache miss. Documents are taken one at a time, so it should parse them lazily. */
   documents(files: FileSet): Iterable<SourceDocument> | AsyncIterable<SourceDocument>;
 }

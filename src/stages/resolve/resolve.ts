@@ -14,7 +14,10 @@ import { rewriteObjects } from "./rewrite.ts";
 
 /** Decides every image and adds the configured labels. */
 export function resolveStage(services: Services, registries = new Registries()): Stage<Rendered, Resolved> {
-  return async ({ namespace, directories, objects, secrets, releases, bundles }, context) => {
+  return async (
+    { namespace, directories, objects, secrets, releases, bundles, charts, chartSecret },
+    context,
+  ) => {
     for (const secret of secrets ?? []) context.secrets.add(secret);
     const { deploy, spec } = context;
     const occurrences = findOccurrences(objects, spec.images);
@@ -42,6 +45,8 @@ export function resolveStage(services: Services, registries = new Registries()):
       ...(secrets && { secrets }),
       ...(releases && { releases }),
       ...(bundles && { bundles }),
+      ...(charts && { charts }),
+      ...(chartSecret && { chartSecret }),
     });
   };
 }

@@ -145,7 +145,10 @@ describe("policy", () => {
   ])("warns of %s: %s, and goes on as its own tool does", (key, value, policy) => {
     const annotations = { "helm.sh/hook": "pre-install", [key]: value };
     expect(read(object({ name: "a", annotations }))).toMatchObject([
-      { policy, warnings: [expect.stringContaining(`Pod a: the annotation ${key} says "${value}", which is ignored`)] },
+      {
+        policy,
+        warnings: [expect.stringContaining(`Pod a: the annotation ${key} says "${value}", which is ignored`)],
+      },
     ]);
   });
 

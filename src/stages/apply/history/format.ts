@@ -20,7 +20,7 @@ export const KeptDeploy = z.object({
   deploy: PastDeploy.refine(({ kind }) => releases(kinds[kind])),
   /** How its objects are applied. Sources and clusters are left out, since they would direct a worker. */
   settings: AppSpec.pick({ wait: true, readiness: true, prune: true, ignore: true }),
-  resolved: Resolved.pick({ images: true, overrides: true, secrets: true, bundles: true }),
+  resolved: Resolved.pick({ images: true, overrides: true, secrets: true, bundles: true, charts: true }),
   /** A failed deploy is never restored, and so keeps no `text`. */
   objects: z.array(KubeObject.omit({ body: true }).extend({ text: z.string().optional() })),
 });

@@ -1,6 +1,7 @@
 import type { Inventory, InventoryEntry } from "../../../inventory/format.ts";
 import { releaseOf } from "../../../kube/helm-release.ts";
 import { type JsonMap, valueAt } from "../../../model/json.ts";
+import type { DeployOptions } from "../../../model/options.ts";
 import type { HelmRelease } from "../../outputs.ts";
 import { isInstalled } from "./listing.ts";
 
@@ -28,7 +29,9 @@ export function isHelmEntry(entry: JsonMap): boolean {
   return entry.manager === "helm" || valueAt(entry, mark) !== undefined;
 }
 
-export function describeTakeover({ release }: HelmRelease): string {
+export function describeTakeover({ release }: HelmRelease, { removeHelmRecords }: DeployOptions): string {
+  if (removeHelmRecords)
+    return `This takes over the Helm release ${release}, and on success removes Helm's records of it.`;
   const [namespace, name] = release.split("/");
-  return `This takes over the Helm release ${release}. From then on "helm uninstall" would delete the app. To make Helm forget it: kubectl delete secret -n ${namespace} -l owner=helm,name=${name}`;
+  return `This takes over the Helm release ${release}. From then on "helm uninstall" would delete the app. To make Helm forget it, deploy with --remove-helm-records, or run: kubectl delete secret -n ${namespace} -l owner=helm,name=${name}`;
 }

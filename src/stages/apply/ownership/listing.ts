@@ -20,6 +20,7 @@ export function inherit(inventory: Inventory, former: Inventory, owner: string):
     strays: { ...former.strays, ...inventory.strays },
     formerOwners: [...new Set([...inventory.formerOwners, ...former.formerOwners, owner])],
     installs: { ...former.installs, ...inventory.installs },
+    charts: former.charts ? { ...former.charts, ...inventory.charts } : inventory.charts,
     suspension: laterSuspension(inventory.suspension, former.suspension),
   };
 }

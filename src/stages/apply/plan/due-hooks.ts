@@ -16,7 +16,13 @@ export interface HookTerms {
   lingering?: readonly HookRun[];
 }
 
-export const noHooks: DueHooks = { before: [], during: new Map(), after: [], discarded: new Set(), discardedOn: { success: [], failure: [] } };
+export const noHooks: DueHooks = {
+  before: [],
+  during: new Map(),
+  after: [],
+  discarded: new Set(),
+  discardedOn: { success: [], failure: [] },
+};
 
 export function hookId({ event, key }: Omit<HookRun, "name">): string {
   return `${event} ${key}`;
@@ -45,7 +51,10 @@ export function dueHooks(objects: readonly KubeObject[], terms: HookTerms): DueH
     during,
     after: [...after.keys()],
     discarded: new Set(deletedOn("success", false)),
-    discardedOn: { success: [...(terms.lingering ?? []), ...deletedOn("success", true)], failure: deletedOn("failure", true) },
+    discardedOn: {
+      success: [...(terms.lingering ?? []), ...deletedOn("success", true)],
+      failure: deletedOn("failure", true),
+    },
   };
 }
 
@@ -74,7 +83,9 @@ function phase(
   const isPhaseOver = runs.every(([run]) => isFinished(run));
   const isNeededAgain = (run: HookRun, object: KubeObject): boolean => {
     const deleteOn = runsToAnEnd(object.identity) ? [] : (object.policy.hook?.deleteOn ?? []);
-    return outlastsPhase(object, run) ? deleteOn.includes("failure") : !isPhaseOver && deleteOn.includes("success");
+    return outlastsPhase(object, run)
+      ? deleteOn.includes("failure")
+      : !isPhaseOver && deleteOn.includes("success");
   };
   return new Map(runs.filter(([run, object]) => !isFinished(run) || isNeededAgain(run, object)));
 }

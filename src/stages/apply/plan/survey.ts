@@ -4,6 +4,7 @@ import { describeIdentity } from "../../../model/identity.ts";
 import type { JsonMap } from "../../../model/json.ts";
 import { fetches } from "../../../model/kinds.ts";
 import type { ApplyRun } from "../apply-run.ts";
+import { checkNoValuesAreLost } from "../charts/records.ts";
 import type { Plan } from "../checkpoint.ts";
 import { checkNamespacesAreConfined } from "../history/confinement.ts";
 import { isSecret } from "../object-kinds.ts";
@@ -50,7 +51,9 @@ export async function survey(run: ApplyRun): Promise<Survey> {
   // What the hooks did has gone with the inventory that they ran under, as when its namespace is deleted.
   if (!run.inventory.uid || run.inventory.uid !== memory.home?.uid) memory.hooks = undefined;
 
-  for (const release of (rendered && run.input?.releases) || []) run.context.warn(describeTakeover(release));
+  for (const release of (rendered && run.input?.releases) || [])
+    context.warn(describeTakeover(release, options));
+  if (rendered) checkNoValuesAreLost(run, inventory);
   if (rendered) checkNotEmpty(run, inventory);
   if (rendered) await checkBundles(run, inventory, preview);
   const contested = run.objects.filter(({ policy }) => !policy.createOnly);

@@ -1,6 +1,8 @@
 import { withBegunBundles } from "../../../inventory/bundles.ts";
 import type { Inventory } from "../../../inventory/format.ts";
 import type { ApplyRun } from "../apply-run.ts";
+import { beginsReuse, withBegunCharts } from "../charts/records.ts";
+import { extendChartSecret } from "../charts/secret.ts";
 import type { Plan } from "../checkpoint.ts";
 import { checkPlanIsConfined } from "../history/confinement.ts";
 import { withObjects } from "../ownership/listing.ts";
@@ -23,6 +25,7 @@ export async function begin(run: ApplyRun, makePlan: () => Promise<Plan>): Promi
   const change = (found: Inventory): Inventory => (lists(plan) ? listed(run, plan, found) : found);
   const hasWork =
     plan.steps.some(({ kind }) => writingSteps.includes(kind)) ||
+    beginsReuse(run, inventory.current) ||
     (lists(plan) && (writer?.finished === false || fence.hasInherited || inventory.differsAfter(change)));
 
   // Only now, so that a deploy whose plan is refused has superseded no other.
@@ -38,8 +41,11 @@ export async function begin(run: ApplyRun, makePlan: () => Promise<Plan>): Promi
     run.forgetWhatItSaw();
     plan = await makeConfinedPlan();
   }
+  await extendChartSecret(run);
   // The inventory was read before the objects. If it is still the same, no other deploy has changed them since.
-  await fence.announce(plan.steps, change, { once: true });
+  await fence.announce(plan.steps, (found) => withBegunCharts(run, plan.steps, change(found)), {
+    once: true,
+  });
   return plan;
 }
 

@@ -3,13 +3,16 @@ import { parseOwner } from "../../../inventory/signature.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { type Done, done, type Wait, wait } from "../../stage.ts";
 import type { ApplyRun } from "../apply-run.ts";
+import { removeHelmRecords } from "../charts/helm-records.ts";
+import { withFinishedCharts } from "../charts/records.ts";
+import { moveChartSecret, removeChartSecret, trimChartSecret } from "../charts/secret.ts";
 import type { Checkpoint, Plan, Unfinished } from "../checkpoint.ts";
 import { removeFromCluster } from "../history/keep.ts";
 import { formerInventories } from "../ownership/former-inventories.ts";
 import { withFinishedInstalls, withoutObjects, withStrays } from "../ownership/listing.ts";
 import { finished, taken } from "../ownership/writer.ts";
-import { contentDigest } from "../plan/fingerprint.ts";
 import { outlastsPhase } from "../plan/due-hooks.ts";
+import { contentDigest } from "../plan/fingerprint.ts";
 import { discardSteps, type HookRun, hookSteps, keyOf, type Step } from "../plan/plan.ts";
 import { awaitReadiness } from "./await.ts";
 import { listed } from "./begin.ts";
@@ -86,7 +89,9 @@ function turnToFailure(run: ApplyRun, plan: Plan, error: PermanentError): void {
 
   const due = plan.steps.slice(1).flatMap((step) => (step.kind === "discard" ? step.hooks : []));
   const failedHooks = failed?.kind === "hook" ? [failed.hook] : [];
-  const byPhase = [...due.filter(hasSucceeded), ...failedHooks.filter(hasPolicy("failure"))].filter(goesByPhase);
+  const byPhase = [...due.filter(hasSucceeded), ...failedHooks.filter(hasPolicy("failure"))].filter(
+    goesByPhase,
+  );
   const { onFailure, discardOnFailure = [] } = plan;
   plan.steps = [
     ...discardSteps([...byPhase, ...discardOnFailure]),
@@ -106,6 +111,7 @@ async function list(run: ApplyRun, plan: Plan): Promise<undefined> {
   await inventory.update((found) => listed(run, plan, found));
   for (const { ref, owner } of formerInventories(address)) {
     await removeFromCluster(run, parseOwner(owner));
+    await moveChartSecret(run, parseOwner(owner));
     await run.against(ref, async (live) => {
       if (!live) return;
       await run.beforeWriting([]);
@@ -118,11 +124,14 @@ async function list(run: ApplyRun, plan: Plan): Promise<undefined> {
 
 async function settle(run: ApplyRun, dropped: readonly string[]): Promise<undefined> {
   const { context, fence, inventory, memory } = run;
+  const before = inventory.current;
   await fence.withdraw((found) => {
     const strays = withStrays(found, fence.strays, context.now());
     const installed = withFinishedInstalls(withoutObjects(strays, dropped), [...run.objects, ...run.hooks]);
-    return finished(run, withFinishedBundles(installed, run.input?.bundles));
+    return finished(run, withFinishedCharts(run, withFinishedBundles(installed, run.input?.bundles)));
   });
+  await trimChartSecret(run, before);
+  await removeHelmRecords(run);
   if (await context.lane.resumeIfAsked()) await inventory.update((found) => found);
   const current = new Set(run.objects.map(keyOf));
   memory.fingerprints = Object.fromEntries(
@@ -134,6 +143,7 @@ async function settle(run: ApplyRun, dropped: readonly string[]): Promise<undefi
 }
 
 async function unlist(run: ApplyRun): Promise<undefined> {
+  await removeChartSecret(run);
   await run.fence.withdraw((found) => finished(run, taken(run, found)));
   await removeFromCluster(run, run.address);
   Object.assign(run.memory, {

@@ -6,9 +6,13 @@ export interface ClusterReads {
   version: boolean;
   apis: boolean;
   lookup: boolean;
+  revision: boolean;
   /** The names of those kinds that could change its render. Any other may come and go unnoticed. */
   among(kinds: readonly ServedKind[]): string[];
 }
+
+/** As in `toYaml .Release`. To hand it on, as charts often do, is not to read it. */
+const wholeRelease = /(?:\bto[A-Z]\w+|:=)\s+\$?\.Release\s*[-|)}]|\.Release\s*\|/;
 
 export function isCrdFile(path: string): boolean {
   return /^(?:charts\/[^/]+\/)*crds\//.test(path);
@@ -26,6 +30,7 @@ export function readCapabilities(chart: FileSet, values: readonly Buffer[]): Clu
     version: whole || mentions("ubeVersion"),
     apis: whole || mentions("APIVersions"),
     lookup: mentions("lookup"),
+    revision: matches("Revision", /[."`]Revision\b/) || matches(".Release", wholeRelease),
     among(kinds): string[] {
       const groups = new Set(
         [...new Set(kinds.map(({ group }) => group))].filter((g) => listsAll || mentions(g)),

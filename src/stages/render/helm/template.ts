@@ -20,6 +20,7 @@ export interface Template extends HelmValues {
   release: string;
   namespace: string;
   upgrade: boolean;
+  revision: number;
   crds: boolean;
   version: string | undefined;
   kinds: readonly ServedKind[];
@@ -40,6 +41,7 @@ const env = { ...goRuntime, KUBECONFIG: devNull, KUBECACHEDIR: devNull, HELM_NO_
 export function helmTemplate(template: Template, tools: Tools): Promise<FileSet> {
   const { chart, values, version, kinds, live } = template;
   const files = new Map([...chart].map(([path, content]) => [`chart/${path}`, content]));
+  if (template.revision !== 1) files.set(...revisionTemplate(files, template.revision));
   files.set("values.yaml", Buffer.from(writeYaml(values)));
   return withWorkspace(files, async (root) => {
     if (!live || version === undefined) {
@@ -53,6 +55,13 @@ export function helmTemplate(template: Template, tools: Tools): Promise<FileSet>
       return run(template, isHelm3 ? [...flags, "--validate"] : flags, root, tools);
     });
   });
+}
+
+/** `helm template` has no flag for it. But all templates share one `.Release`, and Helm renders the deepest first. */
+function revisionTemplate(files: FileSet, revision: number): [path: string, content: Buffer] {
+  const depth = [...files.keys()].reduce((most, path) => Math.max(most, path.split("/").length), 0);
+  const text = `{{- $_ := set .Release "Revision" ${revision} -}}`;
+  return [`chart/templates/${"towline/".repeat(depth)}revision.yaml`, Buffer.from(text)];
 }
 
 async function run(

@@ -10,6 +10,7 @@ import {
 } from "../../../model/json.ts";
 import type { HelmRecipe } from "../../../model/spec/helm.ts";
 import { mergeValues } from "../../../model/values.ts";
+import type { FetchedInstall } from "../../outputs.ts";
 
 export interface HelmValues {
   /** For one values file. Its nulls remove the chart's defaults. */
@@ -20,10 +21,11 @@ export interface HelmValues {
 
 export function helmValues(
   files: readonly (readonly [file: string, content: Buffer])[],
-  read: JsonMap | undefined,
+  { valuesReused, valuesRead }: Pick<FetchedInstall, "valuesReused" | "valuesRead">,
   { values: written, set }: Pick<HelmRecipe, "values" | "set">,
 ): HelmValues {
-  const values = mergeValues(...files.map(([file, content]) => readValuesFile(content, file)), read, written);
+  const inFiles = files.map(([file, content]) => readValuesFile(content, file));
+  const values = mergeValues(valuesReused, ...inFiles, valuesRead, written);
   const byPath = Array.isArray(set) ? [] : Object.entries(set);
   // Helm applies every --set after every --set-json, whatever their order.
   const isOverridden = (path: string): boolean =>

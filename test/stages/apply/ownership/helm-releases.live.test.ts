@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import type { Deploy } from "../../../../src/model/deploy.ts";
-import { chartApp, chartYaml, helm, showing } from "../../../support/charts.ts";
+import { chartApp, chartYaml, helm, showing, succeeded } from "../../../support/charts.ts";
 import { kubectl, kubectlGet, writeFiles } from "../../../support/index.ts";
+import { testPipeline } from "../../../support/pipeline.ts";
 
 const deployment = `apiVersion: apps/v1
 kind: Deployment
@@ -102,4 +103,45 @@ test("a release whose install failed is taken over too, with a warning of the va
     expect.stringContaining("takes over the Helm release"),
   ]);
   expect((await app.ship()).warnings).toEqual([]);
+});
+
+test("a release's values are reused for good, also once Helm's records are gone, until they are reset", async () => {
+  const app = await chartApp({ values: { db: { size: 1 } } });
+  await writeFiles(app.dir, {
+    "Chart.yaml": chartYaml(),
+    "templates/shown.yaml": showing({ values: "toJson .Values" }),
+  });
+  const set = "--set=db.size=2,db.password=tulip-4471";
+  await helm(["install", app.name, app.dir, "-n", app.namespace, "--create-namespace", set]);
+  const values = async (namespace = app.namespace) =>
+    JSON.parse((await kubectlGet("configmap", "shown", "-n", namespace)).data.values);
+  const secrets = (namespace = app.namespace) => kubectl(["get", "secrets", "-n", namespace, "-o=name"]);
+
+  const both = { reuseValues: true, removeHelmRecords: true };
+  expect((await app.deploy({ "templates/hook.yaml": hook("post-upgrade", "crash") }, both)).state).toBe(
+    "failed",
+  );
+  expect(await secrets()).toContain("sh.helm.release");
+  const deploy = await app.ship({ "templates/hook.yaml": null }, both);
+  expect(await secrets()).toBe(`secret/towline.${app.name}.sandbox.charts`);
+  expect(await values()).toEqual({ db: { size: 1, password: "tulip-4471" } });
+
+  app.options.values = { db: { size: 3 } };
+  const fresh = await (await testPipeline()).app(app.keys, app.name, app.dir);
+  const diff = succeeded(await fresh.deploy({}, { kind: "diff" }));
+  const inventory = await kubectlGet("configmap", `towline.${app.name}.sandbox`, "-n", app.namespace);
+  expect(JSON.stringify([deploy, diff, inventory])).not.toContain("tulip-4471");
+  const moved = `${app.namespace}-b`;
+  app.keys.namespace = moved;
+  succeeded(await (await (await testPipeline()).app(app.keys, app.name, app.dir)).deploy({}, { move: true }));
+  expect([await values(moved), await secrets()]).toEqual([{ db: { size: 3, password: "tulip-4471" } }, ""]);
+
+  await kubectl(["delete", "secret", `towline.${app.name}.sandbox.charts`, "-n", moved]);
+  expect(await app.failure()).toMatch(/reuses are missing from Secret .*--reset-values/);
+  await app.ship({}, { resetValues: true });
+  expect((await app.ship()).warnings).toEqual([]);
+  expect(await values(moved)).toEqual({ db: { size: 3 } });
+  expect((await app.ship({}, { reuseValues: true })).warnings).toEqual([
+    expect.stringContaining("so no values are reused"),
+  ]);
 });

@@ -26,7 +26,11 @@ function helm<T extends { metadata: object }>(object: T, hook: string, { weight 
 }
 
 function argo<T extends { metadata: object }>(object: T, hook: string, wave = 0, policy = "") {
-  return annotated(object, { "argocd.argoproj.io/hook": hook, "argocd.argoproj.io/sync-wave": String(wave), "argocd.argoproj.io/hook-delete-policy": policy });
+  return annotated(object, {
+    "argocd.argoproj.io/hook": hook,
+    "argocd.argoproj.io/sync-wave": String(wave),
+    "argocd.argoproj.io/hook-delete-policy": policy,
+  });
 }
 
 describe("hooks", () => {
@@ -165,19 +169,32 @@ describe("hooks", () => {
     const app = await testApp();
     const generated = { ...pod(""), metadata: { generateName: "seed-" } };
     const failed = await app.deploy([
-      argo({ apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "early" } }, "PreSync", 0, "HookSucceeded"),
+      argo(
+        { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "early" } },
+        "PreSync",
+        0,
+        "HookSucceeded",
+      ),
       argo(generated, "PreSync", 0, "HookSucceeded"),
       argo(configMap("script"), "PreSync", 0, "HookFailed"),
       argo(pod("uses-early", "1", { serviceAccountName: "early" }), "PostSync", 0, "HookSucceeded"),
       argo(pod("uses-missing", "1", { serviceAccountName: "missing" }), "PostSync", 1, "HookSucceeded"),
     ]);
-    expect(hooks(failed).slice(-2)).toEqual(["post-install uses-early succeeded", "post-install uses-missing failed"]);
+    expect(hooks(failed).slice(-2)).toEqual([
+      "post-install uses-early succeeded",
+      "post-install uses-missing failed",
+    ]);
     const left = async () =>
-      (await app.kubectl(["get", "pods,serviceaccounts,configmaps", "-o=name"])).match(/(?<=\/)(?:early|seed|script|uses-\w+)/g);
+      (await app.kubectl(["get", "pods,serviceaccounts,configmaps", "-o=name"])).match(
+        /(?<=\/)(?:early|seed|script|uses-\w+)/g,
+      );
     expect(await left()).toEqual(["seed", "uses-early", "early"]);
 
     await app.kubectl(["create", "serviceaccount", "missing"]);
-    expect(hooks(await app.ship())).toEqual(["pre-install script succeeded", "post-install uses-missing succeeded"]);
+    expect(hooks(await app.ship())).toEqual([
+      "pre-install script succeeded",
+      "post-install uses-missing succeeded",
+    ]);
     expect(await left()).toEqual(["script"]);
   });
 
@@ -206,7 +223,10 @@ describe("hooks", () => {
     }
     const failed = await endingIn({ phase: "Failed", message: "step 2 failed" });
     expect(failed.error?.message).toContain("failed: its phase is Failed: step 2 failed");
-    expect([await app.get("workflow/check"), await app.get("configmap/a")]).toEqual([expect.anything(), null]);
+    expect([await app.get("workflow/check"), await app.get("configmap/a")]).toEqual([
+      expect.anything(),
+      null,
+    ]);
     expect((await endingIn({ phase: "Succeeded" })).state).toBe("succeeded");
     expect(await app.get("workflow/check")).toBeNull();
   });

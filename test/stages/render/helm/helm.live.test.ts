@@ -363,9 +363,14 @@ describe("what Helm tolerates", () => {
 
   test("crd-install is deployed from crds/, and reported where Helm leaves it out", async () => {
     const app = await chartApp();
-    const files = { ...chart(marked(crd("old.example.test", "Old"))), "crds/a.yaml": marked(crd("new.example.test", "New")) };
+    const files = {
+      ...chart(marked(crd("old.example.test", "Old"))),
+      "crds/a.yaml": marked(crd("new.example.test", "New")),
+    };
     const { id, warnings } = succeeded(await app.deploy(files, { kind: "render" }));
-    expect(await app.pipeline.client.objects(id)).toMatchObject([{ metadata: { name: "news.new.example.test" } }]);
+    expect(await app.pipeline.client.objects(id)).toMatchObject([
+      { metadata: { name: "news.new.example.test" } },
+    ]);
     expect(warnings).toEqual([expect.stringMatching(/helm.sh\/hook is "?crd-install/)]);
   });
 
@@ -381,12 +386,16 @@ describe("what Helm tolerates", () => {
       "charts/b/templates/a.yaml": shared(`namespace: ${app.namespace}, name: shared`, "1"),
     };
     expect(await app.render(files)).toHaveLength(1);
-    expect(await app.failure({ "charts/b/templates/a.yaml": shared("name: shared", "2") })).toContain("is defined twice");
+    expect(await app.failure({ "charts/b/templates/a.yaml": shared("name: shared", "2") })).toContain(
+      "is defined twice",
+    );
   });
 
   test("an unknown policy gives a warning, from the kept render too", async () => {
     const app = await chartApp();
-    const files = chart("{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {helm.sh/resource-policy: nil}}}");
+    const files = chart(
+      "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {helm.sh/resource-policy: nil}}}",
+    );
     const warnings = [expect.stringContaining('helm.sh/resource-policy says "nil", which is ignored')];
     expect(await app.ship(files)).toMatchObject({ warnings });
     expect(await app.ship()).toMatchObject({ warnings, stages: { render: { cached: true } } });

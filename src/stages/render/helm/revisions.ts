@@ -1,0 +1,123 @@
+import { createHmac, randomBytes } from "node:crypto";
+import { z } from "zod";
+import { isForbidden } from "../../../kube/errors.ts";
+import type { ChartSecret } from "../../../model/chart.ts";
+import { isMap, type Json, stringifyJson } from "../../../model/json.ts";
+import { isHelm } from "../../../model/spec/helm.ts";
+import { chartKeyNote, findChartSecret } from "../../find-inventory.ts";
+import type { Fetched, FetchedInstall, Rendered, RenderedChart } from "../../outputs.ts";
+import type { Services, StageContext } from "../../stage.ts";
+import type { LaneRenders } from "../lane-renders.ts";
+import type { UnplacedObject } from "../place.ts";
+import type { PreparedRender } from "../renderer.ts";
+import { changesJobs } from "./changed-jobs.ts";
+
+export interface StoredRender {
+  value: UnplacedObject[];
+  cached: boolean;
+}
+
+/**
+ * Gives each chart of one deploy its `.Release.Revision`. Nothing is used up here: apply records the number, so a
+ * diff, a poll and the deploy that follows them all get the same.
+ */
+export class Revisions {
+  readonly #charts: RenderedChart[] = [];
+  #key: string | undefined;
+
+  constructor(
+    private readonly fetched: Fetched,
+    private readonly own: LaneRenders,
+    private readonly services: Services,
+    private readonly context: StageContext,
+  ) {}
+
+  /** For apply to record. */
+  get facts(): Pick<Rendered, "charts" | "chartSecret"> {
+    if (this.#charts.length === 0) return {};
+    const reused = this.fetched.installs.flatMap(({ name, valuesReused }) =>
+      valuesReused ? [[name, valuesReused]] : [],
+    );
+    const chartSecret: ChartSecret = { key: this.#key, values: Object.fromEntries(reused) };
+    return { charts: this.#charts, ...((this.#key || reused.length > 0) && { chartSecret }) };
+  }
+
+  /** Renders an install, at its revision if it is a chart on a cluster. */
+  async render(
+    install: FetchedInstall,
+    prepared: PreparedRender,
+    store: (render: PreparedRender) => Promise<StoredRender>,
+  ): Promise<StoredRender> {
+    const { recipe, recorded, releasedAs, installed } = install;
+    const { firstDeploy } = this.fetched;
+    if (!isHelm(recipe) || firstDeploy === undefined) return store(prepared);
+    const { revisions } = prepared;
+    const inputs = revisions && (await this.#digest(revisions.inputs));
+    const renderAt = (number: number): Promise<StoredRender> => store(revisions?.at(number) ?? prepared);
+    const settleOn = async (number: number, render?: StoredRender): Promise<StoredRender> => {
+      const release = { namespace: install.namespace, name: recipe.release ?? install.name };
+      this.#charts.push({ install: install.name, release, revision: { number, inputs } });
+      return render ?? renderAt(number);
+    };
+
+    // An inventory of the first release of Towline has no record, and its charts all saw a 1.
+    const current = releasedAs?.number ?? recorded?.running.number ?? 1;
+    const next = Math.max(current, recorded?.highest?.number ?? 0) + 1;
+    if (!installed && !recorded && firstDeploy === this.context.deploy.id) return settleOn(1);
+    if (!inputs) return settleOn(installed || recorded ? next : 1);
+    if (recorded && !releasedAs) {
+      // What was rolled back renders as it did, or neither a poll nor the gate `rejected` would know it again.
+      const same = [recorded.running, recorded.highest].find((revision) => revision?.inputs === inputs);
+      if (same) return settleOn(same.number);
+      const hasLostKey = recorded.running.inputs && keyIdOf(recorded.running.inputs) !== keyIdOf(inputs);
+      if (!hasLostKey) return settleOn(next);
+    }
+
+    const render = await renderAt(current);
+    if (await this.#isRunning(install, render.value)) return settleOn(current, render);
+    this.own.discardLast();
+    return settleOn(next);
+  }
+
+  /** For when no digest tells whether the chart or its values have changed. */
+  async #isRunning(install: FetchedInstall, objects: readonly UnplacedObject[]): Promise<boolean> {
+    const digests =
+      install.releasedAs?.digests ?? (await this.own.applied(install.name))?.map(({ digest }) => digest);
+    if (!digests)
+      return !(await changesJobs(install, objects, this.fetched.namespace, this.services, this.context));
+    const [before, now] = [new Set(digests), new Set(objects.map(({ digest }) => digest))];
+    // Helm's records leave out crds/.
+    return (
+      digests.every((digest) => now.has(digest)) &&
+      objects.every(({ digest, defines }) => defines || before.has(digest))
+    );
+  }
+
+  /** Keyed, since any value may be a password, and whoever reads the inventory could otherwise test guesses. */
+  async #digest(inputs: Json): Promise<string> {
+    this.#key ??= (await this.#storedKey()) ?? randomBytes(32).toString("hex");
+    const key = this.#key;
+    const sign = (text: string): string => createHmac("sha256", key).update(text).digest("hex");
+    return `${sign("").slice(0, 8)}:${sign(stringifyJson(inOrder(inputs))).slice(0, 32)}`;
+  }
+
+  async #storedKey(): Promise<string | undefined> {
+    const secret = await findChartSecret(this.context, this.fetched.namespace).catch((error: unknown) => {
+      if (isForbidden(error)) return undefined;
+      throw error;
+    });
+    return secret?.key ?? this.context.lane.read(chartKeyNote, z.string());
+  }
+}
+
+function keyIdOf(inputs: string): string | undefined {
+  return inputs.split(":")[0];
+}
+
+/** Helm takes no notice of the order of keys. */
+function inOrder(value: Json): Json {
+  if (Array.isArray(value)) return value.map(inOrder);
+  if (!isMap(value)) return value;
+  const entries = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
+  return Object.fromEntries(entries.map(([key, child]) => [key, inOrder(child)]));
+}
