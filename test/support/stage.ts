@@ -27,7 +27,8 @@ interface ContextOptions {
 
 /** For calling one stage directly. Claims and limits always hold; `testPipeline` has the real ones. */
 export function stageContext(options: ContextOptions = {}) {
-  const settings = { clusters: { sandbox: { kubeconfig: sandbox().kubeconfig } }, ...options.config };
+  const clusterSettings = { sandbox: { kubeconfig: sandbox().kubeconfig } };
+  const settings = { clusters: clusterSettings, history: { cluster: false }, ...options.config };
   const config: Config = parseConfig(settings, process.cwd());
   const clusters = new Clusters();
   onTestFinished(() => clusters.close());
