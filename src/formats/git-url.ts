@@ -31,6 +31,8 @@ const protocols = new Map<string, NetworkUrl["protocol"]>([
   ["ssh+git", "ssh"],
   ["git", "git"],
 ]);
+/** As long as a path on Linux. It bounds the time that the patterns below can take. */
+const longestUrl = 4096;
 const hostName = /^(?:\w[\w.-]*|\[[\da-f:.]+\])(?::\d+)?$/i;
 const scpForm = /^(?:([^/:]+)@)?(\[[^\]/]+\]|[^/:@]+):(?!:|\/\/)(.*)$/;
 
@@ -38,19 +40,23 @@ const scpForm = /^(?:([^/:]+)@)?(\[[^\]/]+\]|[^/:@]+):(?!:|\/\/)(.*)$/;
 export function parseGitUrl(text: string): GitUrl {
   const url = readUrl(text);
   if (url) return url;
+  if (text.length > longestUrl)
+    throw new PermanentError(`A git URL is past the limit of ${longestUrl} characters.`);
+  // The fault may be a password with a slash, so all up to the last "@" is left out.
+  const shown = text.replace(/^([^/]*\/\/[^/:]*):.*@/s, "$1@");
   throw new PermanentError(
-    `${JSON.stringify(withoutUserInfo(text))} is not a git URL. ` +
+    `${JSON.stringify(withoutUserInfo(shown))} is not a git URL. ` +
       "Use https://host/path, ssh://host/path, user@host:path, file:///path or an absolute path.",
   );
 }
 
 function readUrl(text: string): GitUrl | undefined {
-  if (/\p{Cc}/u.test(text)) return undefined;
+  if (text.length > longestUrl || /\p{Cc}/u.test(text)) return undefined;
   if (isAbsolute(text)) return { protocol: "file", path: text };
   try {
-    if (/^file:\/\//i.test(text)) return { protocol: "file", path: fileURLToPath(text) };
+    if (/^file:\/\//i.test(text)) return readUrl(fileURLToPath(text));
     const url = /^[a-z+]+:\/\//i.test(text) ? readStandardForm(new URL(text)) : readScpForm(text);
-    return url && isHarmless(url) ? url : undefined;
+    return url && isHarmless(url) && formatGitUrl(url).length <= longestUrl ? url : undefined;
   } catch {
     return undefined;
   }
@@ -62,7 +68,8 @@ function readStandardForm(url: URL): NetworkUrl | undefined {
   return {
     protocol,
     host: (url.port === defaultPorts[protocol] ? url.hostname : url.host).toLowerCase(),
-    path: url.pathname,
+    // With no slash, a path that is joined to it would become part of the host.
+    path: url.pathname || "/",
     scp: false,
     username: decodeURIComponent(url.username),
     password: decodeURIComponent(url.password),
@@ -110,9 +117,9 @@ export function isUnderPrefix(url: NetworkUrl, prefix: string): boolean {
 export function submoduleUrl(parent: GitUrl, text: string): GitUrl {
   if (!/^\.\.?\//.test(text)) return parseGitUrl(text);
   const path = posix.join(parent.path, text);
-  if (parent.protocol === "file") return { ...parent, path };
   const url = parseGitUrl(formatGitUrl({ ...parent, path }));
-  return url.protocol === "file" ? url : { ...url, username: parent.username, password: parent.password };
+  if (url.protocol === "file" || parent.protocol === "file") return url;
+  return { ...url, username: parent.username, password: parent.password };
 }
 
 /** Refuses what is not the name of one ref or commit: an option, a refspec, a pattern, `main~1`. */

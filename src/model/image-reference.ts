@@ -18,6 +18,8 @@ export interface ImageReference {
 export const dockerHub = "docker.io";
 
 const longestName = 255;
+/** More than a name, a tag and a digest take together. */
+const longestReference = 1000;
 const hostPattern = /^(?:[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?|\[[0-9a-f:]+\])(?::\d{1,5})?$/;
 const componentPattern = /^[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*$/;
 const referencePattern = /^([^@]+?)(?::([^:/@]*))?(?:@([^@]*))?$/;
@@ -38,6 +40,7 @@ export function normalizeHost(host: string): string {
 
 /** Nothing for text that Docker would not take as an image. */
 export function parseImageReference(text: string): ImageReference | undefined {
+  if (text.length > longestReference) return undefined;
   const [, name, tag, digest] = referencePattern.exec(text) ?? [];
   const repository = name === undefined ? undefined : parseRepository(name);
   if (name === undefined || !repository) return undefined;

@@ -43,6 +43,12 @@ export function valueAt(root: Json | undefined, path: JsonPath): Json | undefine
   return value;
 }
 
+/** Unlike an assignment, it takes `__proto__` for a key like any other. */
+export function setKey(map: JsonMap, key: string, value: Json): void {
+  if (key !== "__proto__") map[key] = value;
+  else Object.defineProperty(map, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
 export function stringAt(root: Json | undefined, path: JsonPath): string | undefined {
   const value = valueAt(root, path);
   return typeof value === "string" ? value : undefined;

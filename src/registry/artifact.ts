@@ -86,7 +86,7 @@ export async function unpackArtifact(
   const usage = new ArchiveUsage(limits);
   if (layers.reduce((sum, { size = 0 }) => sum + size, 0) > limits.bytes) throw usage.tooLarge(name);
 
-  const tree = new ArchiveTree(name);
+  const tree = new ArchiveTree(name, usage);
   let downloadable = limits.bytes;
   for (const layer of layers) {
     const bytes = await getBlob(client, layer.digest, downloadable);
@@ -117,7 +117,7 @@ async function readLayer(
   if (title === undefined && !alone)
     throw new PermanentError(`${name} is not an archive and has no ${titleKey} annotation to name it.`);
   usage.count(name, bytes.length);
-  const tree = new ArchiveTree(name);
+  const tree = new ArchiveTree(name, usage);
   tree.add(title ?? untitled, bytes);
   return tree;
 }

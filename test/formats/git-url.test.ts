@@ -132,3 +132,25 @@ test("takes the refs that git does, except those that start like an option or a 
     { seed: 1, numRuns: 150 },
   );
 });
+
+test.each(["hun/ter22", "hun/ter 22", "hun#ter22", "hun?ter22"])(
+  "keeps the password %j, which breaks its URL, out of the refusal",
+  (password) => {
+    expect(() => parseGitUrl(`https://bot:${password}@host/x`)).toThrow('"https://host/x" is not a git URL');
+  },
+);
+
+test("refuses a control character in a local path, however it gets there", () => {
+  expect(() => parseGitUrl("file:///srv/%00/shop")).toThrow("is not a git URL");
+  expect(() => submoduleUrl(parseGitUrl("/srv/shop"), "../a\0b")).toThrow("is not a git URL");
+});
+
+test("refuses a long URL before it searches it", () => {
+  expect(() => parseGitUrl("@[".repeat(2 ** 20))).toThrow("past the limit of 4096 characters");
+});
+
+test("keeps a relative submodule on its host when the parent's URL has no path", () => {
+  expect(formatGitUrl(submoduleUrl(parseGitUrl("ssh://git@host"), "./.example.test/a"))).toBe(
+    "ssh://git@host/.example.test/a",
+  );
+});

@@ -39,7 +39,7 @@ export async function readTree(bytes: Buffer, name: string, usage: ArchiveUsage)
   // The parser would inflate a second wrapping by itself, past our limit.
   if (isGzip(tar)) throw archiveError(name, "is compressed twice");
 
-  const tree = new ArchiveTree(name);
+  const tree = new ArchiveTree(name, usage);
   const parser = new Parser({ strict: true });
   let entries = 0;
   let closed = false;

@@ -15,6 +15,8 @@ type Directory = Map<string, Node>;
 /** As on Linux. */
 const longestPath = 4096;
 const mostLinks = 40;
+/** Each link may lead through 40 more, of 2,048 steps each. Real ones take a few. */
+const mostLinkSteps = 2_000_000;
 
 const whiteout = ".wh.";
 const opaqueWhiteout = ".wh..wh..opq";
@@ -27,6 +29,7 @@ export function archiveError(name: string, fault: string): PermanentError {
 export class ArchiveUsage {
   #bytes = 0;
   #files = 0;
+  #impliedDirectories = 0;
 
   constructor(readonly limits: ArchiveLimits) {}
 
@@ -35,6 +38,11 @@ export class ArchiveUsage {
     this.#bytes += bytes;
     if (this.#bytes > this.limits.bytes) throw this.tooLarge(name);
     if (++this.#files > this.limits.files) throw past(name, `${this.limits.files} files`);
+  }
+
+  /** Counts a directory that only a longer path names. It may get an entry later, so it has a count of its own. */
+  countImplied(name: string): void {
+    if (++this.#impliedDirectories > this.limits.files) throw past(name, `${this.limits.files} files`);
   }
 
   tooLarge(name: string): PermanentError {
@@ -49,8 +57,12 @@ function past(name: string, limit: string): PermanentError {
 /** What an archive holds, in memory. Nothing gets in that lies outside its folder. */
 export class ArchiveTree {
   readonly #root: Directory = new Map();
+  #linkSteps = 0;
 
-  constructor(private readonly name: string) {}
+  constructor(
+    private readonly name: string,
+    private readonly usage: ArchiveUsage,
+  ) {}
 
   /** A later file or link replaces an earlier entry, as when tar unpacks. */
   add(path: string, node: Node): void {
@@ -58,6 +70,7 @@ export class ArchiveTree {
     const last = steps.pop();
     let directory = this.#root;
     for (const step of steps) {
+      if (!directory.has(step)) this.usage.countImplied(this.name);
       const next = directory.get(step) ?? new Map();
       if (!(next instanceof Map))
         throw archiveError(this.name, `holds ${quote(path)} below ${quote(step)}, which is not a directory`);
@@ -106,6 +119,7 @@ export class ArchiveTree {
   /** A file's content, or the directories from the root down to the one that `entry` is or leads to. */
   #follow(from: Directory[], entry: Node, path: string, image: boolean): Buffer | Directory[] | undefined {
     const trail = [...from];
+    /** Those that are still to be taken, with the next one last. */
     const steps: string[] = [];
     const outside = (): Error => archiveError(this.name, linkOut(path, String(entry)));
     let links = 0;
@@ -116,17 +130,28 @@ export class ArchiveTree {
         if (++links > mostLinks || node.length > longestPath) return undefined;
         if (node.startsWith("/") && !image) throw outside();
         if (node.startsWith("/")) trail.length = 1;
-        steps.unshift(...node.split("/").filter((step) => step !== "" && step !== "."));
+        steps.push(...this.#stepsOfLink(node).reverse());
       }
-      for (; steps[0] === ".."; steps.shift()) {
+      for (; steps.at(-1) === ".."; steps.pop()) {
         if (trail.length > 1) trail.pop();
         else if (!image) throw outside();
       }
-      const step = steps.shift();
+      const step = steps.pop();
       if (step === undefined) return trail;
       node = trail.at(-1)?.get(step);
     }
     return undefined;
+  }
+
+  #stepsOfLink(target: string): string[] {
+    const steps = target.split("/");
+    this.#linkSteps += steps.length;
+    if (this.#linkSteps > mostLinkSteps)
+      throw archiveError(
+        this.name,
+        `holds links that take more than ${mostLinkSteps.toLocaleString("en")} steps to follow`,
+      );
+    return steps.filter((step) => step !== "" && step !== ".");
   }
 
   #steps(path: string, fault: string): string[] {

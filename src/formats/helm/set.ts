@@ -1,9 +1,14 @@
 import { PermanentError } from "../../model/errors.ts";
-import { isMap, type Json, type JsonMap } from "../../model/json.ts";
+import { isMap, type Json, type JsonMap, setKey, valueAt } from "../../model/json.ts";
 
 /** Helm's own limits. */
 const maxIndex = 65_536;
 const maxDepth = 30;
+
+/** More than a command line holds. The patterns below would overflow their stack at a few MiB. */
+const maxMiB = 1;
+/** Twelve characters can ask for a list of 65,536 nulls. */
+const maxSkippedItems = 4 * maxIndex;
 
 const key = String.raw`(?:[^=,.[\\]|\\.)+(?:\[\d+\])*`;
 const item = String.raw`(?:[^,\\]|\\.)*`;
@@ -11,8 +16,12 @@ const assignment = String.raw`(${key}(?:\.${key})*)=(?:\{((?:[^}\\]|\\.)*)\},?|(
 
 /** Reads Helm's `--set` syntax: `a.b=1,c={x,y},d[0]=true`. Errors quote no value. */
 export function parseSet(text: string): JsonMap {
+  if (text.length > maxMiB * 2 ** 20) {
+    throw new PermanentError(`The assignments are past the limit of ${maxMiB} MiB. Use a values file.`);
+  }
   const pattern = new RegExp(assignment, "sy");
-  let values: Json = {};
+  const values: JsonMap = {};
+  let skipped = 0;
   for (let count = 1; pattern.lastIndex < text.length; count++) {
     const [, path, list, scalar = ""] = pattern.exec(text) ?? [];
     if (path === undefined) {
@@ -22,9 +31,14 @@ export function parseSet(text: string): JsonMap {
     }
     const items = list?.matchAll(new RegExp(`(?:^|,)(${item})`, "gs"));
     const value = items ? [...items].map(([, one = ""]) => typed(one)) : typed(scalar);
-    values = assigned(values, stepsOf(path), value, path);
+    skipped += assign(values, path, value);
+    if (skipped > maxSkippedItems) {
+      throw new PermanentError(
+        `The indexes up to assignment ${count} skip more than ${maxSkippedItems} items. Number each list from 0.`,
+      );
+    }
   }
-  return isMap(values) ? values : {};
+  return values;
 }
 
 /** The path that `--set` reads back as these keys and indices. */
@@ -45,24 +59,26 @@ function stepsOf(path: string): (string | number)[] {
   return steps;
 }
 
-function assigned(
-  into: Json | undefined,
-  [step, ...rest]: (string | number)[],
-  value: Json,
-  path: string,
-): Json {
-  if (step === undefined) return value;
-  const parent = into ?? (typeof step === "number" ? [] : {});
-  if (typeof step === "string" && isMap(parent)) {
-    const child = Object.hasOwn(parent, step) ? parent[step] : undefined;
-    return { ...parent, [step]: assigned(child, rest, value, path) };
+/** Gives the number of nulls with which it had to fill lists. */
+function assign(values: JsonMap, path: string, value: Json): number {
+  const steps = stepsOf(path);
+  let parent: Json = values;
+  let skipped = 0;
+  for (const [at, step] of steps.entries()) {
+    const next = steps[at + 1];
+    const child: Json =
+      next === undefined ? value : (valueAt(parent, [step]) ?? (typeof next === "number" ? [] : {}));
+    if (typeof step === "string" && isMap(parent)) {
+      setKey(parent, step, child);
+    } else if (typeof step === "number" && Array.isArray(parent)) {
+      for (; parent.length < step; skipped++) parent.push(null);
+      parent[step] = child;
+    } else {
+      throw new PermanentError(`${path} leads into an earlier value of another type. Remove one of them.`);
+    }
+    parent = child;
   }
-  if (typeof step === "number" && Array.isArray(parent)) {
-    while (parent.length < step) parent.push(null);
-    parent[step] = assigned(parent[step], rest, value, path);
-    return parent;
-  }
-  throw new PermanentError(`${path} leads into an earlier value of another type. Remove one of them.`);
+  return skipped;
 }
 
 function typed(spelled: string): Json {

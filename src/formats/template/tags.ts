@@ -1,6 +1,8 @@
 /** Text to keep as it is, or the path inside a `$(path)$`. */
 export type Piece = string | { path: string };
 
+export const maxValueMiB = 4;
+
 const quoted = String.raw`"(?:[^"\\\n]|\\.){0,1000}"|'(?:[^'\\\n]|\\.){0,1000}'`;
 const atom = String.raw`[^()"'\\\n]|\\.|${quoted}`;
 const balanced = String.raw`(?:${atom}|(?<=\?)\((?:${atom}){0,1000}\)){0,1000}`;
@@ -12,7 +14,8 @@ const tag = new RegExp(String.raw`(\$?)\$\((?!${adjoiningVariable})(${balanced}|
 
 /** `$$(path)$` is the text `$(path)$`. All that is not a whole tag is text, such as `$(VAR)` and `$$(VAR)`. */
 export function splitTags(text: string): Piece[] {
-  if (!text.includes(")$")) return [text];
+  // A longer text is refused as a value anyway, and the pattern would overflow its stack on it.
+  if (text.length > maxValueMiB * 2 ** 20 || !text.includes(")$")) return [text];
   const pieces: Piece[] = [];
   let end = 0;
   for (const { 0: written, 1: escaped, 2: path = "", index } of text.matchAll(tag)) {

@@ -4,7 +4,7 @@ import { maxDepth } from "../yaml/fault.ts";
 import { TemplateFault } from "./fault.ts";
 import { describePath, pathOf, Search } from "./jsonpath.ts";
 import { parseJsonPath } from "./jsonpath-syntax.ts";
-import { spellTag, splitTags } from "./tags.ts";
+import { maxValueMiB, spellTag, splitTags } from "./tags.ts";
 
 export interface TemplateScope {
   /** What tags read. */
@@ -21,7 +21,6 @@ interface Measured {
 }
 
 const maxChain = 20;
-const maxValueMiB = 4;
 const maxTotalMiB = 64;
 const maxVisits = 1_000_000;
 

@@ -1,5 +1,5 @@
 import { type Alias, isAlias, isScalar, isSeq, type ParsedNode, Scalar, type YAMLMap } from "yaml";
-import { isMap, type Json, type JsonMap } from "../../model/json.ts";
+import { isMap, type Json, type JsonMap, setKey } from "../../model/json.ts";
 import { maxDepth, nestedTooDeep, YamlFault } from "./fault.ts";
 import { resolvePlain, resolveTagged, toJsonKey, toJsonNumber, type YamlScalar } from "./scalars.ts";
 
@@ -92,11 +92,6 @@ export class ValueBuilder {
 function isMergeKey(key: ParsedNode): boolean {
   if (!isScalar(key) || key.source !== "<<") return false;
   return key.tag ? key.tag === "tag:yaml.org,2002:merge" : key.type === Scalar.PLAIN;
-}
-
-function setKey(map: JsonMap, key: string, value: Json): void {
-  if (key !== "__proto__") map[key] = value;
-  else Object.defineProperty(map, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
 function resolveScalar({ source, tag, type, range }: Scalar.Parsed): YamlScalar {

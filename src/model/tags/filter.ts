@@ -14,6 +14,9 @@ interface FilterKind {
 /** `9f3c2ab` is a commit, not version 9. One without a letter cannot be told from a number. */
 const commitHash = /^(?=\d*[a-f])[0-9a-f]{7,}(?![0-9A-Za-z])/;
 
+/** Each tag costs time in proportion to them, and `(a?b?…){1000}` compiles to a million. */
+const maxInstructions = 5000;
+
 const kinds: Record<string, FilterKind> = {
   semver: {
     parameters: ["allow_no_nums"],
@@ -96,8 +99,10 @@ function build({ name, positional, named }: Call): TagFilter {
 function compile(pattern: Argument | undefined, parameter: string): RE2JS {
   if (typeof pattern !== "string") throw new UsageError(`${parameter} must be given as a quoted string`);
   try {
-    return RE2JS.compile(pattern);
+    const compiled = RE2JS.compile(pattern);
+    if (compiled.programSize() <= maxInstructions) return compiled;
   } catch (error) {
     throw new UsageError(messageOf(error));
   }
+  throw new UsageError(`${parameter} repeats too much. A tag has at most 128 characters`);
 }

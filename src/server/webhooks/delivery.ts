@@ -3,6 +3,9 @@ import type { z } from "zod";
 import { messageOf } from "../../model/errors.ts";
 import { HttpError } from "../errors.ts";
 
+/** A body may hold millions of wrong items, and an issue for each would take gigabytes. */
+const firstIssueOnly: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
+
 /** One request to a webhook route. Its body is not parsed until a sender asks, which is after verifying it. */
 export class Delivery {
   #payload: unknown;
@@ -47,7 +50,7 @@ export class Delivery {
 
   read<T>(schema: z.ZodType<T>): T {
     this.#payload ??= parse(this.text);
-    const result = schema.safeParse(this.#payload);
+    const result = schema.safeParse(this.#payload, firstIssueOnly);
     if (result.success) return result.data;
     const [issue] = result.error.issues;
     const field = issue?.path.join(".") || "body";

@@ -8,32 +8,10 @@ import { Dispatcher } from "../../triggers/dispatcher.ts";
 import { failures } from "../api/schemas.ts";
 import type { RouteGroup } from "../context.ts";
 import { HttpError } from "../errors.ts";
-import { acr } from "./acr.ts";
-import { azuredevops } from "./azuredevops.ts";
-import { bitbucket } from "./bitbucket.ts";
 import { Delivery } from "./delivery.ts";
-import { dockerhub } from "./dockerhub.ts";
-import { gitea } from "./gitea.ts";
-import { github } from "./github.ts";
-import { gitlab } from "./gitlab.ts";
-import { harbor } from "./harbor.ts";
-import { quay } from "./quay.ts";
-import { registry } from "./registry.ts";
 import { usableSecrets } from "./secrets.ts";
-import type { Notice, Sender } from "./sender.ts";
-
-const senders: Record<SenderName, Sender> = {
-  github,
-  gitlab,
-  gitea,
-  bitbucket,
-  azuredevops,
-  registry,
-  harbor,
-  dockerhub,
-  acr,
-  quay,
-};
+import type { Notice } from "./sender.ts";
+import { senders } from "./senders.ts";
 
 /** A sender shows its answers to people who hold no token, so they say no more than this. */
 const Receipt = Deploy.pick({ id: true, kind: true, app: true, target: true, cluster: true, state: true });

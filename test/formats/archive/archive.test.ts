@@ -122,3 +122,20 @@ test("finds the files within a lone directory", () => {
   expect(within("shop/Chart.yaml", "README")).toBeUndefined();
   expect(within("Chart.yaml")).toBeUndefined();
 });
+
+test("counts the directories that only paths name, before it has made them all", async () => {
+  // Each entry is replaced by the next, so only the count of what was made can refuse it.
+  const deep = Array.from({ length: 3 }, (_, index) => [
+    [`${index}/${"a/".repeat(40)}x`, ""],
+    [`./${index}`, ""],
+  ]);
+  await expect(read(tar(Object.fromEntries(deep.flat())))).rejects.toThrow("past the limit of 100 files");
+});
+
+test("refuses links that take millions of steps to follow", async () => {
+  const chain = Array.from({ length: 90 }, (_, index) => [
+    `l${index}`,
+    { link: `${"a/../".repeat(800)}l${(index + 1) % 90}` },
+  ]);
+  await expect(read(tar({ a: null, ...Object.fromEntries(chain) }))).rejects.toThrow("steps to follow");
+});

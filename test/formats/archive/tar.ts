@@ -1,5 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { Header } from "tar/header";
+import { Pax } from "tar/pax";
 
 type Entry = string | Buffer | { link: string } | { hardLink: string } | null;
 
@@ -9,13 +10,14 @@ export function tar(entries: Record<string, Entry>) {
     const isFile = typeof entry === "string" || Buffer.isBuffer(entry);
     const content = Buffer.from(isFile ? entry : "");
     const header = Buffer.alloc(512);
-    new Header({
-      path,
-      size: content.length,
-      mode: 0o755,
-      ...(isFile ? { type: "File" } : other(entry)),
-    }).encode(header);
-    return [header, content, Buffer.alloc(-content.length & 511)];
+    const fields = { path, size: content.length, mode: 0o755, ...(isFile ? { type: "File" } : other(entry)) };
+    const isLong = new Header(fields).encode(header) && `${path}${fields.linkpath ?? ""}`.length > 100;
+    return [
+      ...(isLong ? [new Pax(fields).encode()] : []),
+      header,
+      content,
+      Buffer.alloc(-content.length & 511),
+    ];
   });
   return Buffer.concat([...blocks, Buffer.alloc(1024)]);
 }

@@ -42,3 +42,20 @@ test("any path is read back", () => {
     valueAt(parseSet(`${formatSetPath([first, ...rest])}=7`), [first, ...rest]) === 7;
   fc.assert(fc.property(path, isReadBack), { seed: 5 });
 });
+
+test("refuses indexes that would fill the memory with nulls", () => {
+  expect(parseSet("a[65536]=1").a).toHaveLength(65_537);
+  const many = Array.from({ length: 50_000 }, (_, index) => `a${index}[65536]=1`).join();
+  expect(() => parseSet(many)).toThrow("up to assignment 5 skip more than 262144 items");
+});
+
+test("reads as many keys and as long a value as the limit allows, and refuses more", () => {
+  const many = Array.from({ length: 100_000 }, (_, index) => `a${index}=1`).join();
+  expect(Object.keys(parseSet(many))).toHaveLength(100_000);
+  expect(parseSet(`a=${"x".repeat(2 ** 20 - 2)}`).a).toHaveLength(2 ** 20 - 2);
+  expect(() => parseSet(`a=${"x".repeat(2 ** 24)}`)).toThrow("past the limit of 1 MiB");
+});
+
+test("takes __proto__ for a key", () => {
+  expect(JSON.stringify(parseSet("__proto__.a=1,__proto__.b=2"))).toBe('{"__proto__":{"a":1,"b":2}}');
+});

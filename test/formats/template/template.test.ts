@@ -203,3 +203,10 @@ describe("any input", () => {
     );
   });
 });
+
+it("reads or refuses a tag that is left open for megabytes", () => {
+  const filter = `?(${`"${"a".repeat(998)}"`.repeat(1000)})`;
+  const open = (mebibytes: number) => `)$ $(${filter.repeat(mebibytes)}`;
+  expect(evaluate(open(4))).toHaveLength(open(4).length);
+  expect(() => evaluate(open(12))).toThrow("the value grows past 4 MiB");
+});

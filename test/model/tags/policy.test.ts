@@ -134,3 +134,8 @@ test("the choice never depends on the order of the list", () => {
     { seed: 4, numRuns: 1000 },
   );
 });
+
+test("refuses a pattern that would take seconds for each tag", () => {
+  expect(pick({ filter: "regex('.{0,1000}')" }, "1 2")).toBe("2");
+  expect(() => parseTagPolicy({ filter: `regex('(${"a?".repeat(10)}){1000}')` })).toThrow("repeats too much");
+});
