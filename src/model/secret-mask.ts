@@ -1,7 +1,18 @@
-/** Shorter values, such as `1` or `on`, would blank out half of every message and hide nothing. */
-const shortestMasked = 4;
+import { PrefixTree } from "./masking/prefix-tree.ts";
+import { readingsOf } from "./masking/readings.ts";
+import { looseWordsOf, shortestMasked, spellingsOf, wordsIn } from "./masking/spellings.ts";
+
+type Span = readonly [start: number, end: number];
 
 const cutMark = "…";
+/** Go cuts what it quotes after seven characters or more. Prose has dots too, after any word. */
+const goCut = { mark: "...", shortest: 7 };
+
+/** A longer spelling is searched for in pieces, which bounds the work at each place of a text. */
+const longestPiece = 64;
+
+/** What stands between two of the signs with which programs quote. */
+const quotation = /(?<=["'`<>[\]{}])[^"'`<>[\]{}\n]{3,}(?=["'`<>[\]{}])/g;
 
 /** Shortens another program's words. It marks the cut, so that a mask can hide a secret that was cut in two. */
 export function cutShort(text: string, maxLength: number): string {
@@ -10,45 +21,96 @@ export function cutShort(text: string, maxLength: number): string {
 
 /** The secret values that one piece of work has seen, and their removal from any text it emits. */
 export class SecretMask {
-  readonly #spellings = new Set<string>();
+  readonly #values = new Set<string>();
+  readonly #spellings = new PrefixTree();
+  readonly #looseWords = new PrefixTree();
+  #hasLooseWords = false;
+  /** Much work emits no text, so values are indexed only when some does. */
+  readonly #unindexed: string[] = [];
 
   constructor(values: Iterable<string> = []) {
     for (const value of values) this.add(value);
   }
 
-  /** Masks a value as it is, line by line, and as base64, JSON and URLs spell it. */
   add(value: string): void {
-    const lines = value.split("\n").map((line) => line.trim());
-    for (const text of [value, ...lines].filter(({ length }) => length >= shortestMasked)) {
-      const bytes = Buffer.from(text);
-      this.#spellings
-        .add(text)
-        .add(bytes.toString("base64"))
-        .add(JSON.stringify(text).slice(1, -1))
-        .add(encodeURIComponent(bytes.toString()));
+    if (value.length < shortestMasked || this.#values.has(value)) return;
+    this.#values.add(value);
+    this.#unindexed.push(value);
+  }
+
+  /** Takes time in proportion to the text, however many values there are. */
+  hide(text: string): string {
+    if (this.#values.size === 0) return text;
+    for (const value of this.#unindexed.splice(0)) this.#index(value);
+    const hidden: Span[] = [];
+    for (const { text: read, origin } of readingsOf(text)) {
+      for (const [start, end] of [...this.#spelledOut(read), ...this.#quotedParts(read)])
+        hidden.push([origin(start), origin(end)]);
+    }
+    return blankedOut(text, hidden);
+  }
+
+  #index(value: string): void {
+    for (const spelling of spellingsOf(value)) {
+      const last = Math.max(0, spelling.length - longestPiece);
+      for (let at = 0; at < last; at += longestPiece)
+        this.#spellings.add(spelling.slice(at, at + longestPiece));
+      this.#spellings.add(spelling.slice(last));
+    }
+    for (const word of looseWordsOf(value)) {
+      this.#looseWords.add(word);
+      this.#hasLooseWords = true;
     }
   }
 
-  hide(text: string): string {
-    const isCut = text.includes(cutMark);
-    const found = [...this.#spellings].flatMap((spelling) => [
-      ...(text.includes(spelling) ? [spelling] : []),
-      ...(isCut ? remnants(text, spelling) : []),
-    ]);
-    // Longest first, or a secret that contains another would be left half readable.
-    found.sort((a, b) => b.length - a.length);
-    return found.reduce((masked, spelling) => masked.replaceAll(spelling, "***"), text);
+  /** Each spelling, and each beginning of one that stands before a cut. */
+  *#spelledOut(text: string): Generator<Span> {
+    for (let at = 0; at < text.length; at++) {
+      const { whole, shared } = this.#spellings.match(text, at);
+      const isCut =
+        (shared >= shortestMasked && hasMarkAt(text, at + shared, cutMark)) ||
+        (shared >= goCut.shortest && hasMarkAt(text, at + shared, goCut.mark));
+      const length = isCut ? shared : whole;
+      if (length > 0) yield [at, at + length];
+    }
+  }
+
+  /**
+   * Each quotation that has only loose words, and those words wherever the text repeats them.
+   * Elsewhere they stay, since a passphrase or `*.example.com` is made of ordinary ones.
+   */
+  *#quotedParts(text: string): Generator<Span> {
+    if (!this.#hasLooseWords) return;
+    const quoted = new Set<string>();
+    for (const { 0: part, index: start } of text.matchAll(quotation)) {
+      const words = [...wordsIn(part)];
+      const isLoose = ({ 0: word, index }: RegExpExecArray): boolean => {
+        const { whole, shared } = this.#looseWords.match(word, 0);
+        // Go puts its mark inside or outside the quotes.
+        const isCut = [0, 1].some((gap) => text.startsWith(goCut.mark, start + index + word.length + gap));
+        return (isCut ? shared : whole) === word.length;
+      };
+      if (words.length === 0 || !words.every(isLoose)) continue;
+      for (const [word] of words) if (word.length >= shortestMasked) quoted.add(word);
+      yield [start, start + part.length];
+    }
+    if (quoted.size === 0) return;
+    for (const { 0: word, index } of wordsIn(text)) if (quoted.has(word)) yield [index, index + word.length];
   }
 }
 
-/** The beginnings of `spelling` that stand before a cut in `text`, each with its mark. */
-function remnants(text: string, spelling: string): string[] {
-  const found: string[] = [];
-  const start = spelling.slice(0, shortestMasked);
-  for (let at = text.indexOf(start), cut = 0; at >= 0; at = text.indexOf(start, at + 1)) {
-    if (cut < at + shortestMasked) cut = text.indexOf(cutMark, at + shortestMasked);
-    if (cut < 0) break;
-    if (spelling.startsWith(text.slice(at, cut))) found.push(text.slice(at, cut + 1));
+/** A value's own dots may have been taken for the first of the mark's. */
+function hasMarkAt(text: string, end: number, mark: string): boolean {
+  return text.slice(end - mark.length, end + mark.length).includes(mark);
+}
+
+/** Spans that overlap become one, or a secret that shares a part with another would be left half readable. */
+function blankedOut(text: string, spans: Span[]): string {
+  let masked = "";
+  let done = 0;
+  for (const [start, end] of spans.sort(([a], [b]) => a - b)) {
+    if (start > done || masked === "") masked += `${text.slice(done, start)}***`;
+    done = Math.max(done, end);
   }
-  return found;
+  return masked + text.slice(done);
 }

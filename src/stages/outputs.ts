@@ -69,7 +69,7 @@ export function chartRevisionName(install: string): string {
 export const Fetched = z.object({
   /** Of the app's own source, else of its first install's. */
   revision: z.string(),
-  /** The first line of that commit's message. */
+  /** The first line of that commit's message. It may hold a secret: the render stage makes it fit to be shown. */
   subject: z.string().optional(),
   /** When the refs were looked up, by the pipeline's clock. */
   resolvedAt: z.number(),

@@ -90,6 +90,8 @@ export interface Progress {
   objects?: ObjectOutcome[];
   hooks?: HookOutcome[];
   diffs?: ObjectDiff[];
+  /** Of the commit, masked. */
+  subject?: string;
   /** The kind of step that it has come to. No newer request interrupts a `hook`, even in a wait for a retry. */
   step?: string | undefined;
 }

@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { errorForReply } from "../../src/kube/errors.ts";
 import { SecretMask } from "../../src/model/secret-mask.ts";
@@ -45,3 +46,55 @@ test.each([
     }
   },
 );
+
+test.each([
+  ["*made-up-Zq7vK2", "unknown anchor 'made-up-Zq7vK2' referenced", "unknown anchor '***' referenced"],
+  ["*tulip,garden", "unknown anchor 'tulip' referenced", "unknown anchor '***' referenced"],
+  [
+    "{{tulip}}",
+    'key: map[interface {}]interface {}{"tulip":nil}',
+    'key: map[interface {}]interface {}{"***":nil}',
+  ],
+  ["a{{.tulip}}", "at <.tulip>: can't evaluate field tulip", "at <***>: can't evaluate field ***"],
+  ["tulip garden #4471", 'Invalid value: "tulip garden"', 'Invalid value: "***"'],
+  ["&a tulipgarden", "cannot unmarshal !!str `tulipga...` into", "cannot unmarshal !!str `***` into"],
+  ["tulip\xa0garden", String.raw`Invalid value: "tulip\u00a0garden"`, 'Invalid value: "***"'],
+  ["tulip<\x07>", String.raw`said "\"tulip\\u003c\\a\\u003e\""`, String.raw`said "\"***\""`],
+  ["tulip (garden)", "?q=tulip+%28garden%29", "?q=***"],
+  ["7351902846", "got 7.351902846e+09", "got ***"],
+  ["db://me:Zq7vK2@db.shop/main", "no user with Zq7vK2", "no user with ***"],
+  ["tulip-garden", `Basic ${btoa("bot:tulip-garden")}`, "Basic Ym90OnR1***bg=="],
+])("hides what programs make of %j", (value, text, masked) => {
+  expect(new SecretMask([value]).hide(text)).toBe(masked);
+});
+
+test("leaves the ordinary words that secrets hold", () => {
+  const mask = new SecretMask([
+    "postgres://admin:Zq7vK2@postgres.shop.svc.cluster.local:5432/shop",
+    "*correct horse: invalid value",
+    "*.example.com",
+    '{"type":"service_account","name":"x9Lw4TbR"}',
+    "apiVersion: client.authentication.k8s.io/v1beta1\nnamespace: shop\nclientCertificateData: x\n",
+  ]);
+  const message = `Service "shop" in namespace shop has an invalid value at "name": postgres.shop.svc.cluster.local
+    is not "shop.example.com". Use apiVersion "v1beta1" and clientCertificateData, or correct its type...`;
+  expect(mask.hide(message)).toBe(message);
+});
+
+test("hides each of any values, however they overlap", () => {
+  const value = fc.string({ unit: fc.constantFrom(..."ab"), minLength: 4, maxLength: 150 });
+  const isHidden = (values: string[], between: string) => {
+    const mask = new SecretMask(values);
+    expect(mask.hide(values.join(between))).not.toMatch(/[ab]/);
+  };
+  fc.assert(fc.property(fc.array(value), fc.constantFrom("", " ", "\\n"), isHidden), { seed: 1 });
+});
+
+test("masks many texts with many similar values, added in between, without comparing each with each", () => {
+  const mask = new SecretMask();
+  const line = "an ordinary line of a diff, about a password-of-someone ".repeat(2);
+  for (let index = 0; index < 5000; index++) {
+    mask.add(`password-of-${index}!`);
+    if (mask.hide(`${line}password-of-${index}!`) !== `${line}***`) expect.fail(`value ${index} is shown`);
+  }
+});

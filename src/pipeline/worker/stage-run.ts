@@ -156,13 +156,14 @@ export class StageRun {
 
   #withProgress(report: Report): Report {
     const { record } = this.claim;
-    const { objects, hooks, diffs } = this.#progress;
+    const { objects, hooks, diffs, subject } = this.#progress;
     const news: Fields = {};
     if (objects) {
       const masked = this.#masked(objects);
       if (!isDeepStrictEqual(masked, record.objects)) news.objects = masked;
     }
     if (hooks && !isDeepStrictEqual(hooks, record.hooks)) news.hooks = structuredClone(hooks);
+    if (subject && subject !== record.subject) news.subject = subject;
     if (this.#warnings.size > record.warnings.length) news.warnings = [...this.#warnings];
     Object.assign(record, news);
     if (diffs) news.diffs = diffs.map((entry) => ({ ...entry, diff: this.secrets.hide(entry.diff) }));

@@ -86,7 +86,7 @@ async function storeFetched(
   fetched: Fetched,
   { spec, deploy }: StageContext,
 ): Promise<Handover> {
-  const { revision, subject, resolvedAt, installs, cluster } = fetched;
+  const { revision, resolvedAt, installs, cluster } = fetched;
   const fetch = await blobs.putJson(fetched);
   const revisions = Object.fromEntries(installs.map(({ name, revision }) => [name, revision]));
   for (const { name, chart } of installs) if (chart) revisions[chartRevisionName(name)] = chart;
@@ -106,7 +106,6 @@ async function storeFetched(
     fields: {
       fetch,
       revision,
-      subject,
       revisions,
       resolvedAt,
       inputs,

@@ -11,13 +11,13 @@ export class Outcomes {
   readonly #hooks = new Map<string, HookOutcome>();
   readonly #diffs = new Map<string, ObjectDiff>();
 
-  restore({ objects, hooks, diffs }: Required<Omit<Progress, "step">>): void {
+  restore({ objects, hooks, diffs }: Required<Omit<Progress, "step" | "subject">>): void {
     for (const outcome of objects) this.#objects.set(identityKey(identityOf(outcome)), outcome);
     for (const hook of hooks) this.#hooks.set(`${hook.event} ${identityKey(identityOf(hook))}`, hook);
     for (const diff of diffs) this.#diffs.set(identityKey(identityOf(diff)), diff);
   }
 
-  get progress(): Required<Omit<Progress, "step">> {
+  get progress(): Required<Omit<Progress, "step" | "subject">> {
     return {
       objects: [...this.#objects.values()],
       hooks: [...this.#hooks.values()],

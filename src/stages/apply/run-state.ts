@@ -8,6 +8,7 @@ import type { KubeObject } from "../../model/object.ts";
 import type { Blobs } from "../../store/blobs.ts";
 import type { BodyReader } from "../../store/packs.ts";
 import type { Resolved } from "../outputs.ts";
+import { secretValues } from "../secret-values.ts";
 import type { StageContext } from "../stage.ts";
 import type { Address, Checkpoint, Plan } from "./checkpoint.ts";
 import type { Memory, Recollection } from "./memory.ts";
@@ -17,7 +18,6 @@ import { publicDigest } from "./ownership/listing.ts";
 import { managerFor } from "./ownership/ownership.ts";
 import { contentDigest } from "./plan/fingerprint.ts";
 import { type HookRun, keyOf } from "./plan/plan.ts";
-import { secretValues } from "./secret-data.ts";
 import type { Pace } from "./steps/pace.ts";
 
 export interface RunParts extends Recollection {

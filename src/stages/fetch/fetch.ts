@@ -105,7 +105,7 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
       await addInstalled(fetched, reader, context);
       if (reader.secrets.size > 0) fetched.secrets = [...reader.secrets];
     }
-    // The commit's subject is masked last, once the mask knows the values that were read.
+    // Only this stage's mask knows the credentials that it was lent.
     if (leading.opened.subject) fetched.subject = context.secrets.hide(leading.opened.subject);
     return done(fetched, { cached: installs.every(({ cached }) => cached) });
   };

@@ -120,7 +120,7 @@ async function openGit(url: GitUrl, ref: string | undefined, access: SourceAcces
   const { repositories, run } = access;
   const { commit, resolvedAt } = await repositories.resolve(url, ref ?? "HEAD", run);
   const { root, subject } = await repositories.checkout(url, commit, run);
-  const description = `${formatGitUrl(url)} at ${commit.slice(0, 12)} (${subject})`;
+  const description = `${formatGitUrl(url)} at ${commit.slice(0, 12)}`;
   return { root, revision: commit, subject, resolvedAt, description, remotes: remotesOf(url, access) };
 }
 

@@ -19,7 +19,9 @@ import { manifests } from "./manifests/manifests.ts";
 import { ParsedOutput } from "./parsed-output.ts";
 import { placeObjects, type RenderedInstall, UnplacedObject } from "./place.ts";
 import type { PreparedRender, Renderer, RenderRequest } from "./renderer.ts";
+import { withSubject } from "./subject.ts";
 import { template } from "./template/template.ts";
+import { withWrittenSecrets } from "./written-secrets.ts";
 import { ytt } from "./ytt/ytt.ts";
 
 const renderers: { [K in InstallKind]: Renderer<K> } = { manifests, kustomize, helm, bundle, template, ytt };
@@ -33,7 +35,7 @@ const Index = z.array(UnplacedObject);
 
 export function renderStage(services: Services): Stage<Fetched, Rendered> {
   const parsed = new ParsedOutput();
-  return async (fetched, context) => {
+  const render: Stage<Fetched, Rendered> = async (fetched, context) => {
     for (const secret of fetched.secrets ?? []) context.secrets.add(secret);
     const cluster = fetched.cluster && (await services.blobs.getJson(fetched.cluster, ClusterFacts));
     const installs: RenderedInstall[] = [];
@@ -73,6 +75,7 @@ export function renderStage(services: Services): Stage<Fetched, Rendered> {
     await own.save();
     return done(rendered, { cached });
   };
+  return withSubject(services, withWrittenSecrets(services, render));
 }
 
 function prepare<K extends InstallKind>(kind: K, request: RenderRequest<K>): Promise<PreparedRender> {

@@ -1,4 +1,5 @@
 import { PermanentError } from "../../../model/errors.ts";
+import { cutShort } from "../../../model/secret-mask.ts";
 import type { DirectoryNode, TreeNode } from "../../../sources/source-tree.ts";
 
 export interface TreeEntry {
@@ -16,12 +17,13 @@ export interface CommitObjects {
 }
 
 const maxLinkBytes = 4096;
+const maxSubjectLength = 4096;
 
 export function parseCommit(content: Buffer): { tree: string; subject: string } {
   const text = content.toString();
   return {
     tree: /^tree (\w+)/.exec(text)?.[1] ?? "",
-    subject: (/\n\n(.*)/.exec(text)?.[1] ?? "").replace(/\p{Cc}/gu, " ").slice(0, 200),
+    subject: cutShort(/\n\n(.*)/.exec(text)?.[1] ?? "", maxSubjectLength),
   };
 }
 

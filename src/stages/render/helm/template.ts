@@ -131,6 +131,13 @@ function explain(stderr: string, { locate }: Template): string {
   const message = stderr
     .replace(/^.*?^Error: /ms, "")
     .replace(/\s*Use --debug flag.*/s, "")
+    // Its YAML reader quotes the chart's output, which may be a Secret's value that no mask knows.
+    .replace(
+      /unknown anchor '.*' referenced/,
+      'an alias names no anchor. Quote a value that starts with "*".',
+    )
+    .replace(/invalid map key: .*/, 'a key is a map or a list. Quote a value that starts with "{{".')
+    .replace(/(!!\w+) `.*`/gs, "$1")
     .replace(/(?<=^|[\s("])[\w.-]+(?:\/charts\/[\w.-]+)*\/templates\//g, (path) => locate(path));
   return `Helm: ${cutShort(message, 4000) || "it ended without a message."}`;
 }

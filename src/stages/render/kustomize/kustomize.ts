@@ -12,11 +12,11 @@ import { goRuntime, maxMemoryMiB, maxOutputMiB, programLimits } from "../program
 import { programVersion } from "../program-version.ts";
 import type { Renderer, RenderRequest } from "../renderer.ts";
 import { withWorkspace } from "../workspace.ts";
+import { secretsInFiles } from "../written-secrets.ts";
 import { kustomizeArguments } from "./args.ts";
 import { inflation } from "./charts.ts";
 import { explainFailure } from "./errors.ts";
 import { OriginIndex } from "./origins.ts";
-import { secretValues } from "./secrets.ts";
 
 const timeoutSeconds = 120;
 
@@ -118,7 +118,7 @@ async function build(
         `${directory}: Kustomize went past its limit of ${maxMemoryMiB} MiB of memory. Split the install.`,
       );
     case "failure":
-      for (const value of secretValues(files)) context.secrets.add(value);
+      for (const value of secretsInFiles(files)) context.secrets.add(value);
       throw new PermanentError(explainFailure({ stderr, root, directory, files }, context.secrets));
   }
 }

@@ -1,12 +1,39 @@
 import { posix } from "node:path";
-import { readYaml } from "../../../formats/yaml/yaml.ts";
-import type { FileSet } from "../../../model/file-set.ts";
-import { isMap, type Json, type JsonMap, mapAt } from "../../../model/json.ts";
+import { readYaml } from "../../formats/yaml/yaml.ts";
+import { PermanentError } from "../../model/errors.ts";
+import type { FileSet } from "../../model/file-set.ts";
+import { isMap, type Json, type JsonMap } from "../../model/json.ts";
+import { getFiles } from "../../store/packs.ts";
+import type { Fetched, Rendered } from "../outputs.ts";
+import { secretValues } from "../secret-values.ts";
+import type { Services, Stage } from "../stage.ts";
 
 const mentionsSecret = /kind["']?\s*:\s*["']?Secret\b|secretGenerator/i;
 
-/** The values that a build's Secrets and secret generators hold, since Kustomize repeats values in errors. */
-export function secretValues(files: FileSet): string[] {
+/** A tag or an action is no secret, and an error must be able to name it. */
+const computed = /\$\(.*\)\$|\{\{.*\}\}/s;
+
+/** A render that fails has no objects, so the Secrets in its files are what its error is masked with. */
+export function withWrittenSecrets(
+  { blobs }: Services,
+  render: Stage<Fetched, Rendered>,
+): Stage<Fetched, Rendered> {
+  return async (fetched, context, checkpoint) => {
+    try {
+      return await render(fetched, context, checkpoint);
+    } catch (error) {
+      for (const { files, recipe } of error instanceof PermanentError ? fetched.installs : []) {
+        const hasTemplates = recipe.kind === "helm" || recipe.kind === "template";
+        for (const value of secretsInFiles(await getFiles(blobs, files)))
+          if (!(hasTemplates && computed.test(value))) context.secrets.add(value);
+      }
+      throw error;
+    }
+  };
+}
+
+/** The values that the Secrets and Kustomize's secret generators in `files` hold. */
+export function secretsInFiles(files: FileSet): string[] {
   return [...files].flatMap(([file, content]) => {
     const read = (path: string): string => files.get(posix.join(posix.dirname(file), path))?.toString() ?? "";
     return search(content.toString(), read);
@@ -21,7 +48,7 @@ function search(value: Json, read: (path: string) => string): string[] {
   const generators =
     value.kind === "SecretGenerator" ? [value] : field(value, "secretgenerator").filter(isMap);
   return [
-    ...(value.kind === "Secret" ? heldBySecret(value) : []),
+    ...(value.kind === "Secret" ? secretValues(value) : []),
     ...generators.flatMap((generator) => heldByGenerator(generator, read)),
     ...search(Object.values(value), read),
   ];
@@ -32,15 +59,9 @@ function documentsIn(text: string): Json[] {
   try {
     return readYaml(Buffer.from(text), "").flatMap(({ value }) => (typeof value === "object" ? [value] : []));
   } catch {
-    // Kustomize gets no values out of it either, and its quotations of the text are cut from the message.
+    // No renderer gets values out of it either, and their quotations of the text are cut from messages.
     return [];
   }
-}
-
-function heldBySecret(secret: JsonMap): string[] {
-  const values = (key: string): string[] => Object.values(mapAt(secret, [key]) ?? {}).map(String);
-  const decoded = values("data").map((text) => Buffer.from(text, "base64").toString());
-  return [...values("stringData"), ...values("data"), ...decoded];
 }
 
 function heldByGenerator(generator: JsonMap, read: (path: string) => string): string[] {

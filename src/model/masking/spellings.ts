@@ -1,0 +1,70 @@
+/** Shorter values, such as `1` or `on`, would blank out half of every message and hide nothing. */
+export const shortestMasked = 4;
+
+/** A longer value is a key or a document, which nobody joins to other text or leaves unquoted. */
+const longestPassword = 256;
+
+const word = /[\p{L}\p{N}]+/gu;
+
+export function wordsIn(text: string): IterableIterator<RegExpExecArray> {
+  return text.matchAll(word);
+}
+
+/** What gives a value away wherever it stands. Backslash escapes are undone in the text, and not listed here. */
+export function* spellingsOf(value: string): Generator<string> {
+  for (const text of new Set([value, ...linesOf(value)])) {
+    if (text.length < shortestMasked) continue;
+    const bytes = Buffer.from(text);
+    const inUrl = encodeURIComponent(bytes.toString());
+    yield* [text, bytes.toString("base64"), inUrl];
+    if (value.length <= longestPassword)
+      yield* [asGoQuery(inUrl), ...withinBase64(bytes), ...asGoFloat(text)];
+  }
+  for (const [text] of wordsIn(value)) if (looksRandom(text)) yield text;
+}
+
+/**
+ * The words of a value that YAML, a template or a list takes apart where it stands unquoted, so that an error
+ * quotes only a part. The keys of JSON are no secret.
+ */
+export function looseWordsOf(value: string): string[] {
+  if (value.length > longestPassword) return [];
+  const lines = linesOf(value.trim());
+  // Among several lines, `key: value` is a document's, and its words are ordinary ones.
+  const isLoose = (line: string): boolean =>
+    /^[*&!{["']|^[-?]\s|\{\{|\s#|,/.test(line) || (lines.length === 1 && /:\s/.test(line));
+  const text = lines.filter(isLoose).join(" ");
+  return Array.from(wordsIn(text.replace(/"\w+":/g, " ")), ([one]) => one);
+}
+
+function linesOf(value: string): string[] {
+  return value.split(/[\n\r\x85\u2028\u2029]/).map((line) => line.trim());
+}
+
+function asGoQuery(inUrl: string): string {
+  return inUrl
+    .replaceAll("%20", "+")
+    .replace(/[!'()*]/g, (sign) => `%${sign.charCodeAt(0).toString(16).toUpperCase()}`);
+}
+
+/** What the base64 of a longer text, such as `user:password`, holds of the value at each of its three offsets. */
+function withinBase64(bytes: Buffer): string[] {
+  if (bytes.length < 2 * shortestMasked) return [];
+  return [0, 1, 2].map((skipped) =>
+    bytes.toString("base64", skipped, bytes.length - ((bytes.length - skipped) % 3)),
+  );
+}
+
+/** Helm reads every number as a float, and prints a long one with an exponent. */
+function asGoFloat(text: string): string[] {
+  if (!/^[1-9]\d{6,}$/.test(text)) return [];
+  const exponential = Number(text).toExponential();
+  return [exponential.replace(/\+(\d)$/, "+0$1")];
+}
+
+/** `Zq7vK2` changes between cases and digits as no word of a language does, so it means nothing elsewhere. */
+function looksRandom(text: string): boolean {
+  if (text.length < 6 || /^v\d+(?:alpha|beta)\d+$/.test(text)) return false;
+  const runs = text.match(/[A-Z]?[a-z]+|[A-Z]+|\d+/g)?.length ?? 0;
+  return runs >= 3 && text.length <= runs * 3;
+}
