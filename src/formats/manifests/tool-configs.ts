@@ -20,7 +20,9 @@ export function describeToolConfig(body: JsonMap, file: string): string | undefi
   const tool = tools.get(group);
   if (tool) return `this is ${tool}'s own config, which Towline does not read. ${leaveOut}`;
   if (apiVersion === "v1" && kind === "Config") return `this is a kubeconfig, not an object. ${leaveOut}`;
-  if (group === "kustomize.config.k8s.io") {
+  // A kustomization needs no apiVersion and no kind.
+  const isNamedLikeOne = !kind && /^kustomization\./i.test(posix.basename(file));
+  if (group === "kustomize.config.k8s.io" || isNamedLikeOne) {
     const rename = kustomizationNames.includes(posix.basename(file))
       ? ""
       : "name the file kustomization.yaml and ";

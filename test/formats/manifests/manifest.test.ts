@@ -64,6 +64,11 @@ it.each<[Json, string]>([
   expect(() => read(value)).toThrow(message);
 });
 
+it("knows a kustomization without a kind by a name that Kustomize would not take", () => {
+  const document = { value: { resources: ["a.yaml"] }, origin: { file: "base/kustomization.YAML" } };
+  expect(() => readManifests(document)).toThrow("name the file kustomization.yaml");
+});
+
 it("refuses a Secret's number by its key, without any value", () => {
   const secret = object(
     { name: "db" },
