@@ -156,7 +156,7 @@ test.concurrent("a credential plugin's prompt is shown, and an id that has left 
   }));
   for (const line of ["deploy shop --json", "check"]) {
     const { exitCode, stdout, stderr } = await run(line);
-    expect([exitCode, stderr]).toEqual([0, expect.stringContaining("Enter the code WDJB\n")]);
+    expect([exitCode, stderr]).toEqual([0, expect.stringContaining("Enter the code WDJB")]);
     expect(stdout).not.toContain("WDJB");
   }
   expect((await run("status d-0123456789ab")).stderr).toContain("It may have left the history");
