@@ -57,6 +57,8 @@ export const Inventory = z.looseObject({
   charts: z.record(z.string(), ChartRecord).optional(),
   /** A digest of the objects, without Secrets, whose hooks have all run. */
   hooksRanFor: z.string().optional(),
+  /** The Jobs with a time to live that have run, by identity key: a digest of each, and a time before it began. */
+  jobs: z.record(z.string(), z.object({ digest: z.string(), since: z.number() })).optional(),
   overrides: z.array(ImageOverride),
   suspension: Suspension.optional(),
   /** The first release of format 1 writes without naming itself here, and keeps all that follows as it finds it. */

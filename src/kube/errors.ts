@@ -120,16 +120,37 @@ const immutableWording =
 
 /** The fields that an update may not change. None if the object is also invalid, as recreating it would fail. */
 export function immutableFields(error: unknown): string[] {
+  return hasStatus(error, 422) && error.causes.every(isAboutImmutable) ? immutableAmong(error) : [];
+}
+
+/** The same, whatever else is wrong with the object. */
+export function immutableAmong(error: unknown): string[] {
   if (!hasStatus(error, 422) || isConflict(error)) return [];
+  return [...new Set(error.causes.filter(isAboutImmutable).map(({ field }) => field))];
+}
+
+function isAboutImmutable({ reason, message }: StatusCause): boolean {
   // The server quotes the refused value first, and that may hold any words.
-  const explanation = ({ reason, message }: StatusCause): string =>
-    reason === "FieldValueInvalid" ? message.slice(message.lastIndexOf(": ") + 1) : message;
-  const immutable = error.causes.every((cause) => immutableWording.test(explanation(cause)));
-  return immutable ? [...new Set(error.causes.map(({ field }) => field))] : [];
+  return immutableWording.test(
+    reason === "FieldValueInvalid" ? message.slice(message.lastIndexOf(": ") + 1) : message,
+  );
 }
 
 export function isImmutableField(error: unknown): boolean {
   return immutableFields(error).length > 0;
+}
+
+/** Another Service has the port or address. */
+export function isAllocated(error: unknown): boolean {
+  return error instanceof ApiError && error.serverMessage.includes("already allocated");
+}
+
+const undeclared = "field not declared in schema";
+
+/** The body fits its version, but the object has a field that is unknown to a version which it was written in before. */
+export function isLostInConversion(error: unknown): boolean {
+  if (!hasStatus(error, 500)) return false;
+  return error.serverMessage.includes(undeclared) && !error.serverMessage.includes("typed patch object");
 }
 
 export function kindNotServed(asked: RequestSubject, apiVersion: string, kind: string): ApiError {
@@ -139,7 +160,7 @@ export function kindNotServed(asked: RequestSubject, apiVersion: string, kind: s
 
 /** The server answers 500 to these, though the fault is the object's. */
 const badObject =
-  /failed to create typed (patch|live) object|failed to convert (new|merged) object|request is too large|message larger than max/;
+  /failed to create typed (patch|live) object|failed to convert (new|merged) object|field not declared in schema|request is too large|message larger than max/;
 
 export function errorForReply(
   asked: RequestSubject,

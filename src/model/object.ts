@@ -54,5 +54,7 @@ export const KubeObject = z.object({
   images: z.array(ImageSite),
   /** For a CustomResourceDefinition, the kinds that it serves. */
   defines: z.array(ServedKind).optional(),
+  /** It comes from a chart, and so is used to the way in which Helm sends it. */
+  fromChart: z.boolean().optional(),
 });
 export type KubeObject = z.infer<typeof KubeObject>;

@@ -9,6 +9,8 @@ function oneOf(...names: string[]): (kind: Kind) => boolean {
 export const isNamespace = oneOf("/Namespace");
 export const isCrd = oneOf("apiextensions.k8s.io/CustomResourceDefinition");
 export const isSecret = oneOf("/Secret");
+export const isService = oneOf("/Service");
+export const isClusterRole = oneOf("rbac.authorization.k8s.io/ClusterRole");
 export const isJob = oneOf("batch/Job");
 export const isStatefulSet = oneOf("apps/StatefulSet");
 
@@ -71,6 +73,10 @@ export function tierOf(kind: Kind): number {
 export function isCustom({ group }: Kind): boolean {
   const extension = /^(?:gateway\.networking|(?:group)?snapshot\.storage|autoscaling)\.k8s\.io$/;
   return group.includes(".") && (!group.endsWith(".k8s.io") || extension.test(group));
+}
+
+export function isBuiltIn(kind: Kind): boolean {
+  return !isCustom(kind);
 }
 
 /** As a hook it does work and ends, where other hooks only have to exist. */

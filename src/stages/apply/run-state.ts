@@ -61,6 +61,7 @@ export class RunState {
   readonly #seen = new Map<string, JsonMap | undefined>();
 
   #masking: Promise<unknown> | undefined;
+  #released: Promise<ReadonlyMap<string, KubeObject>> | undefined;
 
   constructor(
     parts: RunParts,
@@ -113,6 +114,14 @@ export class RunState {
     const isDue = (hook: KubeObject): boolean =>
       keyOf(hook) === key && !!hook.policy.hook?.events.includes(event);
     return this.hooks.find(isDue) ?? this.object(key);
+  }
+
+  /** The object as the lane's last release has it. */
+  async released(object: KubeObject): Promise<KubeObject | undefined> {
+    this.#released ??= this.context.lane
+      .lastRelease()
+      .then((release) => new Map(release?.objects.map((former) => [keyOf(former), former])));
+    return (await this.#released).get(keyOf(object));
   }
 
   manager({ identity }: ObjectRef): string {

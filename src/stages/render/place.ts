@@ -16,6 +16,7 @@ export type UnplacedObject = z.infer<typeof UnplacedObject>;
 export interface RenderedInstall {
   name: string;
   namespace: string;
+  isChart?: boolean;
   objects: readonly UnplacedObject[];
 }
 
@@ -36,6 +37,7 @@ export function placeObjects(
         identity: { ...identity, namespace: namespaced ? identity.namespace || install.namespace : "" },
         origin: { install: install.name, ...origin },
         ...fields,
+        ...(install.isChart && { fromChart: true }),
       };
     }),
   );

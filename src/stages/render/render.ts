@@ -4,6 +4,7 @@ import { findImageSites } from "../../formats/images/sites.ts";
 import { definedKinds, readManifests } from "../../formats/manifests/manifest.ts";
 import { ClusterFacts } from "../../model/cluster-facts.ts";
 import type { BlobId } from "../../model/object.ts";
+import { isHelm } from "../../model/spec/helm.ts";
 import type { InstallKind } from "../../model/spec/spec.ts";
 import type { Blobs } from "../../store/blobs.ts";
 import { encodeBody, getFiles, putBodies } from "../../store/packs.ts";
@@ -57,7 +58,7 @@ export function renderStage(services: Services): Stage<Fetched, Rendered> {
       const index = await revisions.render(install, prepared, (render) => storeRender(render, request, own));
       for (const warning of index.value.flatMap(({ warnings = [] }) => warnings)) context.warn(warning);
       context.log.debug(`${name}: ${index.value.length} objects${index.cached ? ", from the cache" : ""}`);
-      installs.push({ name, namespace, objects: index.value });
+      installs.push({ name, namespace, isChart: isHelm(recipe), objects: index.value });
       checkCount(installs.reduce((count, { objects }) => count + objects.length, 0));
       cached &&= index.cached;
     }

@@ -2,6 +2,7 @@ import { ApiError } from "../../../kube/errors.ts";
 import { type JsonMap, mapAt, parseJson, stringAt } from "../../../model/json.ts";
 import type { KubeObject } from "../../../model/object.ts";
 import type { ApplyRun } from "../apply-run.ts";
+import type { Draft } from "../gaps/draft.ts";
 import { formerEntries } from "../ownership/former-tools.ts";
 import { appliedBy, fieldsOf, managerEntries, project, subtract } from "../ownership/managed-fields.ts";
 import { takenOver } from "../ownership/ownership.ts";
@@ -9,7 +10,7 @@ import type { Examined } from "../plan/examine.ts";
 import { readExisting, reasonToKeep } from "../plan/leftovers.ts";
 import type { Survey } from "../plan/survey.ts";
 import { hookObject } from "../steps/hooks.ts";
-import { outgoing, ownedFields } from "../steps/outgoing.ts";
+import { outgoing } from "../steps/outgoing.ts";
 import { diffObject } from "./diff.ts";
 
 /** Reports a plan as if it had been carried out. */
@@ -29,8 +30,7 @@ async function previewChange(run: ApplyRun, { key, action, next }: Examined): Pr
   const live = await run.live(object);
   const diff = next
     ? diffObject(live, live ? await withoutStaleFields(run, object, live, next) : next)
-    : // With no word from the API server, its defaults are left out of both sides.
-      diffObject(live && ownedPart(run, object, live), (await outgoing(run, object, live)).body);
+    : diffWithoutDefaults(await outgoing(run, object, live));
   run.outcomes.setAction(object, action);
   run.outcomes.setDiff(object, run.context.secrets.hide(diff));
 }
@@ -47,10 +47,11 @@ async function previewPrune(run: ApplyRun, keys: readonly string[]): Promise<voi
   }
 }
 
-function ownedPart(run: ApplyRun, object: KubeObject, live: JsonMap): JsonMap {
+/** With no word from the API server, its defaults are left out of both sides. */
+function diffWithoutDefaults({ live, ours, body }: Draft): string {
   const identity = { "f:apiVersion": {}, "f:kind": {}, "f:metadata": { "f:name": {}, "f:namespace": {} } };
-  const fields = fieldsOf([{ fieldsV1: identity }, { fieldsV1: ownedFields(run, object, live) }]);
-  return mapAt(project(live, fields), []) ?? {};
+  const fields = fieldsOf([{ fieldsV1: identity }, { fieldsV1: ours }]);
+  return diffObject(live && mapAt(project(live, fields), []), body);
 }
 
 /** A takeover takes two writes and a dry-run shows one, so what the former tool leaves behind is removed here. */

@@ -1,15 +1,21 @@
 import { isDeepStrictEqual } from "node:util";
-import { ApiError, immutableFields, isConflict } from "../../../kube/errors.ts";
-import { type JsonMap, mapAt, stringAt } from "../../../model/json.ts";
+import {
+  ApiError,
+  immutableAmong,
+  immutableFields,
+  isConflict,
+  isLostInConversion,
+} from "../../../kube/errors.ts";
+import { type JsonMap, mapAt } from "../../../model/json.ts";
 import type { KubeObject } from "../../../model/object.ts";
 import type { ApplyRun } from "../apply-run.ts";
-import { holdsData, isCrd, isCustom, isShared, isStatefulSet } from "../object-kinds.ts";
+import type { Draft } from "../gaps/draft.ts";
+import { isCrd, isShared } from "../object-kinds.ts";
 import { appliedBy, fieldsOf, project } from "../ownership/managed-fields.ts";
-import { sharersOf, takenOver } from "../ownership/ownership.ts";
+import { sharersOf } from "../ownership/ownership.ts";
 import { refusal } from "../refusals.ts";
-import { outgoing } from "../steps/outgoing.ts";
-import { plannedAgainst } from "../steps/preconditions.ts";
-import { protectingMark } from "./leftovers.ts";
+import { sendDryRun } from "../steps/send.ts";
+import { checkReplaceable, checkValidAsNew, isAlwaysReplaced } from "./replacement.ts";
 
 export interface DryRunResult {
   /** `reclaimed`: the values are right, but someone else has become the owner of some. */
@@ -18,41 +24,53 @@ export interface DryRunResult {
   next?: JsonMap | undefined;
   /** Fields differ that are still Towline's, which a hand edit would have taken from it. So a deploy has set them. */
   isRewritten?: boolean;
+  /** As in a `Change`. */
+  displaces?: string[];
 }
 
-/** Asks the API server what applying `object` would do. */
-export async function dryRun(
-  run: ApplyRun,
-  object: KubeObject,
-  live: JsonMap | undefined,
-): Promise<DryRunResult> {
-  const { body } = await outgoing(run, object, live);
-  try {
-    const options = { ...run.writing(object), dryRun: true };
-    const { body: next } = await run.cluster.apply(plannedAgainst(body, live), options);
-    if (live) checkSharers(run, object, live, next);
-    if (!live) return { effect: "created", next };
-    const effect = effectOf(live, next, options.manager);
-    // All targets of an app write a shared object under one name.
-    const mayTell = effect === "updated" && !isShared(object.identity);
-    return { effect, next, isRewritten: mayTell && differsInOwnFields(live, next, options.manager) };
-  } catch (error) {
-    if (!live || !isInvalid(error)) throw error;
-    if (immutableFields(error).length > 0) {
-      await checkReplaceable(run, object, live, error);
-      return { effect: "replaced" };
-    }
-    // Until the takeover, the former tool's fields stay and may clash with ours, as `value` does with `valueFrom`.
-    if (!takenOver(object.identity, live, run.manager(object))) throw error;
-    await checkValidAsNew(run, object);
-    return { effect: "updated" };
+/** Asks the API server what the write would do. */
+export async function dryRun(run: ApplyRun, draft: Draft): Promise<DryRunResult> {
+  const { object, live, stuck } = draft;
+  if (!live) return { effect: "created", next: await sendDryRun(run, draft) };
+  if (stuck.length > 0) {
+    await checkReplaceable(run, draft, stuck);
+    return { effect: "replaced" };
   }
+  const result = await dryRunUpdate(run, draft, live).catch((error) => afterRefusal(run, draft, error));
+  if (result.effect !== "updated" || !isAlwaysReplaced(run, draft, live)) return result;
+  await checkValidAsNew(run, object);
+  return { effect: "replaced" };
+}
+
+async function dryRunUpdate(run: ApplyRun, draft: Draft, live: JsonMap): Promise<DryRunResult> {
+  const { object, manager } = draft;
+  const next = await sendDryRun(run, draft);
+  checkSharers(run, object, live, next);
+  if (draft.removesMore) return { effect: "updated" };
+  const effect = effectOf(live, next, manager);
+  // All targets of an app write a shared object under one name.
+  const mayTell = effect === "updated" && !isShared(object.identity);
+  return { effect, next, isRewritten: mayTell && differsInOwnFields(live, next, manager) };
+}
+
+async function afterRefusal(run: ApplyRun, draft: Draft, error: unknown): Promise<DryRunResult> {
+  // A dry-run is the apply alone. Fields that the write removes first may clash with ours, as `value` does with `valueFrom`.
+  const isPrepared = draft.handover !== undefined || draft.patch.length > 0;
+  const immutable = isPrepared ? immutableAmong(error) : immutableFields(error);
+  if (immutable.length > 0) {
+    await checkReplaceable(run, draft, immutable, error);
+    return { effect: "replaced" };
+  }
+  if (!isPrepared || !isAboutFields(error)) throw error;
+  await checkValidAsNew(run, draft.object);
+  return { effect: "updated" };
 }
 
 function effectOf(live: JsonMap, next: JsonMap, manager: string): DryRunResult["effect"] {
+  // The generation of some kinds rises even when `[]` only takes the place of no list, which is stored the same.
   const values = (body: JsonMap): JsonMap => ({
     ...body,
-    metadata: { ...mapAt(body, ["metadata"]), managedFields: null },
+    metadata: { ...mapAt(body, ["metadata"]), managedFields: null, generation: null },
   });
   if (!isDeepStrictEqual(values(live), values(next))) return "updated";
   const owned = (body: JsonMap): JsonMap => fieldsOf(appliedBy(body, manager));
@@ -64,8 +82,10 @@ function differsInOwnFields(live: JsonMap, next: JsonMap, manager: string): bool
   return Object.keys(fields).length > 0 && !isDeepStrictEqual(project(live, fields), project(next, fields));
 }
 
-function isInvalid(error: unknown): error is ApiError {
-  return error instanceof ApiError && error.status === 422 && !isConflict(error);
+function isAboutFields(error: unknown): boolean {
+  return (
+    error instanceof ApiError && !isConflict(error) && (error.status === 422 || isLostInConversion(error))
+  );
 }
 
 function checkSharers(run: ApplyRun, object: KubeObject, live: JsonMap, next: JsonMap): void {
@@ -76,46 +96,4 @@ function checkSharers(run: ApplyRun, object: KubeObject, live: JsonMap, next: Js
     object,
     `the app ${apps.join(" and ")} has deployed it with another definition. Make them the same, or deploy with --take-ownership to change it for all.`,
   );
-}
-
-/** Throws unless `error`, about an immutable field, may be answered by deleting the object and making it anew. */
-export async function checkReplaceable(
-  run: ApplyRun,
-  object: KubeObject,
-  live: JsonMap,
-  error: unknown,
-): Promise<void> {
-  const problem = `${immutableFields(error).join(", ")} cannot be changed`;
-  const risk = riskOfRecreating(object, live);
-  if (risk) {
-    const words = error instanceof ApiError ? error.causes.map(({ message }) => message.split("\n")[0]) : [];
-    throw refusal(
-      object,
-      `${problem} (${words.join("; ")}). It is not recreated even with --force, because ${risk}. Undo the change, or delete the object yourself.`,
-    );
-  }
-  if (!run.context.deploy.options.force)
-    throw refusal(object, `${problem}. Deploy with --force to recreate it.`);
-  await checkValidAsNew(run, object);
-}
-
-function riskOfRecreating({ identity, policy }: KubeObject, live: JsonMap): string | undefined {
-  if (holdsData(identity)) return "it holds data";
-  if (isCustom(identity)) return "its controller may delete data along with it";
-  if (policy.keep || protectingMark(live)) return "it is annotated to be kept";
-  const claims = stringAt(live, ["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"]);
-  return isStatefulSet(identity) && claims === "Delete" ? "its volumes would be deleted with it" : undefined;
-}
-
-/** The API server validates a new object before it notices that the name is taken. */
-export async function checkValidAsNew(run: ApplyRun, object: KubeObject): Promise<void> {
-  const { body } = await outgoing(run, object, undefined);
-  try {
-    await run.cluster.create(body, { ...run.writing(object), dryRun: true });
-  } catch (error) {
-    if (isConflict(error)) return;
-    // The object that is there still holds its addresses, ports and share of the quota.
-    if (error instanceof ApiError && /already allocated|exceeded quota/.test(error.serverMessage)) return;
-    throw error;
-  }
 }

@@ -1,16 +1,19 @@
-import { type JsonMap, valueAt } from "../../../model/json.ts";
+import type { JsonMap } from "../../../model/json.ts";
 import { releases } from "../../../model/kinds.ts";
 import type { KubeObject } from "../../../model/object.ts";
 import type { ApplyRun } from "../apply-run.ts";
+import type { Draft } from "../gaps/draft.ts";
 import { inParallel } from "../in-parallel.ts";
-import { isJob, isShared } from "../object-kinds.ts";
+import { isShared } from "../object-kinds.ts";
 import { explained, throwTogether } from "../refusals.ts";
 import { fingerprintOf, outgoing } from "../steps/outgoing.ts";
 import { isTerminating } from "../steps/preconditions.ts";
+import { displacedBy } from "./displacement.ts";
 import { type DryRunResult, dryRun } from "./dry-run.ts";
 import { compare } from "./fingerprint.ts";
 import { awaitsEarlierStep, isWebhookDown } from "./obstacles.ts";
 import { type Change, keyOf } from "./plan.ts";
+import { mayBeReplacedUnasked } from "./replacement.ts";
 
 export interface Examined extends Change {
   /** What the API server would store, if it could tell. */
@@ -19,6 +22,7 @@ export interface Examined extends Change {
 }
 
 export interface Examination {
+  objects: readonly KubeObject[];
   /** The live objects' metadata, by identity key. */
   live: ReadonlyMap<string, JsonMap>;
   /** The namespaces that are missing still, since nothing may be written. */
@@ -31,9 +35,9 @@ type Attempt = { object: KubeObject; result: DryRunResult } | { object: KubeObje
 /** Finds the objects to write, and notes the others as unchanged. Throws if the API server would refuse any. */
 export async function examine(
   run: ApplyRun,
-  { live, newNamespaces, preview }: Examination,
+  { objects, live, newNamespaces, preview }: Examination,
 ): Promise<Examined[]> {
-  const suspects = run.objects.flatMap((object) => {
+  const suspects = objects.flatMap((object) => {
     const suspicion = suspicionOf(run, object, live.get(keyOf(object)));
     if (suspicion !== "same") return [{ object, suspicion }];
     if (!run.outcomes.actionOn(object)) run.outcomes.setAction(object, "unchanged");
@@ -83,11 +87,11 @@ function suspicionOf(
 function dryRunOrSkip(run: ApplyRun, object: KubeObject, trusted: boolean): Promise<DryRunResult> {
   const request = async (live: JsonMap | undefined): Promise<DryRunResult> => {
     if (isTerminating(live)) return { effect: "created" };
-    if (!live && (await hasExpired(run, object))) return { effect: "unchanged" };
-    if (live && trusted && !isShared(object.identity) && !(await outgoing(run, object, live)).partial) {
-      return { effect: "updated" };
-    }
-    const result = await dryRun(run, object, live);
+    const draft = await outgoing(run, object, live);
+    const displaces = await displacedBy(run, draft);
+    if (displaces) return { effect: live ? "updated" : "created", displaces };
+    if (live && trusted && isPlainUpdate(draft)) return { effect: "updated" };
+    const result = await dryRun(run, draft);
     if (live && result.effect === "unchanged") {
       run.memory.fingerprints[keyOf(object)] = fingerprintOf(run, object, live);
     }
@@ -96,18 +100,23 @@ function dryRunOrSkip(run: ApplyRun, object: KubeObject, trusted: boolean): Prom
   return run.against(object, request, { dryRun: true });
 }
 
-/** A Job that was deleted after its time to live has not drifted, and correcting it would run it again. */
-async function hasExpired(run: ApplyRun, object: KubeObject): Promise<boolean> {
-  const { kind } = run.context.deploy;
-  if (!isJob(object.identity) || kind.purpose !== "drift") return false;
-  return valueAt(await run.bodies.stored(object), ["spec", "ttlSecondsAfterFinished"]) !== undefined;
+/** One that is sure to change the object, and that is a single request, which deletes nothing unasked. */
+function isPlainUpdate(draft: Draft): boolean {
+  const { object, isPartial, removesMore, stuck } = draft;
+  return !(
+    isShared(object.identity) ||
+    isPartial ||
+    removesMore ||
+    stuck.length > 0 ||
+    mayBeReplacedUnasked(draft)
+  );
 }
 
 function changeFor(
   run: ApplyRun,
   { object, result }: { object: KubeObject; result: DryRunResult },
 ): Examined[] {
-  const { effect, next, isRewritten } = result;
+  const { effect, next, isRewritten, displaces } = result;
   const { kind } = run.context.deploy;
   // A fingerprint watches only the fields we own, so a deploy takes them back. It is no drift to report.
   const reclaims = releases(kind);
@@ -115,5 +124,6 @@ function changeFor(
     run.outcomes.setAction(object, "unchanged");
     return [];
   }
-  return [{ key: keyOf(object), action: effect === "reclaimed" ? "updated" : effect, next, isRewritten }];
+  const action = effect === "reclaimed" ? "updated" : effect;
+  return [{ key: keyOf(object), action, next, isRewritten, ...(displaces && { displaces, deferred: true }) }];
 }

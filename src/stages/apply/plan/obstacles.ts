@@ -1,6 +1,7 @@
 import {
   ApiError,
   ApiUnavailableError,
+  isAllocated,
   isForbidden,
   isKindNotServed,
   isNamespaceMissing,
@@ -71,6 +72,7 @@ export function passingObstacle(
   if (lacksServiceAccount(error)) return { reason: "the default ServiceAccount", patienceMs: 30_000 };
   if (!deferred || !(error instanceof ApiError)) return undefined;
   if (isKindNotServed(error)) return { reason: "the cluster to serve a new kind", patienceMs: 60_000 };
+  if (isAllocated(error)) return { reason: "a port or address to be freed", patienceMs: 5_000 };
   const oldSchema = error.serverMessage.includes("field not declared in schema");
   return oldSchema ? { reason: "the cluster to take up a changed CRD", patienceMs: 3_000 } : undefined;
 }

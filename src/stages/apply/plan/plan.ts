@@ -10,6 +10,8 @@ export const Change = z.object({
   action: z.enum(["created", "updated", "replaced"]),
   /** It needs something that an earlier step writes, so its dry-run comes just before its own step. */
   deferred: z.boolean().optional(),
+  /** It takes a port or address from others, so it follows the rest of its tier and the pruning of these. */
+  displaces: z.array(z.string()).optional(),
 });
 export type Change = z.infer<typeof Change>;
 
@@ -73,7 +75,9 @@ export interface Findings {
 }
 
 export function planDeploy(findings: Findings): Step[] {
-  const { objects, hooks, leftovers, dropped, established, wait } = findings;
+  const { objects, hooks, dropped, established, wait } = findings;
+  const displaced = new Set(findings.changes.flatMap(({ displaces = [] }) => displaces));
+  const leftovers = findings.leftovers.filter(({ key }) => !displaced.has(key));
   const changes = new Map(findings.changes.map((change) => [change.key, change]));
   const awaited = (list: readonly KubeObject[]): Step[] => {
     const keys = list.map(keyOf).filter((key) => changes.has(key) || !established.has(key));
@@ -145,12 +149,16 @@ export function planRemoval({
 function writeSteps(objects: readonly KubeObject[], changes: ReadonlyMap<string, Change>): Step[] {
   const changed = objects.filter((object) => changes.has(keyOf(object)));
   return groupedBy(changed, ({ identity }) => tierOf(identity)).flatMap((tier): Step[] => {
-    const write: Step = {
-      kind: "write",
-      changes: tier.flatMap((object) => changes.get(keyOf(object)) ?? []),
-    };
+    const all = tier.flatMap((object) => changes.get(keyOf(object)) ?? []);
+    const displaced = [...new Set(all.flatMap(({ displaces = [] }) => displaces))];
+    const write = (some: Change[]): Step[] => (some.length > 0 ? [{ kind: "write", changes: some }] : []);
+    const steps: Step[] = [
+      ...write(all.filter(({ displaces }) => !displaces)),
+      ...(displaced.length > 0 ? [{ kind: "prune", keys: displaced, drain: true } as const] : []),
+      ...write(all.filter(({ displaces }) => displaces)),
+    ];
     const keys = tier.filter(({ identity }) => isCrd(identity)).map(keyOf);
-    return keys.length > 0 ? [write, { kind: "await", keys }] : [write];
+    return keys.length > 0 ? [...steps, { kind: "await", keys }] : steps;
   });
 }
 

@@ -20,6 +20,7 @@ import { checkBundles } from "./bundles.ts";
 import { establishedCrds } from "./definitions.ts";
 import { dueHooks, failureHooks, type HookTerms, noHooks } from "./due-hooks.ts";
 import { type Examined, examine } from "./examine.ts";
+import { expiredJobs } from "./expired-jobs.ts";
 import { contentDigest } from "./fingerprint.ts";
 import { readExisting } from "./leftovers.ts";
 import { createNamespaces, missingNamespaces } from "./namespaces.ts";
@@ -66,9 +67,12 @@ export async function survey(run: ApplyRun): Promise<Survey> {
     await checkNamespacesAreConfined(run, missing);
     await createNamespaces(run, missing, live);
   }
-  const examined = await examine(run, { live, preview, newNamespaces: preview ? missing : [] });
+  const expired = await expiredJobs(run, live);
+  for (const job of expired)
+    run.outcomes.setAction(job, "unchanged", "it has run, and its time to live has ended");
+  const objects = run.objects.filter((object) => !expired.has(object));
+  const examined = await examine(run, { objects, live, preview, newNamespaces: preview ? missing : [] });
   const changes = examined.map(({ next: _, isRewritten: __, ...change }) => change);
-  const { objects } = run;
   if (kind.purpose === "drift") {
     const lacksInventory = !run.inventory.stored;
     if (changes.length > 0 || lacksInventory) await checkIsDrift(run, examined);

@@ -12,6 +12,7 @@ import { formerInventories } from "../ownership/former-inventories.ts";
 import { withFinishedInstalls, withoutObjects, withStrays } from "../ownership/listing.ts";
 import { finished, taken } from "../ownership/writer.ts";
 import { outlastsPhase } from "../plan/due-hooks.ts";
+import { jobsThatRan } from "../plan/expired-jobs.ts";
 import { contentDigest } from "../plan/fingerprint.ts";
 import { discardSteps, type HookRun, hookSteps, keyOf, type Step } from "../plan/plan.ts";
 import { awaitReadiness } from "./await.ts";
@@ -125,8 +126,9 @@ async function list(run: ApplyRun, plan: Plan): Promise<undefined> {
 async function settle(run: ApplyRun, dropped: readonly string[]): Promise<undefined> {
   const { context, fence, inventory, memory } = run;
   const before = inventory.current;
+  const jobs = await jobsThatRan(run);
   await fence.withdraw((found) => {
-    const strays = withStrays(found, fence.strays, context.now());
+    const strays = withStrays({ ...found, jobs }, fence.strays, context.now());
     const installed = withFinishedInstalls(withoutObjects(strays, dropped), [...run.objects, ...run.hooks]);
     return finished(run, withFinishedCharts(run, withFinishedBundles(installed, run.input?.bundles)));
   });

@@ -6,15 +6,17 @@ import { type JsonMap, mapAt, numberAt, stringAt } from "../../../model/json.ts"
 import type { KubeObject } from "../../../model/object.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import type { Unfinished } from "../checkpoint.ts";
+import type { Draft } from "../gaps/draft.ts";
 import { isAwaitedAsHelmHook, isCustom, isJob, isShared, runsToAnEnd } from "../object-kinds.ts";
 import { ownershipConflict } from "../ownership/claims.ts";
-import { checkValidAsNew } from "../plan/dry-run.ts";
 import { hookId, outlastsPhase } from "../plan/due-hooks.ts";
 import { isWebhookDown, passingObstacle } from "../plan/obstacles.ts";
 import { type HookRun, keyOf, type Step } from "../plan/plan.ts";
+import { checkValidAsNew } from "../plan/replacement.ts";
 import { allAnswered, describeObject, explained } from "../refusals.ts";
 import { annotate, outgoing } from "./outgoing.ts";
-import { isTerminating, plannedAgainst, preconditionsOf } from "./preconditions.ts";
+import { isTerminating, preconditionsOf } from "./preconditions.ts";
+import { send } from "./send.ts";
 
 /** Tells this deploy's hook from an earlier one of the same name. */
 const runAnnotation = "towline.dev/hook-run";
@@ -109,7 +111,7 @@ async function start(
   if (isTerminating(found)) return false;
   const refused = ownershipConflict(run, object, found, run.inventory.current);
   if (refused) throw refused;
-  const body = await hookBody(run, hook);
+  const draft = await hookDraft(run, hook);
 
   await run.beforeWriting([object]);
   let live = found;
@@ -119,7 +121,7 @@ async function start(
     if (live) return false;
     await run.context.checkClaim();
   }
-  run.saw(object, (await run.cluster.apply(plannedAgainst(body, live), run.writing(object))).body);
+  run.saw(object, await send(run, draft, live));
   return true;
 }
 
@@ -129,16 +131,17 @@ function isRemade({ identity, policy }: KubeObject): boolean {
   return runsToAnEnd(identity) || policy.hook?.deleteOn.includes("before-creation") === true;
 }
 
-async function hookBody(run: ApplyRun, hook: HookRun): Promise<JsonMap> {
-  const object = run.hook(hook);
-  const { body } = await outgoing(run, object, undefined);
+async function hookDraft(run: ApplyRun, hook: HookRun): Promise<Draft> {
+  const object = hookObject(run, hook);
+  const draft = await outgoing(run, object, undefined);
+  const { body } = draft;
   annotate(body, { [runAnnotation]: runMark(run, hook) });
   body.metadata = { ...mapAt(body, ["metadata"]), name: hook.name };
   const ttl = numberAt(body, ["spec", "ttlSecondsAfterFinished"]);
   if (isJob(object.identity) && ttl !== undefined && ttl < shortestTtlSeconds) {
     body.spec = { ...mapAt(body, ["spec"]), ttlSecondsAfterFinished: shortestTtlSeconds };
   }
-  return body;
+  return draft;
 }
 
 function runMark({ context }: ApplyRun, { event, ranBy }: HookRun): string {

@@ -1,40 +1,44 @@
+import { MissingBlobError, PermanentError } from "../../../model/errors.ts";
+import { describeIdentity } from "../../../model/identity.ts";
 import { isMap, type JsonMap, mapAt } from "../../../model/json.ts";
 import type { KubeObject } from "../../../model/object.ts";
 import type { ApplyRun } from "../apply-run.ts";
-import { isSecret } from "../object-kinds.ts";
+import { Draft } from "../gaps/draft.ts";
+import { gapsOf } from "../gaps/gaps.ts";
 import { handedOverPaths, ignoredPaths, leaveAlone } from "../ownership/ignored-fields.ts";
-import { appliedBy, fieldsOf } from "../ownership/managed-fields.ts";
-import { signature, takenOver } from "../ownership/ownership.ts";
+import { signature } from "../ownership/ownership.ts";
 import { type Fingerprint, fingerprint } from "../plan/fingerprint.ts";
-import { foldStringData } from "../secret-data.ts";
 
-export interface Outgoing {
-  body: JsonMap;
-  /** Some fields are others' to change, so a difference in the source or the cluster may call for no write. */
-  partial: boolean;
-}
-
-/** What to apply for `object`, given what is live. */
-export async function outgoing(
-  run: ApplyRun,
-  object: KubeObject,
-  live: JsonMap | undefined,
-): Promise<Outgoing> {
+/** What to write for `object`, given what is live. */
+export async function outgoing(run: ApplyRun, object: KubeObject, live: JsonMap | undefined): Promise<Draft> {
   const { identity } = object;
-  const [body] = await Promise.all([run.bodies.read(object), run.maskSecrets()]);
-  if (isSecret(identity)) foldStringData(body);
+  const [body] = await Promise.all([tidied(run, object), run.maskSecrets()]);
   const paths = live
     ? [...ignoredPaths(run.context.spec.ignore, identity), ...handedOverPaths(identity, body, live)]
     : [];
-  if (live) leaveAlone(body, paths, live, ownedFields(run, object, live));
+  const released = async (): Promise<JsonMap | undefined> => {
+    const former = await run.released(object);
+    const formerBody = former && (await tidied(run, former).catch(unlessLost));
+    if (formerBody) leaveAlone(formerBody, paths, {}, {});
+    return formerBody;
+  };
+  const warn = (text: string): void => run.context.warn(`${describeIdentity(identity)}: ${text}`);
+  const draft = new Draft({ object, body, live, manager: run.manager(object), released, warn });
+  draft.isPartial = paths.length > 0;
+  if (live) leaveAlone(body, paths, live, draft.ours);
   annotate(body, signature(identity, run.owner));
-  return { body, partial: paths.length > 0 };
+  for (const { adapt } of gapsOf(identity)) await adapt?.(draft);
+  return draft;
 }
 
-/** With those that Towline is about to take over. */
-export function ownedFields(run: ApplyRun, object: KubeObject, live: JsonMap): JsonMap {
-  const manager = run.manager(object);
-  return fieldsOf(appliedBy(takenOver(object.identity, live, manager) ?? live, manager));
+function unlessLost(error: unknown): undefined {
+  if (!(error instanceof MissingBlobError || error instanceof PermanentError)) throw error;
+}
+
+async function tidied(run: ApplyRun, object: KubeObject): Promise<JsonMap> {
+  const body = await run.bodies.read(object);
+  for (const { tidy } of gapsOf(object.identity)) tidy?.(body, object);
+  return body;
 }
 
 export function annotate(body: JsonMap, added: JsonMap): void {
@@ -45,7 +49,10 @@ export function annotate(body: JsonMap, added: JsonMap): void {
 }
 
 /** Covers all that `outgoing` depends on, without loading the body. */
+export function desiredOf(run: ApplyRun, object: KubeObject): unknown {
+  return [object.digest, run.owner, ignoredPaths(run.context.spec.ignore, object.identity)];
+}
+
 export function fingerprintOf(run: ApplyRun, object: KubeObject, live: JsonMap): Fingerprint {
-  const desired = [object.digest, run.owner, ignoredPaths(run.context.spec.ignore, object.identity)];
-  return fingerprint(desired, live, run.manager(object));
+  return fingerprint(desiredOf(run, object), live, run.manager(object));
 }

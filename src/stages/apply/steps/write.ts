@@ -1,4 +1,4 @@
-import { isImmutableField, unlessUnavailable } from "../../../kube/errors.ts";
+import { immutableFields, isImmutableField, unlessUnavailable } from "../../../kube/errors.ts";
 import { messageOf, PermanentError } from "../../../model/errors.ts";
 import { describeIdentity } from "../../../model/identity.ts";
 import { type JsonMap, stringifyJson } from "../../../model/json.ts";
@@ -6,17 +6,19 @@ import type { KubeObject } from "../../../model/object.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import type { Unfinished } from "../checkpoint.ts";
 import { diffObject } from "../diff/diff.ts";
+import type { Draft } from "../gaps/draft.ts";
 import { inParallel } from "../in-parallel.ts";
 import { isCrd } from "../object-kinds.ts";
 import { ownershipConflict } from "../ownership/claims.ts";
-import { managerEntries } from "../ownership/managed-fields.ts";
-import { sharersOf, takenOver } from "../ownership/ownership.ts";
-import { checkReplaceable, dryRun } from "../plan/dry-run.ts";
+import { sharersOf } from "../ownership/ownership.ts";
+import { dryRun } from "../plan/dry-run.ts";
 import { isWebhookDown, passingObstacle } from "../plan/obstacles.ts";
 import type { Change } from "../plan/plan.ts";
+import { checkReplaceable } from "../plan/replacement.ts";
 import { allAnswered, describeObject, explained } from "../refusals.ts";
 import { fingerprintOf, outgoing } from "./outgoing.ts";
-import { isTerminating, plannedAgainst, preconditionsOf } from "./preconditions.ts";
+import { isTerminating, preconditionsOf } from "./preconditions.ts";
+import { send } from "./send.ts";
 
 /** A deploy records only so many diffs, and of small objects, since each costs time. */
 const diffLimits = { diffs: 20, bodyLength: 32_768 };
@@ -33,7 +35,9 @@ export async function writeAll(run: ApplyRun, changes: readonly Change[]): Promi
   const untried = changes.length > 1 ? changes.filter(({ deferred }) => deferred) : [];
   const [early] = await attemptAll(run, untried, async (object) => {
     try {
-      await run.against(object, (live) => dryRun(run, object, live), { dryRun: true });
+      await run.against(object, async (live) => dryRun(run, await outgoing(run, object, live)), {
+        dryRun: true,
+      });
     } catch (error) {
       // This very step may hold the workload that mends the webhook.
       if (!isWebhookDown(error)) throw error;
@@ -93,33 +97,32 @@ async function write(
     isCrd(object.identity) &&
     sharersOf(live, run.address.app).length > 0
   ) {
-    await dryRun(run, object, live);
+    await dryRun(run, await outgoing(run, object, live));
   }
 
+  const draft = await outgoing(run, object, live);
+  const isOutdated = live && (await mustBeReplaced(run, draft, change));
   try {
-    record(run, object, change, live, await applyOver(run, object, live));
-    return undefined;
+    if (!isOutdated) {
+      record(run, object, change, live, await send(run, draft));
+      return undefined;
+    }
   } catch (error) {
-    const current = await run.live(object);
-    if (!current || !isImmutableField(error)) throw error;
-    await checkReplaceable(run, object, current, error);
-    await run.cluster.delete(object, { preconditions: preconditionsOf(current), signal: run.signal });
+    if (!live || !isImmutableField(error)) throw error;
+    await checkReplaceable(run, draft, immutableFields(error), error);
   }
+  // A refused write may have changed the object's managers, and with them its version.
+  const preconditions = preconditionsOf((await run.live(object)) ?? {});
+  await run.cluster.delete(object, { preconditions, signal: run.signal });
   const remains = await run.reread(object);
   await run.context.checkClaim();
   return write(run, object, { ...change, action: "replaced" }, remains);
 }
 
-async function applyOver(run: ApplyRun, object: KubeObject, live: JsonMap | undefined): Promise<JsonMap> {
-  const options = run.writing(object);
-  const { body } = await outgoing(run, object, live);
-  const adopted = live && takenOver(object.identity, live, options.manager);
-  let base = live;
-  if (live && adopted) {
-    const metadata = { ...preconditionsOf(live), managedFields: managerEntries(adopted) };
-    base = run.saw(object, await run.cluster.patch(object, { metadata }, options));
-  }
-  return (await run.cluster.apply(plannedAgainst(body, base), options)).body;
+/** Asked again, since a run that follows a crash may find the new object. */
+async function mustBeReplaced(run: ApplyRun, draft: Draft, { action }: Change): Promise<boolean> {
+  if (action !== "replaced" && draft.stuck.length === 0) return false;
+  return (await dryRun(run, draft)).effect === "replaced";
 }
 
 function record(
