@@ -71,7 +71,7 @@ function* tokens(text: string): Generator<CST.Token> {
   const hasSeparators = /[\u2028\u2029]/.test(text);
   for (const lexeme of new Lexer().lex(text)) {
     const open = parser.stack.at(-1);
-    if (hasSeparators && open?.type !== "block-scalar" && /^#.*[\u2028\u2029]\s*[^\s#]/s.test(lexeme)) {
+    if (hasSeparators && open?.type !== "block-scalar" && hidesText(lexeme)) {
       throw new YamlFault(
         "a Unicode line or paragraph separator ends this comment, and hides what follows. Remove it.",
         parser.offset,
@@ -88,6 +88,10 @@ function* tokens(text: string): Generator<CST.Token> {
     if (parser.stack.length > maxDepth + 2) throw nestedTooDeep(parser.offset);
   }
   yield* parser.end();
+}
+
+function hidesText(lexeme: string): boolean {
+  return lexeme[0] === "#" && /[\u2028\u2029][^\S\u2028\u2029]*[^\s#]/.test(lexeme);
 }
 
 /** go-yaml keeps Unicode's line and paragraph separators but reads them as breaks, so it indents after them. */

@@ -106,7 +106,8 @@ function asKubectlPassesIt(section: string): string {
 
 function countBreaks(text: string, end: number): number {
   let count = 0;
-  for (let at = text.indexOf("\n"); at >= 0 && at < end; at = text.indexOf("\n", at + 1)) count++;
+  const head = text.slice(0, Math.max(end, 0));
+  for (let at = head.indexOf("\n"); at >= 0; at = head.indexOf("\n", at + 1)) count++;
   return count;
 }
 
@@ -129,7 +130,7 @@ export function writeYaml(value: Json): string {
 function needsQuotes(text: string): boolean {
   if (resolvePlain(text) !== text || text.search(unescaped) >= 0) return true;
   // Besides merge keys: the dates, times and "=" of other YAML 1.1 readers, and blocks with fragile white space.
-  return /^(?:<<|=|[-+]?\d[\d_]*(?::[\d_.]+)+)$|^\d{4}-\d\d?-\d|^\s|^---|^\.\.\.|[ \t]\n|\n\s*\n$|\n[ \t]+$/.test(
+  return /^(?:<<|=|[-+]?\d[\d_]*(?::[\d_.]+)+)$|^\d{4}-\d\d?-\d|^\s|^---|^\.\.\.|[ \t]\n|\n[^\S\n]*\n$|\n[ \t]+$/.test(
     text,
   );
 }

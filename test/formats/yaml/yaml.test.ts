@@ -235,3 +235,10 @@ describe("writeYaml", () => {
     );
   });
 });
+
+it("takes no quadratic time over long runs of separators or blank lines", () => {
+  const comment = `a: 1 #${"\u2028".repeat(500_000)}\n`;
+  expect(readYaml(Buffer.from(comment), "a.yaml")).toEqual([{ value: { a: 1 }, line: 1 }]);
+  const text = `a${"\n".repeat(500_000)}b`;
+  expect(writeYaml(text).replaceAll(" ", "")).toBe(`|-\n${text}\n`);
+});

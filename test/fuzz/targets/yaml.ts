@@ -137,9 +137,10 @@ export const target: Target = {
   quickInputs: 700,
   run(input) {
     const documents = readYaml(input, "file");
-    if (input.length > 10_000) return;
     for (const { value } of documents) {
       const written = Buffer.from(writeYaml(value));
+      // Written out, a large value may be past a limit that it was read within.
+      if (written.length > 100_000) continue;
       assert.doesNotThrow(() => assert.deepEqual(readYaml(written, "written")[0]?.value, value));
     }
   },
