@@ -61,6 +61,8 @@ test.each([
   ["tulip\xa0garden", String.raw`Invalid value: "tulip\u00a0garden"`, 'Invalid value: "***"'],
   ["tulip<\x07>", String.raw`said "\"tulip\\u003c\\a\\u003e\""`, String.raw`said "\"***\""`],
   ["tulip (garden)", "?q=tulip+%28garden%29", "?q=***"],
+  ["'tulip garden'", "the hook tulip garden is unknown", "the hook *** is unknown"],
+  ["!a tulip #4471", "the hook tulip is unknown", "the hook *** is unknown"],
   ["7351902846", "got 7.351902846e+09", "got ***"],
   ["db://me:Zq7vK2@db.shop/main", "no user with Zq7vK2", "no user with ***"],
   ["tulip-garden", `Basic ${btoa("bot:tulip-garden")}`, "Basic Ym90OnR1***bg=="],

@@ -12,7 +12,9 @@ export function wordsIn(text: string): IterableIterator<RegExpExecArray> {
 
 /** What gives a value away wherever it stands. Backslash escapes are undone in the text, and not listed here. */
 export function* spellingsOf(value: string): Generator<string> {
-  for (const text of new Set([value, ...linesOf(value)])) {
+  const lines = linesOf(value);
+  const scalars = value.length <= longestPassword ? lines.map(asYamlScalar) : [];
+  for (const text of new Set([value, ...lines, ...scalars])) {
     if (text.length < shortestMasked) continue;
     const bytes = Buffer.from(text);
     const inUrl = encodeURIComponent(bytes.toString());
@@ -39,6 +41,14 @@ export function looseWordsOf(value: string): string[] {
 
 function linesOf(value: string): string[] {
   return value.split(/[\n\r\x85\u2028\u2029]/).map((line) => line.trim());
+}
+
+/** What is left of a line that YAML reads: it drops an anchor, a tag, a comment and the quotes. */
+function asYamlScalar(line: string): string {
+  return line
+    .replace(/^(?:[&!]\S*\s+)+/, "")
+    .replace(/\s+#.*/, "")
+    .replace(/^(["'])(.*)\1$/, "$2");
 }
 
 function asGoQuery(inUrl: string): string {

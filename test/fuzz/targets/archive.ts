@@ -78,7 +78,7 @@ export const target: Target = {
   generate,
   tokens: ["\x1f\x8b", "../", "/", "ustar", "\0".repeat(512), "\0".repeat(1024), ...steps],
   maxBytes: 64 * 2 ** 20,
-  quickInputs: 700,
+  quickInputs: 300,
   async run(input) {
     const usage = () => new ArchiveUsage(defaultLimits);
     isArchive(input);

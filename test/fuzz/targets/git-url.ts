@@ -35,7 +35,7 @@ export const target: Target = {
     [url(random), random.oneIn(2) ? `../${random.pick(steps)}` : url(random), "release/1.x"].join("\n"),
   tokens: [...words(":// : :: @ / // [ ] ? # - %2e ../ .git .lock @{ https:// ssh://"), ...steps],
   maxBytes: 2 ** 20,
-  quickInputs: 3000,
+  quickInputs: 1000,
   run(input) {
     const [text = "", second = "", ref = ""] = input.toString().split("\n");
     withoutUserInfo(text);

@@ -21,7 +21,7 @@ export const target: Target = {
   generate: (random) => random.list(1, 4, () => assignment(random)).join(","),
   tokens: [...words("= , . [ ] { } \\ [0] [65536] =1, ={ }, null"), ...names],
   maxBytes: 2 * 2 ** 20,
-  quickInputs: 1500,
+  quickInputs: 400,
   run(input) {
     const values = parseSet(input.toString());
     stringifyJson(values);

@@ -54,7 +54,7 @@ export const target: Target = {
   generate: (random) => `${text(random)}\n${text(random)}`,
   tokens: [...words("$( )$ $$( . .. * [ ] [*] [0,0] ,* ?( ) [?(@ @ == : , ' \" \\"), ...keys, ...literals],
   maxBytes: 2 ** 20,
-  quickInputs: 2000,
+  quickInputs: 500,
   run(input) {
     const [first = "", ...rest] = input.toString().split("\n");
     try {

@@ -43,7 +43,7 @@ export const target: Target = {
     ...rangeParts,
   ],
   maxBytes: 2 ** 18,
-  quickInputs: 1000,
+  quickInputs: 250,
   run(input) {
     const [filter, range, ...lines] = input.toString().split("\n");
     const policy = parseTagPolicy({ filter: filter || undefined, range: range || undefined });

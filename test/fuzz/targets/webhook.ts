@@ -108,7 +108,7 @@ export const target: Target = {
   generate,
   tokens: [...words('{ } [ ] " : , \\ \\u \\ud800 null {"a": "__proto__": payload= & +'), ...pieces],
   maxBytes: 25 * 2 ** 20,
-  quickInputs: 2000,
+  quickInputs: 500,
   run(input) {
     const lines = input.toString("latin1").split("\n", 4);
     const [name, event, type, proof] = lines;

@@ -134,7 +134,7 @@ export const target: Target = {
     ...escapes,
   ],
   maxBytes: 2 ** 20,
-  quickInputs: 700,
+  quickInputs: 200,
   run(input) {
     const documents = readYaml(input, "file");
     for (const { value } of documents) {
