@@ -36,6 +36,7 @@ const keyedLists = ["env", "imagePullSecrets", "secrets"];
 function comparable({ metadata: { labels = {}, annotations = {} }, status: _, ...content }) {
   return JSON.parse(JSON.stringify({ ...content, labels, annotations }), (key, value) => {
     if (allocated.test(key) || bookkeeping.test(key)) return undefined;
+    if (key === "rollingUpdate" && isDeepStrictEqual(value, { partition: 0 })) return undefined;
     if (customKeyedLists.includes(key) && value.length === 0) return undefined;
     if (keyedLists.includes(key))
       return value.filter((item) => item === value.findLast(({ name }) => name === item.name));
