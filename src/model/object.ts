@@ -54,7 +54,10 @@ export const KubeObject = z.object({
   images: z.array(ImageSite),
   /** For a CustomResourceDefinition, the kinds that it serves. */
   defines: z.array(ServedKind).optional(),
-  /** It comes from a chart, and so is used to the way in which Helm sends it. */
-  fromChart: z.boolean().optional(),
+  /**
+   * It is used to the way in which kubectl sends it. A chart's objects are used to Helm's way, and those that the
+   * first release of format 1 stored were sent much as Helm sends them.
+   */
+  likeKubectl: z.boolean().optional(),
 });
 export type KubeObject = z.infer<typeof KubeObject>;

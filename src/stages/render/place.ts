@@ -37,7 +37,7 @@ export function placeObjects(
         identity: { ...identity, namespace: namespaced ? identity.namespace || install.namespace : "" },
         origin: { install: install.name, ...origin },
         ...fields,
-        ...(install.isChart && { fromChart: true }),
+        ...(!install.isChart && { likeKubectl: true }),
       };
     }),
   );

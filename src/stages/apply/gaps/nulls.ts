@@ -11,12 +11,12 @@ const textMaps =
  * allows, since they may mean something, as in a chart's values.
  */
 export const nulls: Gap = {
-  tidy(body, { identity, fromChart }) {
+  tidy(body, { identity, likeKubectl }) {
     const isOwnSchema = isCustom(identity);
     for (const { map, key, parent } of nullsIn(body, "")) {
       if (isOwnSchema && !/^(?:metadata(?:\.|$)|$)/.test(parent)) continue;
       // kubectl too makes an empty text of an object's own annotation.
-      const isText = parent === "metadata.annotations" || (fromChart && isTextMap(map, parent));
+      const isText = parent === "metadata.annotations" || (!likeKubectl && isTextMap(map, parent));
       if (isText) map[key] = "";
       else delete map[key];
     }
