@@ -25,6 +25,8 @@ export const ChartRecord = z.looseObject({
   running: ChartRevision,
   /** After a rollback: the highest that it was ever given. */
   highest: ChartRevision.optional(),
+  /** What the last deploy that finished gave it. */
+  released: ChartRevision.optional(),
   /** The lane's Secret has values for it, from the release that it took over. */
   reusesValues: z.boolean().optional(),
 });

@@ -80,6 +80,8 @@ export const Fetched = z.object({
   installs: z.array(FetchedInstall),
   /** For an app with charts: the inventory's `firstDeploy`, which is this one if there is none. Absent offline. */
   firstDeploy: z.string().optional(),
+  /** For an app with charts: the inventory's last release is not the lane's applied deploy. */
+  isReleasedElsewhere: z.boolean().optional(),
   /** For the `deps` kind: the source files that the installs depend on. */
   dependencies: z.array(z.string()).optional(),
   secrets: Secrets,

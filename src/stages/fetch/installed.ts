@@ -27,6 +27,7 @@ export async function addInstalled(
   const cluster = await context.cluster();
   const inventory = await findInventory(context, fetched.namespace);
   fetched.firstDeploy = inventory?.firstDeploy ?? deploy.id;
+  if (inventory?.release && inventory.release.deploy !== deploy.applied) fetched.isReleasedElsewhere = true;
   const releases: HelmRelease[] = [];
   for (const { install, name } of charts) {
     const release = { name, namespace: install.namespace };

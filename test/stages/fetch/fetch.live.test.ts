@@ -196,7 +196,8 @@ test("--ref moves the app's own source only, and a pinned revision wins", async 
     { revision: newest },
   ]);
   expect(fetched.revision).toBe(old);
-  expect(fetched.seen.logs.join()).toContain(`${old.slice(0, 12)} (Open the shop)`);
+  expect(fetched.seen.logs.join()).toContain(old.slice(0, 12));
+  expect(fetched.subject).toBe("Open the shop");
   await expect(fetch(dir(repository.directory), { deploy })).rejects.toThrow(
     "--ref needs a git or OCI source",
   );

@@ -19,7 +19,10 @@ export function withBegunCharts(run: RunState, steps: readonly Step[], inventory
     // A release from before revisions were counted saw a 1.
     const revision = charts.get(install) ?? { number: 1 };
     // Without a digest of its inputs, only a write tells that a chart has changed.
-    const counted = revision.inputs || written.has(install) ? running(record, revision) : record;
+    const isUncounted =
+      isInstalled(inventory, install) && !input.releases?.some((one) => one.install === install);
+    const before = record ?? (isUncounted ? { running: { number: 1 }, released: { number: 1 } } : undefined);
+    const counted = revision.inputs || written.has(install) ? running(before, revision) : record;
     return reusesValues(run, install) ? { running: revision, ...counted, reusesValues: true } : counted;
   });
 }
@@ -27,7 +30,9 @@ export function withBegunCharts(run: RunState, steps: readonly Step[], inventory
 /** Reused values are given up only by a deploy that has succeeded without them. */
 export function withFinishedCharts(run: RunState, inventory: Inventory): Inventory {
   const isRendered = fetches(run.context.deploy.kind);
-  return changeCharts(inventory, [], (install, record) => {
+  const isWriter = inventory.writer?.deploy === run.context.deploy.id;
+  return changeCharts(inventory, [], (install, found) => {
+    const record = found && isWriter ? { ...found, released: found.running } : found;
     if (!record || !isRendered) return record;
     if (!isInstalled(inventory, install)) return undefined;
     return run.context.deploy.options.resetValues ? { ...record, reusesValues: undefined } : record;

@@ -8,7 +8,7 @@ import {
 import { chartRecord } from "../../../inventory/charts.ts";
 import type { Inventory } from "../../../inventory/format.ts";
 import type { HistoryAddress } from "../../../inventory/history-secrets.ts";
-import { isForbidden } from "../../../kube/errors.ts";
+import { ApiError, isForbidden } from "../../../kube/errors.ts";
 import type { ChartSecret } from "../../../model/chart.ts";
 import { fetches } from "../../../model/kinds.ts";
 import { chartKeyNote } from "../../find-inventory.ts";
@@ -28,9 +28,12 @@ export async function extendChartSecret(run: ApplyRun): Promise<void> {
       values: { ...values, ...wanted.values },
     }));
   } catch (error) {
-    if (!isForbidden(error) || Object.keys(wanted.values).length > 0) throw error;
+    if (!(error instanceof ApiError) || Object.keys(wanted.values).length > 0) throw error;
+    const lack = isForbidden(error)
+      ? `Without the right to get, create and patch Secrets in namespace ${address.namespace}`
+      : `Since the cluster refuses Towline's Secret (${error.message})`;
     context.warn(
-      `Without the right to get, create and patch Secrets in namespace ${address.namespace}, a machine without this Redis may miss a change that should raise .Release.Revision.`,
+      `${lack}, a machine without this Redis may miss a change that should raise .Release.Revision.`,
     );
   }
 }

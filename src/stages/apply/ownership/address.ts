@@ -1,4 +1,4 @@
-import { listInventories } from "../../../inventory/inventory.ts";
+import { listInventories, searchInventories } from "../../../inventory/inventory.ts";
 import { ownerName, ownerOf } from "../../../inventory/signature.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import type { JsonMap } from "../../../model/json.ts";
@@ -24,6 +24,19 @@ export async function warnOfNamesakes({ address, context }: ApplyRun): Promise<v
   context.warn(
     `An app named ${address.app} is in namespace ${others.join(", ")} too, and stays there. If this one is to replace it, deploy with --move.`,
   );
+}
+
+/** For an app of which nothing is left here: where another install, or a Redis that is lost, has moved it. */
+export async function describeMoveAway({
+  address,
+  cluster,
+  inventory,
+  owner,
+  signal,
+}: ApplyRun): Promise<string | undefined> {
+  const namesakes = inventory.current ? [] : await searchInventories(cluster, address, signal);
+  const heir = namesakes.find((other) => other.inventory.formerOwners.includes(owner));
+  return heir && `A later deploy has moved ${address.app} to namespace ${heir.namespace}`;
 }
 
 /** Whether the app has just been given a target: it renders objects that it had here without one. */

@@ -8,7 +8,7 @@ import { checkNoValuesAreLost } from "../charts/records.ts";
 import type { Plan } from "../checkpoint.ts";
 import { checkNamespacesAreConfined } from "../history/confinement.ts";
 import { isSecret } from "../object-kinds.ts";
-import { isConfigured, warnOfNamesakes, wasUnnamed } from "../ownership/address.ts";
+import { describeMoveAway, isConfigured, warnOfNamesakes, wasUnnamed } from "../ownership/address.ts";
 import { ownershipConflict } from "../ownership/claims.ts";
 import { describeTakeover } from "../ownership/helm-releases.ts";
 import { hookedDigest, isInstalled } from "../ownership/listing.ts";
@@ -153,6 +153,7 @@ async function checkIsDrift(run: ApplyRun, changes: readonly Examined[]): Promis
   const rewritten = changes.find(({ key, isRewritten }) => isRewritten || (stored && !stored.objects[key]));
   const why =
     (await run.context.lane.whyNotDrift()) ??
+    (await describeMoveAway(run)) ??
     (rewritten &&
       stored?.writer?.finished !== false &&
       `A later deploy has changed ${describeIdentity(run.object(rewritten.key).identity)}`);

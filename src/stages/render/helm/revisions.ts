@@ -67,22 +67,25 @@ export class Revisions {
     if (!inputs) return settleOn(installed || recorded ? next : 1);
     if (recorded && !releasedAs) {
       // What was rolled back renders as it did, or neither a poll nor the gate `rejected` would know it again.
-      const same = [recorded.running, recorded.highest].find((revision) => revision?.inputs === inputs);
+      // So does the last release after a failure, which then has its generated passwords back.
+      const known = [recorded.running, recorded.released, recorded.highest];
+      const same = known.find((revision) => revision?.inputs === inputs);
       if (same) return settleOn(same.number);
-      const hasLostKey = recorded.running.inputs && keyIdOf(recorded.running.inputs) !== keyIdOf(inputs);
-      if (!hasLostKey) return settleOn(next);
+      const { inputs: before } = recorded.released ?? recorded.running;
+      if (before && keyIdOf(before) === keyIdOf(inputs)) return settleOn(next);
     }
 
-    const render = await renderAt(current);
-    if (await this.#isRunning(install, render.value)) return settleOn(current, render);
+    const last = releasedAs?.number ?? recorded?.released?.number ?? current;
+    const render = await renderAt(last);
+    if (await this.#isRunning(install, render.value)) return settleOn(last, render);
     this.own.discardLast();
     return settleOn(next);
   }
 
   /** For when no digest tells whether the chart or its values have changed. */
   async #isRunning(install: FetchedInstall, objects: readonly UnplacedObject[]): Promise<boolean> {
-    const digests =
-      install.releasedAs?.digests ?? (await this.own.applied(install.name))?.map(({ digest }) => digest);
+    const applied = this.fetched.isReleasedElsewhere ? undefined : await this.own.applied(install.name);
+    const digests = install.releasedAs?.digests ?? applied?.map(({ digest }) => digest);
     if (!digests)
       return !(await changesJobs(install, objects, this.fetched.namespace, this.services, this.context));
     const [before, now] = [new Set(digests), new Set(objects.map(({ digest }) => digest))];

@@ -124,6 +124,21 @@ describe("a replica that has missed the last deploys", () => {
     expect(await liveValue(app.name)).toBe("new");
   });
 
+  it("does not put the app back into a namespace that it has left", async () => {
+    const app = await testApp();
+    await app.ship([settings("a")]);
+    const [failOver, correction] = [
+      await replicaOf(app.pipeline),
+      await app.request({}, { kind: "correct" }),
+    ];
+    app.keys.namespace = `${app.name}-new`;
+    await app.ship();
+    expect((await (await failOver()).run(correction)).error.message).toContain(
+      `to namespace ${app.name}-new`,
+    );
+    expect(await kubectl(["get", "configmap/settings", "-n", app.name, "--ignore-not-found"])).toBe("");
+  });
+
   it("neither resumes an older deploy nor replays one that was queued", async () => {
     const app = await testApp(patient);
     await app.ship([web("web:1"), settings("needed", "legacy")]);

@@ -87,6 +87,15 @@ test("the inventory's digest says nothing of the values without the lane's Secre
   expect(new Set(digests).size).toBe(2);
 });
 
+test("undoing a change that failed brings back the last release's number", async () => {
+  const app = await chartApp();
+  await app.ship(files);
+  app.options.values = { tag: "crash-1" };
+  expect((await app.deploy()).state).toBe("failed");
+  app.options.values = {};
+  expect(changes(await app.ship())).toEqual(["migrate-2 pruned"]);
+});
+
 test("a failed deploy uses up its number, and what was rolled back renders as it did", async () => {
   const app = await chartApp();
   await app.ship(files);
