@@ -12,10 +12,20 @@ export const Writer = z.looseObject({
   revision: z.string().optional(),
   /** A digest of its objects, without Secrets. */
   content: z.string().optional(),
+  /** The hooks that have succeeded, and that it has deleted for that. Nothing else in the cluster shows that they ran. */
+  discardedHooks: z.array(z.string()).optional(),
   /** It has done all its work. One that failed or was cancelled never has. */
   finished: z.boolean(),
 });
 export type Writer = z.infer<typeof Writer>;
+
+/**
+ * What a deploy notes of the writer, or empty for none. The id is not enough: a replica that fell behind may run a
+ * deploy again, at a newer revision.
+ */
+export function writerMark(writer: Writer | undefined): string {
+  return writer ? `${writer.deploy} ${writer.number}` : "";
+}
 
 /** What an inventory says of its lane. It outranks what Redis says. */
 export interface LaneFacts {

@@ -40,7 +40,7 @@ export interface DeployTerms {
   requestedAt: number;
   /** How an inventory is to name it. */
   asWriter: Pick<Writer, "deploy" | "lineage" | "requestedAt" | "revision">;
-  /** The inventory's writer as the deploy noted it, or empty if there was none. */
+  /** The `writerMark` that the deploy noted. */
   notedWriter: string | undefined;
   /** Revisions by install name that replace the refs: for a promotion, or to rebuild a lost blob. */
   revisions: Record<string, string>;
@@ -63,7 +63,7 @@ export interface LaneMemory {
   /** The lane's last `suspend` or `resume`, as of now. */
   suspension(): Promise<Suspension | undefined>;
   /** Stored with the deploy. If the lane does not know this writer, `requestedAt` becomes now: no earlier lookup will do. */
-  noteWriter(deploy: string | undefined): void;
+  noteWriter(writer: Writer | undefined): void;
   /**
    * Takes over what the inventory knows and Redis does not, and asks the gates again. Throws if one stops the
    * deploy. One that `hasWritten` is stopped only by another install's writer.
@@ -123,7 +123,7 @@ export interface StageContext {
    * deploys are superseded, and no gate stops this one again. Gives whether one of those had begun to write.
    * `found` is the inventory's writer, which the deploy replaces if it `takes` the inventory.
    */
-  beginWriting(inventory: { found: string | undefined; takes: boolean }): Promise<boolean>;
+  beginWriting(inventory: { found: Writer | undefined; takes: boolean }): Promise<boolean>;
   /** Stores a checkpoint now, for a run that follows a crash or a transient error. Checks the claim too. */
   save(checkpoint: unknown): Promise<void>;
   /**

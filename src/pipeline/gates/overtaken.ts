@@ -1,5 +1,6 @@
 import { sourceFacts } from "../../model/spec/source.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
+import { writerMark } from "../../model/writer.ts";
 import { kindOf } from "../lanes/record.ts";
 import type { Gate, Question } from "./gate.ts";
 
@@ -8,17 +9,22 @@ export const overtaken: Gate = {
   moments: ["inventory"],
   ask({ deploy, lane, app, inventory }) {
     const writer = inventory?.writer;
-    if (!app || !writer || writer.deploy === deploy.id || writer.deploy !== lane.outranked?.deploy)
-      return undefined;
+    if (!app || !writer) return undefined;
+    // A primary may have taken this very deploy to another revision than the replica that has replaced it knows of.
+    const isUnknown =
+      writer.deploy === deploy.id
+        ? writer.revision !== deploy.revision
+        : writer.deploy === lane.outranked?.deploy;
+    if (!isUnknown) return undefined;
     const isSource = kindOf(deploy).purpose === "source";
     const mayLookAgain = isSource && !inventory.hasWritten && followsRef(deploy, app.spec);
     const reason = `Deploy ${writer.deploy}, of another install or a Redis that was lost, has written to ${lane.name} meanwhile.`;
 
     // A retry has noted nothing if the deploy that it repeats had not. Nor has one that an older worker fetched.
     const { notedWriter = isSource && deploy.resolvedAt === undefined ? "" : undefined } = deploy;
-    const cameBetween = notedWriter === undefined ? inventory.hasWritten : notedWriter !== writer.deploy;
+    const cameBetween = notedWriter === undefined ? inventory.hasWritten : notedWriter !== writerMark(writer);
     if (mayLookAgain)
-      return cameBetween ? { answer: "refetch", reason, notedWriter: writer.deploy } : undefined;
+      return cameBetween ? { answer: "refetch", reason, notedWriter: writerMark(writer) } : undefined;
     // A replica that fell behind still has requests that its primary had finished with.
     const isReplayed =
       !!lane.lineage && writer.lineage === lane.lineage && writer.requestedAt > deploy.createdAt;

@@ -90,7 +90,7 @@ export const DeployHead = z.object({
   spec: BlobId,
   revision: z.string().optional(),
   resolvedAt: time.optional(),
-  /** The inventory's writer before the ref was resolved, or as the deploy was admitted. Empty if there was none. */
+  /** The inventory's `writerMark` before the ref was resolved, or as the deploy was admitted. */
   notedWriter: z.string().optional(),
   inputs: json(Inputs).optional(),
   /** A digest of the final objects. */

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { AppSpec } from "../../model/spec/spec.ts";
-import type { LaneFacts } from "../../model/writer.ts";
+import { type LaneFacts, type Writer, writerMark } from "../../model/writer.ts";
 import { type App, type GateAnswer, type Moment, type Question, StoppedAtGate } from "../gates/gate.ts";
 import { askGates } from "../gates/gates.ts";
 import { describeOutranking } from "../gates/outranked.ts";
@@ -54,7 +54,7 @@ export class Gatekeeper {
   }
 
   /** Gives whether the deploy has superseded one that had begun to write. */
-  async beginWriting({ found, takes }: { found: string | undefined; takes: boolean }): Promise<boolean> {
+  async beginWriting({ found, takes }: { found: Writer | undefined; takes: boolean }): Promise<boolean> {
     const { claim } = this;
     const { record } = claim;
     if (record.admittedAt !== undefined) return false;
@@ -62,13 +62,13 @@ export class Gatekeeper {
       claim,
       (change) => {
         stopAt(this.#ask("write", change.lane));
-        change.update(record.id, { notedWriter: found ?? "" });
-        change.updateLane({ writer: takes ? record.id : (found ?? change.lane.writer) });
+        change.update(record.id, { notedWriter: writerMark(found) });
+        change.updateLane({ writer: takes ? record.id : (found?.deploy ?? change.lane.writer) });
         return admit(change, record.id);
       },
       { withHistory: isCorrection(record) },
     );
-    Object.assign(record, { admittedAt: claim.lane.now, notedWriter: found ?? "" });
+    Object.assign(record, { admittedAt: claim.lane.now, notedWriter: writerMark(found) });
     return takesOver;
   }
 

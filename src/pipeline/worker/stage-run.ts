@@ -14,6 +14,7 @@ import { kinds } from "../../model/kinds.ts";
 import type { BlobId } from "../../model/object.ts";
 import { SecretMask } from "../../model/secret-mask.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
+import { writerMark } from "../../model/writer.ts";
 import { Resolved } from "../../stages/outputs.ts";
 import type { DeployTerms, LaneMemory, Progress, StageContext } from "../../stages/stage.ts";
 import type { Lease } from "../../store/leases.ts";
@@ -237,8 +238,11 @@ export class StageRun {
       read: (name, schema) => this.#readNote(name, schema),
       write: (name, value, keeps = []) => lanes.writeNote(this.claim, name, value, keeps),
       suspension: async () => (await records.lane(lane)).suspension,
-      noteWriter: (notedWriter = "") => {
-        const isKnown = notedWriter === "" || notedWriter === this.claim.lane.writer;
+      noteWriter: (writer) => {
+        const [notedWriter, { lane }] = [writerMark(writer), this.claim];
+        // Another Redis's deploy may have written again since the lane learnt of it.
+        const isKnown =
+          !writer || (writer.deploy === lane.writer && writer.deploy !== lane.outranked?.deploy);
         if (!isKnown) deploy.requestedAt = this.now();
         this.#noted = isKnown ? { notedWriter } : { notedWriter, requestedAt: deploy.requestedAt };
       },

@@ -116,7 +116,7 @@ async function noteWriter(context: StageContext, namespace: string): Promise<voi
   const { spec, deploy, signal } = context;
   if (!deploy.kind.writes || deploy.notedWriter !== undefined) return;
   const inventory = await readInventory(await context.cluster(), inventoryLane(spec), namespace, signal);
-  context.lane.noteWriter(inventory?.writer?.deploy);
+  context.lane.noteWriter(inventory?.writer);
 }
 
 function tellOfUnrendered(installs: readonly PackedInstall[], { deploy, warn }: StageContext): void {

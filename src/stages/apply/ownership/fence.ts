@@ -11,7 +11,7 @@ import type { Step } from "../plan/plan.ts";
 import type { RunState } from "../run-state.ts";
 import type { LaneInventory } from "./lane-inventory.ts";
 import { withStrays } from "./listing.ts";
-import { taken } from "./writer.ts";
+import { isWriter, taken } from "./writer.ts";
 
 /** The first release of format 1 keeps its pending writes in this note in Redis, and not in the inventory. */
 const oldNote = "apply-intent";
@@ -41,6 +41,8 @@ export async function readOldIntent(lane: LaneMemory): Promise<Pending | undefin
 export class Fence {
   /** What earlier runs, of any deploy, may still have under way. */
   #inherited: Pending = {};
+  /** This deploy, unless an earlier run of it had other content. */
+  #harmless: string | undefined;
   #announced: Set<string> | undefined;
   /** How many objects the run had read when it last knew that the inventory was its own. */
   #confirmedAt = -1;
@@ -55,6 +57,8 @@ export class Fence {
   inherit(): void {
     const { current, stored } = this.inventory;
     this.#inherited = { ...(current ?? stored)?.pending, ...this.oldIntent };
+    const { id } = this.run.context.deploy;
+    this.#harmless = stored?.writer?.deploy !== id || isWriter(this.run, stored.writer) ? id : undefined;
   }
 
   get hasInherited(): boolean {
@@ -66,11 +70,10 @@ export class Fence {
     return Object.values(this.#inherited).flatMap(({ creates }) => creates);
   }
 
-  /** What other deploys may yet change. An earlier run of this very deploy is no danger, as it writes the same. */
+  /** What earlier runs may yet change, except those that write the same as this one. */
   get threats(): string[] {
-    const { id } = this.run.context.deploy;
     const keys = Object.entries(this.#inherited).flatMap(([deploy, { touches }]) =>
-      deploy === id ? [] : touches,
+      deploy === this.#harmless ? [] : touches,
     );
     const listed = keys.includes(everyObject) ? Object.keys(this.inventory.current?.objects ?? {}) : [];
     return [...new Set([...keys, ...listed])].filter((key) => key !== everyObject);

@@ -1,6 +1,6 @@
 import { emptyInventory, type Inventory, recordsDeletion } from "../../../inventory/format.ts";
 import { releases } from "../../../model/kinds.ts";
-import type { LaneFacts } from "../../../model/writer.ts";
+import type { LaneFacts, Writer } from "../../../model/writer.ts";
 import type { RunState } from "../run-state.ts";
 
 // How a deploy names itself in the inventory, and what it reads there of others.
@@ -23,11 +23,17 @@ export function takesInventory({ context }: RunState): boolean {
   return context.deploy.kind.purpose !== "drift";
 }
 
+/** The id is not enough: a replica that fell behind may run a deploy again, with newer content. */
+export function isWriter({ context, publicContent }: RunState, writer: Writer | undefined): boolean {
+  const { deploy, revision } = context.deploy.asWriter;
+  return writer?.deploy === deploy && writer.revision === revision && writer.content === publicContent;
+}
+
 /** The inventory with this deploy as its writer. Whoever was that before stops at its next look. */
 export function taken(run: RunState, inventory: Inventory): Inventory {
-  const { id, asWriter, trigger } = run.context.deploy;
+  const { asWriter, trigger } = run.context.deploy;
   const { writer } = inventory;
-  if (!takesInventory(run) || writer?.deploy === id) return inventory;
+  if (!takesInventory(run) || isWriter(run, writer)) return inventory;
   const undoes = trigger.kind === "failure" && writer?.deploy === trigger.by && writer.content;
   return {
     ...inventory,

@@ -30,7 +30,7 @@ export async function begin(run: ApplyRun, makePlan: () => Promise<Plan>): Promi
 
   // Only now, so that a deploy whose plan is refused has superseded no other.
   const takesOver = await context.beginWriting({
-    found: writer?.deploy,
+    found: writer,
     takes: hasWork && takesInventory(run),
   });
   inheritClocks(run, takesOver);

@@ -9,6 +9,7 @@ import type { Unfinished } from "../checkpoint.ts";
 import type { Draft } from "../gaps/draft.ts";
 import { isAwaitedAsHelmHook, isCustom, isJob, isShared, runsToAnEnd } from "../object-kinds.ts";
 import { ownershipConflict } from "../ownership/claims.ts";
+import { isWriter } from "../ownership/writer.ts";
 import { hookId, outlastsPhase } from "../plan/due-hooks.ts";
 import { isWebhookDown, passingObstacle } from "../plan/obstacles.ts";
 import { type HookRun, keyOf, type Step } from "../plan/plan.ts";
@@ -37,6 +38,12 @@ export async function runHook(run: ApplyRun, hook: HookRun): Promise<Unfinished 
     giveUp: (after) => hookFailure(run, hook, `has not finished after ${after}: ${why}`),
   });
 
+  // The checkpoint is older than the inventory after a failover to a replica that fell behind.
+  const writer = run.inventory.stored?.writer;
+  if (isWriter(run, writer) && writer?.discardedHooks?.includes(hookId(hook))) {
+    run.outcomes.setHookState(object, hook.event, "succeeded");
+    return undefined;
+  }
   if (run.outcomes.hookState(object, hook.event) !== "running") {
     try {
       await run.reread(object);
@@ -164,6 +171,7 @@ export async function discardHooks(run: ApplyRun, hooks: readonly HookRun[]): Pr
   const objects = deletable.map((hook) => hookObject(run, hook));
   await Promise.all(objects.map((object) => run.reread(object)));
   await run.beforeWriting(objects);
+  await noteDiscarded(run, deletable);
   const deletions = deletable.map((hook) => {
     const object = hookObject(run, hook);
     return run.against(object, async (live) => {
@@ -172,4 +180,15 @@ export async function discardHooks(run: ApplyRun, hooks: readonly HookRun[]): Pr
     });
   });
   await allAnswered(deletions);
+}
+
+async function noteDiscarded(run: ApplyRun, hooks: readonly HookRun[]): Promise<void> {
+  const succeeded = hooks
+    .filter((hook) => run.outcomes.hookState(hookObject(run, hook), hook.event) === "succeeded")
+    .map(hookId);
+  if (succeeded.length === 0 || !isWriter(run, run.inventory.stored?.writer)) return;
+  await run.inventory.update(({ writer, ...inventory }) => {
+    const discardedHooks = [...new Set([...(writer?.discardedHooks ?? []), ...succeeded])];
+    return { ...inventory, writer: writer && { ...writer, discardedHooks } };
+  });
 }

@@ -1,9 +1,10 @@
 import { describe, expect, it } from "vitest";
+import { StageName } from "../../../../src/model/kinds.ts";
 import { isWaiting, letRollOut, pausedWeb } from "../../../pipeline/gates/rig.ts";
 import { liveImage, liveValue, settings, web } from "../../../pipeline/objects.ts";
 import { gitRepository, kubectl, testRedis, uniqueName } from "../../../support/index.ts";
 import { testPipeline } from "../../../support/pipeline.ts";
-import { annotated, inWave, job, patient, testApp } from "../objects.ts";
+import { annotated, hooks, inWave, job, patient, pod, testApp } from "../objects.ts";
 
 const file = (...objects) => ({ "all.yaml": objects.map((one) => JSON.stringify(one)).join("\n---\n") });
 const editByHand = (app) =>
@@ -155,6 +156,66 @@ describe("a replica that has missed the last deploys", () => {
       expect(await replica.until(id)).toMatchObject({ state: "superseded", supersededBy: newest.id });
     }
     expect([await liveImage(app.name), await liveValue(app.name, "legacy")]).toEqual(["web:4", "needed"]);
+  });
+
+  it("neither fails nor repeats a hook that has succeeded and is deleted", async () => {
+    const app = await testApp(patient);
+    const check = annotated(job("check", "1", { suspend: true }), {
+      "helm.sh/hook": "pre-install",
+      "helm.sh/hook-delete-policy": "hook-succeeded",
+    });
+    const later = annotated(pod("later"), check.metadata.annotations);
+    const { id } = await app.submit([check, later, settings("a")]);
+    await app.pipeline.until(id, isWaiting);
+    const failOver = await replicaOf(app.pipeline);
+    await app.kubectl(["patch", "job/check", "-p", '{"spec": {"suspend": false}}']);
+    await app.pipeline.until(id);
+
+    const log = await app.audit();
+    const again = await (await failOver()).until(id);
+    expect(again.state).toBe("succeeded");
+    expect(hooks(again)).toEqual(["pre-install check succeeded", "pre-install later succeeded"]);
+    expect((await log.writes()).filter(({ name }) => ["check", "later"].includes(name))).toEqual([]);
+  });
+
+  it("runs a deploy again at a newer commit as a new writer, which another install notices", async () => {
+    const repository = await gitRepository(file(settings("v1")));
+    const app = await testApp({ source: { git: repository.url } });
+    const primary = await testPipeline({ stages: [] });
+    const { id } = await primary.submit(await app.request());
+    const failOver = await replicaOf(primary);
+    for (const stage of StageName.options) await primary.pipeline.startPool(stage);
+    await primary.until(id);
+
+    await repository.commit(file(settings("v2")));
+    const other = await testPipeline({ stages: ["fetch", "render", "resolve"] });
+    const slow = await other.submit(await app.request());
+    await other.until(slow.id, ({ stage }) => stage === "apply");
+    await repository.commit(file(settings("v3")));
+    const { revision } = await (await failOver()).until(id);
+    expect(await app.inventory()).toMatchObject({ writer: { number: 2, revision }, release: { revision } });
+
+    await other.pipeline.startPool("apply");
+    expect([(await other.until(slow.id)).state, await liveValue(app.name)]).toEqual(["succeeded", "v3"]);
+  });
+
+  it("does not write a deploy's older commit over the one that it went on to", async () => {
+    const repository = await gitRepository(file(settings("v1")));
+    const app = await testApp({ source: { git: repository.url } });
+    const primary = await testPipeline({ stages: ["fetch", "render", "resolve"] });
+    const { id } = await primary.submit(await app.request());
+    await primary.until(id, ({ stage }) => stage === "apply");
+    const failOver = await replicaOf(primary);
+    await repository.commit(file(settings("v2")));
+    await app.ship();
+    await repository.commit(file(settings("v3")));
+    await primary.pipeline.startPool("apply");
+    await primary.until(id);
+
+    expect([(await (await failOver()).until(id)).state, await liveValue(app.name)]).toEqual([
+      "succeeded",
+      "v3",
+    ]);
   });
 });
 
