@@ -150,7 +150,7 @@ export async function startSentinelGroup(setup: SentinelSetup): Promise<Sentinel
   return group;
 }
 
-async function startNode(
+export async function startNode(
   setup: SentinelSetup,
   kind: "server" | "sentinel",
   lines: string[],

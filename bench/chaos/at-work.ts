@@ -12,13 +12,13 @@ export interface Caught {
 
 /** Freezes a worker in the middle of a stage, for as long as `strike` takes. An idle one would prove nothing. */
 export async function catchAtWork(
-  { remarks, redis }: Site,
+  { remarks, redis, workers }: Site,
   stage: StageName,
   strike: (caught: Caught) => Promise<void>,
 ): Promise<void> {
   for (let struck = false; !struck; ) {
     await remarks.next(
-      ({ msg }) => msg === `Running ${stage}.`,
+      ({ msg, member }) => msg === `Running ${stage}.` && workers.includes(member),
       ({ member: worker, deploy }) =>
         worker.frozen(async () => {
           const claim = await redis.claimOn(deploy, stage);

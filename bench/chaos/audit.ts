@@ -1,7 +1,10 @@
 import { createReadStream } from "node:fs";
-import { text } from "node:stream/consumers";
+import { readdir } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { createInterface } from "node:readline";
 import { z } from "zod";
 import { generationLabel, hookName } from "./content.ts";
+import type { Lane } from "./lane.ts";
 
 const Event = z.object({
   verb: z.string(),
@@ -21,13 +24,21 @@ export interface Write {
   generation: number | undefined;
 }
 
-/** Towline's writes, in the order of their arrival. They are logged as they end, which may be another. */
-export async function readWrites(auditLog: string, start: number): Promise<Write[]> {
-  const lines = (await text(createReadStream(auditLog, { start }))).split("\n").slice(0, -1);
+/** Towline's writes in the namespaces that begin with `prefix`, in the order of their arrival and not of their end. */
+export async function readWrites(auditLog: string, prefix: string): Promise<Write[]> {
+  const isWrite = new RegExp(
+    `^{"kind".*"verb":"(patch|delete)".*"userAgent":"towline.*"namespace":"${prefix}.*}$`,
+  );
+  // The API server moves a full log aside, under a name with the time in it.
+  const names = (await readdir(dirname(auditLog))).filter((name) =>
+    name.startsWith(basename(auditLog, ".log")),
+  );
+  const lines: string[] = [];
+  for (const name of names.filter((name) => name.endsWith(".log"))) {
+    for await (const line of createInterface(createReadStream(join(dirname(auditLog), name))))
+      if (line.includes(prefix) && isWrite.test(line)) lines.push(line);
+  }
   return lines
-    .filter(
-      (line) => line.startsWith('{"kind"') && /"verb":"(patch|delete)".*"userAgent":"towline/.test(line),
-    )
     .flatMap((line) => Event.safeParse(JSON.parse(line)).data ?? [])
     .filter(({ responseStatus, requestURI }) => responseStatus.code < 300 && !requestURI.includes("dryRun"))
     .sort((a, b) => (a.requestReceivedTimestamp < b.requestReceivedTimestamp ? -1 : 1))
@@ -39,13 +50,6 @@ export async function readWrites(auditLog: string, start: number): Promise<Write
     }));
 }
 
-export interface Course {
-  /** The names of a generation's objects. */
-  has(generation: number, name: string): boolean;
-  /** The newest generation that a deploy had finished applying by then. */
-  appliedAt(time: number): number;
-}
-
 export interface Irregularities {
   /** Older content in place of newer. */
   overwrites: Write[];
@@ -53,25 +57,31 @@ export interface Irregularities {
   wrongPrunes: Write[];
   /** Objects that an old deploy created where a newer one had finished without them. */
   lateCreates: Write[];
+  /** Writes, to a suspended lane, of what was committed after the suspension began. */
+  whileSuspended: Write[];
 }
 
-/** Judges one lane's writes. */
-export function findIrregularities(writes: readonly Write[], course: Course): Irregularities {
-  const found: Irregularities = { overwrites: [], wrongPrunes: [], lateCreates: [] };
+export function findIrregularities(writes: readonly Write[], lane: Lane): Irregularities {
+  const found: Irregularities = { overwrites: [], wrongPrunes: [], lateCreates: [], whileSuspended: [] };
   const standing = new Map<string, number>();
   let newest = 0;
-  for (const write of writes) {
+  for (const write of writes.filter(({ namespace }) => namespace === lane.name)) {
     const { effect, name, generation, at } = write;
     if (effect === "delete") {
-      if (name !== hookName && course.has(newest, name)) found.wrongPrunes.push(write);
+      if (lane.needs(name, newest, at)) found.wrongPrunes.push(write);
       standing.delete(name);
     }
     if (generation === undefined) continue;
-    if (generation < Math.max(standing.get(name) ?? 0, course.appliedAt(at)))
+    if (
+      lane.suspensions.some((suspension) => generation > suspension.generation && at < suspension.resumedAt)
+    )
+      found.whileSuspended.push(write);
+    const rank = lane.rankOf(generation, at);
+    if (rank < Math.max(standing.get(name) ?? 0, lane.appliedAt(at)))
       (effect === "create" ? found.lateCreates : found.overwrites).push(write);
-    standing.set(name, generation);
+    standing.set(name, rank);
     // A hook runs while the generation before it may still be whole.
-    if (name !== hookName) newest = Math.max(newest, generation);
+    if (name !== hookName) newest = Math.max(newest, rank);
   }
   return found;
 }

@@ -1,49 +1,49 @@
-import { readdir, readFile } from "node:fs/promises";
-import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { decodeInventory, inventoryLabel, parseIdentityKey } from "../../src/inventory/format.ts";
 import type { Cluster } from "../../src/kube/cluster.ts";
+import type { Deploy } from "../../src/model/deploy.ts";
 import { type JsonMap, stringAt } from "../../src/model/json.ts";
-import { findIrregularities, type Irregularities, type Write } from "./audit.ts";
-import { generationLabel, passwordAt } from "./content.ts";
-import type { Lane } from "./lane.ts";
+import type { Write } from "./audit.ts";
+import { generationLabel } from "./content.ts";
+import type { Holdings, Lane } from "./lane.ts";
 import type { Site } from "./site.ts";
-import type { Traffic } from "./traffic.ts";
+import type { Receipt, Traffic } from "./traffic.ts";
 
 // Each check gives a line for every breach that it finds.
 
-export function unfinishedRequests({ unfinished, lost }: Traffic): string[] {
-  return [...[...unfinished].map((id) => `${id} has not ended`), ...lost.map((id) => `${id} was lost`)];
+export function unfinishedRequests({ unfinished }: Traffic): string[] {
+  return [...unfinished.keys()].map((id) => `${id} has not ended`);
 }
 
-/** All faults pass, and the source is always valid. */
-export function failedDeploys({ finished }: Traffic): string[] {
-  return [...finished.values()]
-    .filter(({ deploy }) => deploy.state !== "succeeded" && deploy.state !== "superseded")
-    .map(({ deploy }) => `${deploy.id} of ${deploy.app} is ${deploy.state}: ${deploy.error?.message}`);
+/** A request may be lost only if Redis was flushed after it, or it came while the replica was cut off. */
+export function lostRequests({ first, redis }: Site, { lost }: Traffic): string[] {
+  const wentWithRedis = ({ install, sentAt, acceptedAt }: Receipt): boolean =>
+    install === first && redis.losses.some(({ since, until }) => acceptedAt >= since && sentAt <= until);
+  return lost.filter((receipt) => !wentWithRedis(receipt)).map(({ id }) => `${id} was lost`);
 }
 
-export function irregularitiesOf(lane: Lane, writes: readonly Write[], traffic: Traffic): Irregularities {
-  return findIrregularities(
-    writes.filter(({ namespace }) => namespace === lane.name),
-    {
-      has: (generation, name) => name.startsWith("towline.") || lane.objects(generation).has(name),
-      appliedAt: (time) => traffic.applied(lane, time),
-    },
-  );
+/** All faults pass and the source is always valid, so only a suspension may turn a deploy away. */
+export function failedDeploys({ lanes }: Site, { finished }: Traffic): string[] {
+  const metSuspension = ({ app, kind, refused, createdAt, finishedAt = "" }: Deploy): boolean =>
+    kind === "deploy" &&
+    refused?.gate === "suspension" &&
+    lanes
+      .flatMap(({ name, suspensions }) => (name === app ? suspensions : []))
+      .some(
+        ({ requestedAt, refusesUntil }) =>
+          Date.parse(finishedAt) >= requestedAt && Date.parse(createdAt) <= refusesUntil,
+      );
+  return finished
+    .map(({ deploy }) => deploy)
+    .filter(
+      (deploy) => deploy.state !== "succeeded" && deploy.state !== "superseded" && !metSuspension(deploy),
+    )
+    .map(({ id, app, state, error }) => `${id} of ${app} is ${state}: ${error?.message}`);
 }
 
 export function describeWrite({ at, effect, namespace, name, generation }: Write): string {
   const content = generation === undefined ? "" : ` as of generation ${generation}`;
   return `${effect} of ${namespace}/${name}${content}, at ${new Date(at).toISOString()}`;
-}
-
-/** What Towline has in a lane's namespace. */
-export interface Holdings {
-  lane: Lane;
-  /** By name. */
-  objects: Map<string, JsonMap>;
-  listed: string[];
 }
 
 export async function readHoldings(cluster: Cluster, lane: Lane): Promise<Holdings> {
@@ -65,20 +65,24 @@ export async function readHoldings(cluster: Cluster, lane: Lane): Promise<Holdin
   return { lane, objects: new Map(ours.map((object) => [metadata(object, "name"), object])), listed };
 }
 
-export function staleObjects({ lane, objects }: Holdings): string[] {
+export function staleObjects({ lane, objects }: Holdings, generation = lane.generation): string[] {
   const essence = (object: JsonMap | undefined): string =>
     stringAt(object, ["metadata", "labels", generationLabel]) ??
     stringAt(object, ["data", "value"]) ??
     "nothing";
-  return [...lane.objects()]
+  return [...lane.objects(generation)]
     .map(([name, wanted]) => ({ name, wanted: essence(wanted), found: essence(objects.get(name)) }))
     .filter(({ wanted, found }) => wanted !== found)
     .map(({ name, wanted, found }) => `${lane.name}/${name} holds ${found} in place of ${wanted}`);
 }
 
 /** `excused` are late creates, which the lane's next deploy is to remove. */
-export function orphans({ lane, objects, listed }: Holdings, excused: readonly Write[] = []): string[] {
-  const wanted = [...lane.objects().keys()];
+export function orphans(
+  { lane, objects, listed }: Holdings,
+  excused: readonly Write[],
+  generation = lane.generation,
+): string[] {
+  const wanted = [...lane.objects(generation).keys()];
   const isExcused = (name: string): boolean =>
     excused.some((write) => write.namespace === lane.name && write.name === name);
   const left = [...objects.keys()].filter((name) => !wanted.includes(name) && !isExcused(name));
@@ -90,25 +94,13 @@ export function orphans({ lane, objects, listed }: Holdings, excused: readonly W
   ];
 }
 
-/** Searches what each process wrote, what the server said, and Redis's append-only file. */
-export async function leaks(site: Site, traffic: Traffic): Promise<string[]> {
-  const passwords = site.lanes.flatMap(({ shape, generation }) =>
-    Array.from({ length: generation }, (_, n) => passwordAt(shape, n + 1)),
+export function undoneRollbacks({ suspensions }: Lane, lateCreates: readonly Write[]): string[] {
+  return suspensions.flatMap(({ rollback }) =>
+    rollback?.found
+      ? [
+          ...staleObjects(rollback.found, rollback.restores),
+          ...orphans(rollback.found, lateCreates, rollback.restores),
+        ]
+      : [],
   );
-  const logins = [site.secrets.git, site.secrets.registry].map((password) => `bot:${password}`);
-  const spellings = [...Object.values(site.secrets), ...logins, ...passwords].flatMap((secret) => [
-    secret,
-    Buffer.from(secret).toString("base64"),
-  ]);
-  const journal = join(site.redis.directory, "appendonlydir");
-  const files = [
-    ...[site.server, ...site.workers].map(({ log }) => log),
-    ...(await readdir(journal)).map((name) => join(journal, name)),
-  ];
-  const outputs = new Map([["the API", [...traffic.heard].join("\n")]]);
-  for (const file of files) outputs.set(file, await readFile(file, "latin1"));
-  return [...outputs].flatMap(([where, text]) => {
-    const found = spellings.find((spelling) => text.includes(spelling));
-    return found ? [`${where}: ${text.slice(0, text.indexOf(found)).slice(-80)}${found}`] : [];
-  });
 }

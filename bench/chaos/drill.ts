@@ -1,6 +1,7 @@
 import { objectRef } from "../../src/kube/wire.ts";
 import { until } from "../rig.ts";
 import { ambush, plots } from "./ambush.ts";
+import { readHoldings } from "./checks.ts";
 import { passwordAt } from "./content.ts";
 import { inspect, type Scene } from "./inspection.ts";
 
@@ -10,16 +11,21 @@ export async function drill(scene: Scene): Promise<string[]> {
   const [overwritten, tampered, broken] = site.lanes;
   if (!overwritten || !tampered || !broken) throw new Error("The drill takes three lanes.");
 
-  site.gateway.fencing = { preconditions: false, stamps: false };
+  site.gateway.fencing = { ...site.gateway.fencing, preconditions: false, stamps: false };
   const metadata = {
     namespace: tampered.name,
     name: "unlisted",
     annotations: { "towline.dev/owner": "drill" },
   };
-  traffic.unfinished.add("d-000000000000");
+  const receipt = { lane: broken, install: site.first, sentAt: Date.now(), acceptedAt: Date.now() };
+  traffic.unfinished.set("d-000000000000", { ...receipt, id: "d-000000000000" });
+  // No one follows the deploys of an install that is not the site's.
+  traffic.unfinished.set("d-000000000001", { ...receipt, id: "d-000000000001", install: { ...site.first } });
+  // Towline is told of neither this rollback nor its suspension.
+  overwritten.noteSuspension({ restores: 0, found: await readHoldings(cluster, overwritten) });
   site.workers[0]?.signal("SIGTERM");
   await Promise.all([
-    ambush(site, traffic, overwritten, plots.update),
+    ambush(site, traffic, overwritten, plots.update, "api"),
     cluster.delete(objectRef("v1", "ConfigMap", tampered.name, "settings")),
     cluster.create({ apiVersion: "v1", kind: "ConfigMap", metadata }, { manager: "drill" }),
     // The name is refused, and the refusal quotes it.

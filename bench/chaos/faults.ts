@@ -3,10 +3,13 @@ import pLimit from "p-limit";
 import { StageName } from "../../src/model/kinds.ts";
 import { ambush, plots } from "./ambush.ts";
 import { catchAtWork } from "./at-work.ts";
-import type { Dice } from "./dice.ts";
+import { replayDeploy, replayRollback } from "./failover.ts";
 import type { Passing } from "./gateway.ts";
+import type { Scene } from "./inspection.ts";
+import type { Lane } from "./lane.ts";
+import { overtake } from "./overtaking.ts";
 import type { Site } from "./site.ts";
-import type { Traffic } from "./traffic.ts";
+import { rollBack, suspend } from "./suspensions.ts";
 
 export interface Fault {
   name: string;
@@ -21,39 +24,35 @@ export interface Severity {
   timeouts: boolean;
 }
 
-export function faultsFor(site: Site, traffic: Traffic, dice: Dice, severity: Severity): Fault[] {
-  return [...processFaults(site, traffic, dice, severity), ...hostFaults(site, dice, severity)];
+export function faultsFor(scene: Scene, severity: Severity): Fault[] {
+  return [...processFaults(scene, severity), ...recordFaults(scene), ...hostFaults(scene.site, severity)];
 }
 
-function processFaults(site: Site, traffic: Traffic, dice: Dice, severity: Severity): Fault[] {
-  const { gateway, redis, server, workers } = site;
+function processFaults({ site, traffic }: Scene, severity: Severity): Fault[] {
+  const { dice, gateway, redis, workers } = site;
   // Some worker of each pool has to stay awake, or there is no one to overtake a frozen one.
   const freezing = pLimit(severity.workersPerPool - 1);
-  const restarting = pLimit(1);
 
   function kill(stage: StageName): Promise<unknown> {
     if (stage !== "apply") return catchAtWork(site, stage, async ({ worker }) => worker.signal("SIGKILL"));
-    return gateway.traps.next(writes, async ({ sender }) => {
+    return gateway.traps.next(isWorkersWrite, async ({ sender }) => {
       workers.find(({ name }) => name === sender)?.signal("SIGKILL");
       return undefined;
     });
   }
 
   function killServer(turn: string): Promise<unknown> {
-    return traffic.sendings.next(always, async () => {
-      await sleep(dice.below(10, `${turn} moment`));
-      server.signal("SIGKILL");
-    });
+    return traffic.sendings.next(
+      (channel) => channel !== "second install",
+      async () => {
+        await sleep(dice.below(10, `${turn} moment`));
+        site.first.server.signal("SIGKILL");
+      },
+    );
   }
 
   function freeze(turn: string): Promise<void> {
     return catchAtWork(site, dice.pick(StageName.options, `${turn} pool`), ({ takeover }) => takeover());
-  }
-
-  async function restartRedis(turn: string): Promise<void> {
-    await redis.kill();
-    await sleep(dice.below(severity.lockMs, `${turn} outage`));
-    await redis.start();
   }
 
   async function dropBlobs(): Promise<void> {
@@ -71,15 +70,58 @@ function processFaults(site: Site, traffic: Traffic, dice: Dice, severity: Sever
     { name: "a busy worker is frozen past its lock", strike: (turn) => freezing(freeze, turn) },
     ...Object.entries(plots).map(([write, plot]) => ({
       name: `a frozen worker's ${write} arrives after a newer deploy`,
-      strike: (turn: string) => freezing(ambush, site, traffic, dice.pick(site.lanes, `${turn} lane`), plot),
+      strike: (turn: string) =>
+        freezing(onLane, site, turn, (lane) => ambush(site, traffic, lane, plot, "api")),
     })),
-    { name: "Redis is killed and restarted", strike: (turn) => restarting(restartRedis, turn) },
+    {
+      name: "Redis is killed and restarted",
+      strike: (turn) => redis.restart(dice.below(severity.lockMs, `${turn} outage`)),
+    },
     { name: "blobs are dropped, and a deploy misses one", strike: dropBlobs },
   ];
 }
 
+/** In these, a Redis does not know what has happened to a lane, and only the inventory does. */
+function recordFaults(scene: Scene): Fault[] {
+  const { site, traffic } = scene;
+  const { dice, gateway, redis } = site;
+  const flushAmidWrite = (): Promise<unknown> =>
+    gateway.traps.next(isWorkersWrite, () => redis.flush().then(() => undefined));
+
+  type Plays = Record<string, (lane: Lane, turn: string) => Promise<void>>;
+  const overtakings: Plays = {
+    "the second install overtakes a deploy that has yet to write": (lane) => overtake(site, traffic, lane),
+    "a write arrives after a newer deploy of the second install": (lane, turn) =>
+      ambush(site, traffic, lane, dice.pick(Object.values(plots), `${turn} plot`), "second install"),
+  };
+  // These take turns. Each needs Redis to keep some request of its own, which another of them could lose.
+  const exclusive: Plays = {
+    "a lane is rolled back during a deploy": (lane, turn) =>
+      rollBack(scene, lane, dice.below(2, `${turn} to`) === 0),
+    "a lane is suspended during a deploy, and Redis is flushed": (lane) =>
+      suspend(scene, lane, flushAmidWrite),
+    "a stale replica is promoted, and repeats a deploy": (lane) => replayDeploy(scene, lane),
+    "a stale replica is promoted, and repeats a rollback": (lane) => replayRollback(scene, lane),
+  };
+  const faults = (plays: Plays, atOnce: number): Fault[] => {
+    const limit = pLimit(atOnce);
+    return Object.entries(plays).map(([name, play]) => ({
+      name,
+      strike: (turn) => limit(onLane, site, turn, (lane) => play(lane, turn)),
+    }));
+  };
+  return [...faults(overtakings, Infinity), ...faults(exclusive, 1)];
+}
+
+/** Gives `play` a lane alone: a free one, if there is any. */
+function onLane({ dice, lanes }: Site, turn: string, play: (lane: Lane) => Promise<void>): Promise<void> {
+  const question = `${turn} lane`;
+  const lane = dice.shuffled(lanes, question).find(({ isFree }) => isFree) ?? dice.pick(lanes, question);
+  return lane.alone(play, lane);
+}
+
 /** Each goes on until a worker logs that an attempt has failed of it, since clients hide a brief one. */
-function hostFaults(site: Site, dice: Dice, { timeouts }: Severity): Fault[] {
+function hostFaults(site: Site, { timeouts }: Severity): Fault[] {
   const hosts = [
     { name: "git", traps: site.git.traps, words: site.git.address },
     { name: "the registry", traps: site.registry.traps, words: site.registry.address },
@@ -113,7 +155,7 @@ function hostFaults(site: Site, dice: Dice, { timeouts }: Severity): Fault[] {
     name: `${name} times out`,
     async strike(turn: string): Promise<void> {
       const noticed = failed(words, "timed out|in time|no answer").then(always);
-      const onWrite = traps === site.gateway.traps && dice.below(2, `${turn} request`) === 0;
+      const onWrite = traps === site.gateway.traps && site.dice.below(2, `${turn} request`) === 0;
       // The request is carried out once its sender has given up. Another fault may have ended that one first.
       const hang = (): Promise<undefined> => Promise.race([noticed, sleep(70_000)]).then(() => undefined);
       do await (onWrite ? site.gateway.traps.next(writes, hang) : traps.next(always, hang));
@@ -133,6 +175,10 @@ function logged({ remarks }: Site, words: RegExp): Promise<unknown> {
 
 function writes({ effect }: Passing): boolean {
   return effect !== undefined;
+}
+
+function isWorkersWrite(passing: Passing): boolean {
+  return writes(passing) && passing.sender.startsWith("apply");
 }
 
 function always(): true {

@@ -3,12 +3,18 @@ import { type Answer, type Relay, type Relayed, startRelay } from "../relay.ts";
 import { generationLabel } from "./content.ts";
 import { Traps } from "./traps.ts";
 
+const inventoryKey = "inventory.json";
+
 /** Towline has no switch for its fencing. What is false here is taken out of its requests on their way. */
 export interface Fencing {
   /** The `uid` and `resourceVersion` that a write was planned against. */
   preconditions: boolean;
   /** The annotation that changes the version of what an interrupted deploy meant to write. */
   stamps: boolean;
+  /** The inventory's record of the deploy that last began to write. */
+  writer: boolean;
+  /** The inventory's copy of the lane's suspension. */
+  suspension: boolean;
 }
 
 /** A request on its way to the API server. */
@@ -56,8 +62,8 @@ export class Gateway {
       const passing: Passing = { sender, request, delivered, ...describe(request, isMap(body) ? body : {}) };
       if (passing.generation) markGeneration(request, passing.generation);
       if (!this.fencing.stamps && isStamp(request)) return { status: 200, text: "{}" };
-      if (!this.fencing.preconditions && passing.effect && isMap(body))
-        request.body = withoutPreconditions(body);
+      if (passing.effect && isMap(body) && Object.values(this.fencing).includes(false))
+        request.body = weakened(body, this.fencing);
       return this.ambushes.spring(passing) ?? this.traps.spring(passing);
     };
     this.#relays.push(relay);
@@ -91,9 +97,18 @@ function describe(request: Relayed, body: JsonMap): Omit<Passing, "sender" | "re
   };
 }
 
-function withoutPreconditions({ preconditions: _, ...body }: JsonMap): Buffer {
-  const metadata = mapAt(body, ["metadata"]);
-  delete metadata?.uid;
-  delete metadata?.resourceVersion;
+function weakened(body: JsonMap, { preconditions, writer, suspension }: Fencing): Buffer {
+  const [metadata, data] = [mapAt(body, ["metadata"]), mapAt(body, ["data"])];
+  if (!preconditions) {
+    delete body.preconditions;
+    delete metadata?.uid;
+    delete metadata?.resourceVersion;
+  }
+  if (typeof data?.[inventoryKey] === "string") {
+    const inventory = JSON.parse(data[inventoryKey]);
+    if (!writer) delete inventory.writer;
+    if (!suspension) delete inventory.suspension;
+    data[inventoryKey] = JSON.stringify(inventory);
+  }
   return Buffer.from(stringifyJson(body));
 }

@@ -1,6 +1,7 @@
 import type { Cluster } from "../../src/kube/cluster.ts";
-import { readWrites, type Write } from "./audit.ts";
+import { findIrregularities, readWrites, type Write } from "./audit.ts";
 import * as checks from "./checks.ts";
+import { leaks } from "./leaks.ts";
 import type { Report } from "./report.ts";
 import type { Site } from "./site.ts";
 import type { Traffic } from "./traffic.ts";
@@ -11,7 +12,7 @@ export interface Scene {
   traffic: Traffic;
   /** Reached directly, and not through the gateway. */
   cluster: Cluster;
-  audit: { file: string; start: number };
+  auditLog: string;
 }
 
 export interface Inspection {
@@ -22,22 +23,26 @@ export interface Inspection {
 
 /** With `excuseLateCreates`, such an object is no orphan: its lane has yet to be deployed again. */
 export async function inspect(
-  { site, traffic, cluster, audit }: Scene,
+  { site, traffic, cluster, auditLog }: Scene,
   { excuseLateCreates = false } = {},
 ): Promise<Inspection> {
   const holdings = await Promise.all(site.lanes.map((lane) => checks.readHoldings(cluster, lane)));
-  const all = await readWrites(audit.file, audit.start);
-  const writes = all.filter(({ namespace }) => namespace.startsWith(site.name));
-  const irregular = site.lanes.map((lane) => checks.irregularitiesOf(lane, writes, traffic));
+  const writes = await readWrites(auditLog, site.name);
+  const irregular = site.lanes.map((lane) => findIrregularities(writes, lane));
   const lateCreates = irregular.flatMap(({ lateCreates }) => lateCreates);
   return {
     writes,
     lateCreates,
     checks: {
       "Every accepted request is final": checks.unfinishedRequests(traffic),
-      "No deploy failed": checks.failedDeploys(traffic),
-      "No process ended by itself": [site.server, ...site.workers].flatMap(({ crashes }) => crashes),
-      "Every lane holds its newest commit": holdings.flatMap(checks.staleObjects),
+      "No request was lost, except with Redis's data": checks.lostRequests(site, traffic),
+      "No deploy failed, except that a suspension refused it": checks.failedDeploys(site, traffic),
+      "No process ended by itself": site.members.flatMap(({ crashes }) => crashes),
+      "Every lane holds its newest commit": holdings.flatMap((held) => checks.staleObjects(held)),
+      "Every rollback held": site.lanes.flatMap((lane) => checks.undoneRollbacks(lane, lateCreates)),
+      "No suspended lane got a newer commit": irregular
+        .flatMap(({ whileSuspended }) => whileSuspended)
+        .map(checks.describeWrite),
       "No older content replaced newer": irregular
         .flatMap(({ overwrites }) => overwrites)
         .map(checks.describeWrite),
@@ -47,7 +52,7 @@ export async function inspect(
       "Nothing is orphaned": holdings.flatMap((held) =>
         checks.orphans(held, excuseLateCreates ? lateCreates : []),
       ),
-      "No secret is in any output": await checks.leaks(site, traffic),
+      "No secret is in any output": await leaks(site, traffic),
     },
   };
 }

@@ -1,7 +1,35 @@
 import pLimit from "p-limit";
+import type { Deploy } from "../../src/model/deploy.ts";
 import { type JsonMap, stringAt } from "../../src/model/json.ts";
 import { Repository } from "../repository.ts";
 import { type Edition, editionAt, filesOf, hookName, objectsOf, type Shape } from "./content.ts";
+
+/** What Towline has in a lane's namespace. */
+export interface Holdings {
+  lane: Lane;
+  /** By name. */
+  objects: Map<string, JsonMap>;
+  listed: string[];
+}
+
+export interface Rollback {
+  /** A generation. */
+  restores: number;
+  /** In the cluster, as the suspension was about to end. */
+  found?: Holdings;
+}
+
+/** What a `suspend` or a rollback began. Times that have yet to come are infinite. */
+export interface Suspension {
+  requestedAt: number;
+  /** The newest generation that had been committed by then. */
+  generation: number;
+  /** When its end was first asked for. */
+  resumedAt: number;
+  /** When every Redis knew of its end. */
+  refusesUntil: number;
+  rollback: Rollback | undefined;
+}
 
 /** One app at its one target, in a namespace of the same name. */
 export class Lane {
@@ -11,6 +39,8 @@ export class Lane {
   readonly alone = pLimit(1);
   /** The lane's generation at each commit of its repository. */
   readonly generations = new Map<string, number>();
+  readonly suspensions: Suspension[] = [];
+  readonly #successes: { at: number; rank: number }[] = [];
 
   constructor(
     readonly name: string,
@@ -27,6 +57,49 @@ export class Lane {
 
   get isFree(): boolean {
     return this.alone.activeCount + this.alone.pendingCount === 0;
+  }
+
+  /** The name of its inventory. */
+  get inventory(): string {
+    return `towline.${this.name}.sandbox`;
+  }
+
+  /** Call it just before the request. */
+  noteSuspension(rollback?: Rollback): Suspension {
+    const times = { requestedAt: Date.now(), resumedAt: Infinity, refusesUntil: Infinity };
+    const suspension = { ...times, generation: this.generation, rollback };
+    this.suspensions.push(suspension);
+    return suspension;
+  }
+
+  noteOutcome({ kind, state, revision = "", finishedAt = "" }: Deploy): void {
+    if (state !== "succeeded" || (kind !== "deploy" && kind !== "rollback")) return;
+    const at = Date.parse(finishedAt);
+    this.#successes.push({ at, rank: this.rankOf(this.generations.get(revision) ?? 0, at) });
+  }
+
+  /** The newest rank that a deploy had finished bringing to the lane by then. */
+  appliedAt(time: number): number {
+    return this.#successes.reduce((newest, { at, rank }) => (at < time ? Math.max(newest, rank) : newest), 0);
+  }
+
+  /** How new content is: its generation, except that what a rollback restores comes after all that it undoes. */
+  rankOf(generation: number, time: number): number {
+    const suspension = this.#suspensionAt(time);
+    return suspension?.rollback?.restores === generation ? suspension.generation + 0.5 : generation;
+  }
+
+  /** Whether an object must stay, once content of this rank has been written. */
+  needs(name: string, rank: number, time: number): boolean {
+    const restored = this.#suspensionAt(time)?.rollback?.restores;
+    // A rollback may have nothing to write before it prunes.
+    if (restored && !this.objects(restored).has(name)) return name === this.inventory;
+    const undone = this.suspensions.find(({ generation, rollback }) => rollback && generation + 0.5 === rank);
+    return name === this.inventory || this.objects(undone?.rollback?.restores ?? rank).has(name);
+  }
+
+  #suspensionAt(time: number): Suspension | undefined {
+    return this.suspensions.find(({ requestedAt, resumedAt }) => requestedAt <= time && time < resumedAt);
   }
 
   /** By name, and without the hook. */

@@ -17,6 +17,15 @@ const sizes: Record<"full" | "short", Size> = {
   short: { deploys: 20, lanes: 6, workersPerPool: 2, rounds: 1, lockMs: 2000, timeouts: false },
 };
 
+const deploysPerRound = 500;
+
+function scaled(size: Size, flag: string | undefined): Size {
+  if (flag === undefined) return size;
+  if (!/^[1-9]\d*$/.test(flag)) throw new Error(`--deploys takes a whole number above 0, not "${flag}".`);
+  const deploys = Number(flag);
+  return { ...size, deploys, rounds: Math.max(size.rounds, Math.round(deploys / deploysPerRound)) };
+}
+
 const RunningSandbox = z.object({ kubeconfig: z.string(), registry: z.string(), auditLog: z.string() });
 
 type OnClose = (cleanup: () => unknown) => void;
@@ -34,12 +43,16 @@ async function main(onClose: OnClose): Promise<boolean> {
   const { values } = parseArgs({
     options: {
       seed: { type: "string", default: "1" },
+      deploys: { type: "string" },
       short: { type: "boolean", default: false },
       "without-fencing": { type: "boolean", default: false },
       "without-stamps": { type: "boolean", default: false },
+      "without-writer": { type: "boolean", default: false },
+      "without-suspension": { type: "boolean", default: false },
       sandbox: { type: "string" },
     },
   });
+  const size = scaled(sizes[values.short ? "short" : "full"], values.deploys);
   const programs = new Programs(toolDirectories());
   const ownSandbox = async (): Promise<unknown> => {
     const { addresses, stop } = await startSandbox(programs);
@@ -51,11 +64,15 @@ async function main(onClose: OnClose): Promise<boolean> {
   );
   const root = await mkdtemp(join(tmpdir(), "towline-chaos-"));
   const preconditions = !values["without-fencing"];
-  const fencing = { preconditions, stamps: preconditions && !values["without-stamps"] };
+  const fencing = {
+    preconditions,
+    stamps: preconditions && !values["without-stamps"],
+    writer: !values["without-writer"],
+    suspension: !values["without-suspension"],
+  };
   const options = { dice: new Dice(values.seed), programs, sandbox, fencing };
   console.error(`Seed ${values.seed}. Logs are in ${root}, and stay if a check fails.`);
 
-  const size = sizes[values.short ? "short" : "full"];
   const reports: Report[] = [
     await tidily((onClose) => storm({ ...options, ...size, directory: join(root, "storm"), onClose })),
   ];

@@ -26,7 +26,8 @@ export async function resumption(
 }
 
 async function killDuring(site: Site, stage: StageName): Promise<{ state: string; seconds: number }> {
-  const { client, lanes } = site;
+  const { lanes } = site;
+  const { client } = site.first;
   // A chart, which takes long enough to render.
   const lane = lanes[2];
   if (!lane) throw new Error("The measurement takes three lanes.");

@@ -7,12 +7,13 @@ import type { Programs } from "../../src/programs/programs.ts";
 import { freePort, loopback } from "../../src/sandbox/ports.ts";
 import type { SandboxAddresses } from "../../src/sandbox/sandbox.ts";
 import { type Keys, until } from "../rig.ts";
+import { type RedisNode, startNode } from "../sentinel.ts";
 import type { Dice } from "./dice.ts";
 import { type Fencing, Gateway } from "./gateway.ts";
 import { type Host, startGitHost, startRegistryHost } from "./hosts.ts";
 import { Lane, Source } from "./lane.ts";
 import { Member, type Remark } from "./member.ts";
-import { RedisProcess } from "./redis.ts";
+import { journalSettings, ReplicatedRedis } from "./redis.ts";
 import { Traps } from "./traps.ts";
 
 export interface SiteOptions {
@@ -28,21 +29,33 @@ export interface SiteOptions {
   onClose(cleanup: () => unknown): void;
 }
 
-/** An installation of Towline, with all that it talks to. */
+/** A server, with the workers that share its Redis. */
+export interface Install {
+  server: Member;
+  url: string;
+  client: HttpClient;
+}
+
+/** Two installs of Towline that deploy the same lanes, with all that they talk to. */
 export interface Site {
   /** Begins the name of each lane. */
   name: string;
+  dice: Dice;
   lanes: Lane[];
-  server: Member;
+  /** The one whose processes and Redis are struck. */
+  first: Install;
   workers: Member[];
+  redis: ReplicatedRedis;
+  /** One process, as a CI job is. */
+  second: Install;
+  secondRedis: RedisNode;
+  /** The processes of both. */
+  members: Member[];
   /** For what they log. */
   remarks: Traps<Remark, void>;
-  redis: RedisProcess;
   git: Host;
   registry: Host;
   gateway: Gateway;
-  url: string;
-  client: HttpClient;
   secrets: Record<"redis" | "git" | "registry" | "token" | "webhook" | "encryption", string>;
 }
 
@@ -70,9 +83,10 @@ export async function startSite(options: SiteOptions): Promise<Site> {
   });
 
   const program = await programs.locate("redis-server");
-  const redis = new RedisProcess(program, await place("redis"), await freePort(), secrets.redis);
-  onClose(() => redis.close());
-  await redis.start();
+  const redis = await ReplicatedRedis.start(program, secrets.redis);
+  onClose(() => redis.group.close());
+  const secondRedis = await startNode({ program, password: secrets.redis }, "server", journalSettings);
+  onClose(() => secondRedis.close());
   const git = await startGitHost(await place("git"), login("git"));
   onClose(git.close);
   const registry = await startRegistryHost(sandbox.registry, name, login("registry"));
@@ -91,13 +105,10 @@ export async function startSite(options: SiteOptions): Promise<Site> {
     await source.advance(source.lanes);
   }
 
-  const listen = `${loopback}:${await freePort()}`;
   // A request from the API is to outlast the faults, as an automatic one does.
   const pool = { attempts: 100, backoff: "100ms" };
   const config: Keys = {
-    redis: { url: redis.url, ...(options.lockMs && { lockDuration: `${options.lockMs}ms` }) },
     encryptionKey: secrets.encryption,
-    server: { listen, tokens: [{ name: "chaos", token: secrets.token, role: "deployer" }] },
     webhooks: { github: { secret: secrets.webhook } },
     pools: Object.fromEntries(StageName.options.map((stage) => [stage, pool])),
     history: { keep: 1000 },
@@ -112,27 +123,42 @@ export async function startSite(options: SiteOptions): Promise<Site> {
     ),
   };
   const remarks = new Traps<Remark, void>();
-  const enlist = async (name: string, args: string[]): Promise<Member> => {
+  const members: Member[] = [];
+  const enlist = async (name: string, args: string[], own: Keys): Promise<Member> => {
     const member = new Member(name, await place(name), args, remarks);
     const clusters = { sandbox: { kubeconfig: await gateway.open(name) } };
     onClose(() => member.stop());
-    await member.start({ ...config, clusters }, { PATH: programs.path });
+    await member.start({ ...config, ...own, clusters }, { PATH: programs.path });
+    members.push(member);
     return member;
   };
-  const server = await enlist("server", ["serve", "--no-workers"]);
+  const serve = async (name: string, flags: string[], own: Keys): Promise<Install> => {
+    const listen = `${loopback}:${await freePort()}`;
+    const tokens = [{ name: "chaos", token: secrets.token, role: "deployer" }];
+    const server = await enlist(name, ["serve", ...flags], { ...own, server: { listen, tokens } });
+    const url = `http://${listen}`;
+    return { server, url, client: new HttpClient({ url, token: secrets.token, timeoutMs: 15_000 }) };
+  };
+
+  const lock = options.lockMs && { lockDuration: `${options.lockMs}ms` };
+  const shared = { redis: { ...redis.group.config, ...lock } };
+  const first = await serve("server", ["--no-workers"], shared);
   const workers: Member[] = [];
   for (const stage of StageName.options) {
     for (let n = 0; n < options.workersPerPool; n++)
-      workers.push(await enlist(`${stage}-${n}`, ["worker", stage]));
+      workers.push(await enlist(`${stage}-${n}`, ["worker", stage], shared));
   }
-
-  const url = `http://${listen}`;
-  const client = new HttpClient({ url, token: secrets.token, timeoutMs: 15_000 });
-  await until("the server and the workers to start", async () => {
-    const [crash] = [server, ...workers].flatMap(({ crashes }) => crashes);
-    if (crash) throw new Error(crash);
-    const pools = await client.pools().catch(() => []);
-    return pools.reduce((sum, pool) => sum + pool.workers, 0) === workers.length;
+  const second = await serve("second", [], {
+    redis: { url: `redis://:${secrets.redis}@${loopback}:${secondRedis.port}` },
   });
-  return { name, lanes, server, workers, remarks, redis, git, registry, gateway, url, client, secrets };
+
+  await until("the servers and the workers to start", async () => {
+    const [crash] = members.flatMap(({ crashes }) => crashes);
+    if (crash) throw new Error(crash);
+    const pools = await Promise.all([first, second].map(({ client }) => client.pools().catch(() => [])));
+    const count = pools.flat().reduce((sum, pool) => sum + pool.workers, 0);
+    return count === workers.length + StageName.options.length;
+  });
+  const installs = { first, workers, redis, second, secondRedis, members };
+  return { name, dice, lanes, ...installs, remarks, git, registry, gateway, secrets };
 }

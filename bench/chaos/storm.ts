@@ -1,17 +1,15 @@
-import { stat } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Clusters } from "../../src/kube/clusters.ts";
 import type { DeployState } from "../../src/model/deploy.ts";
 import { messageOf } from "../../src/model/errors.ts";
 import { StageName } from "../../src/model/kinds.ts";
 import { until } from "../rig.ts";
-import type { Dice } from "./dice.ts";
 import { drill } from "./drill.ts";
 import { type Fault, faultsFor, type Severity } from "./faults.ts";
 import { inspect, type Scene } from "./inspection.ts";
 import { passes, type Report } from "./report.ts";
 import { type SiteOptions, startSite } from "./site.ts";
-import { Traffic } from "./traffic.ts";
+import { type Channel, Traffic } from "./traffic.ts";
 
 export interface Size extends Severity {
   /** At least. Traffic goes on until every fault has passed. */
@@ -21,25 +19,27 @@ export interface Size extends Severity {
   rounds: number;
 }
 
-const longestStormMs = 20 * 60_000;
+const longestRoundMs = 6 * 60_000;
+const channels: Channel[] = ["api", "api", "api", "webhook", "webhook", "second install"];
 
 /** Sends requests while faults strike, lets it all end, and checks what is left. */
 export async function storm(options: SiteOptions & Size): Promise<Report> {
-  const { sandbox, dice, onClose } = options;
-  const audit = { file: sandbox.auditLog, start: (await stat(sandbox.auditLog)).size };
+  const { sandbox, onClose } = options;
   const clusters = new Clusters();
   onClose(() => clusters.close());
   const direct = new Map([["sandbox", { kubeconfig: sandbox.kubeconfig, concurrency: 1 }]]);
   const cluster = await clusters.open("sandbox", { clusters: direct });
   const site = await startSite(options);
   const traffic = new Traffic(site);
-  const scene = { site, traffic, cluster, audit };
+  const scene = { site, traffic, cluster, auditLog: sandbox.auditLog };
 
   const mishaps: string[] = [];
   const noted = (work: Promise<unknown>): Promise<unknown> =>
     work.catch((error) => mishaps.push(messageOf(error)));
   const ended = new AbortController();
-  const following = noted(traffic.follow(ended.signal));
+  const following = Promise.all(
+    [site.first, site.second].map((install) => noted(traffic.follow(install, ended.signal))),
+  );
   onClose(() => {
     ended.abort();
     return following;
@@ -49,9 +49,9 @@ export async function storm(options: SiteOptions & Size): Promise<Report> {
 
   const began = performance.now();
   for (const lane of site.lanes) await traffic.request(lane, "api");
-  const faults = faultsFor(site, traffic, dice, options);
+  const faults = faultsFor(scene, options);
   const strikes = Object.fromEntries(faults.map(({ name }) => [name, 0]));
-  await noted(sendUnderFire(scene, dice, faults, options, strikes));
+  await noted(sendUnderFire(scene, faults, options, strikes));
   await calm();
   const seconds = Math.round((performance.now() - began) / 1000);
 
@@ -80,11 +80,11 @@ export async function storm(options: SiteOptions & Size): Promise<Report> {
 /** The faults begin evenly over the first two thirds of the deploys, and overlap. Each counts once it has passed. */
 async function sendUnderFire(
   { site, traffic }: Scene,
-  dice: Dice,
   faults: Fault[],
   size: Size,
   strikes: Record<string, number>,
 ): Promise<void> {
+  const { dice } = site;
   const deck = Array.from({ length: size.rounds }, (_, round) =>
     dice.shuffled(faults, `round ${round}`),
   ).flat();
@@ -98,7 +98,7 @@ async function sendUnderFire(
       .finally(() => underWay.delete(turn));
   };
 
-  const deadline = Date.now() + longestStormMs;
+  const deadline = Date.now() + (size.rounds + 1) * longestRoundMs;
   const goal = traffic.deploys + size.deploys;
   for (let sent = 0, begun = 0; traffic.deploys < goal || begun < deck.length || underWay.size > 0; sent++) {
     if (errors.length > 0) throw errors[0];
@@ -109,14 +109,13 @@ async function sendUnderFire(
     // A fault that has yet to strike needs traffic, but little of it.
     await sleep(progress < 1 ? 100 : 500);
     await until("deploys to end", async () => traffic.unfinished.size < 2 * size.lanes);
-    const channel = dice.below(3, `request ${sent} channel`) === 0 ? "webhook" : "api";
+    const channel = dice.pick(channels, `request ${sent} channel`);
     const lane = dice.shuffled(site.lanes, `request ${sent} lane`).find(({ isFree }) => isFree);
     await lane?.alone(() => traffic.push(lane, channel));
   }
 }
 
-function figuresOf({ requests, repeats, finished }: Traffic): Report["figures"] {
-  const deploys = [...finished.values()];
+function figuresOf({ requests, repeats, replays, lost, finished: deploys }: Traffic): Report["figures"] {
   const ended = (state: DeployState): number => deploys.filter(({ deploy }) => deploy.state === state).length;
   const logged = (words: string): number =>
     deploys.flatMap(({ logs }) => logs).filter(({ message }) => message.includes(words)).length;
@@ -127,9 +126,15 @@ function figuresOf({ requests, repeats, finished }: Traffic): Report["figures"] 
   return {
     "requests by API": requests.api,
     "requests by webhook": requests.webhook,
+    "requests to the second install": requests["second install"],
     "sendings that were repeated": repeats,
     "deploys that succeeded": ended("succeeded"),
     "deploys that were superseded": ended("superseded"),
+    "deploys that a suspension refused": deploys.filter(({ deploy }) => deploy.refused?.gate === "suspension")
+      .length,
+    "deploys that were lost with Redis's data, and asked for again": lost.length,
+    "finished deploys that a replica ran again": replays,
+    "times that a deploy met a writer unknown to its Redis, and gave way": logged("has written to"),
     ...Object.fromEntries(takeovers),
     "stages retried": logged("failed, next in"),
     "deploys rebuilt after losing a blob": logged("Rebuilding it"),

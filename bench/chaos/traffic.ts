@@ -1,75 +1,126 @@
 import { createHmac, randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { type Deploy, isFinal, type LogLine } from "../../src/model/deploy.ts";
+import type { Client } from "../../src/api/client.ts";
+import { Deploy, isFinal, type LogLine } from "../../src/model/deploy.ts";
 import { NotFoundError, TransientError } from "../../src/model/errors.ts";
+import { until } from "../rig.ts";
 import type { Edition } from "./content.ts";
 import type { Lane } from "./lane.ts";
-import type { Site } from "./site.ts";
+import type { Install, Site } from "./site.ts";
 import { Traps } from "./traps.ts";
 
-export type Channel = "api" | "webhook";
+/** The first two lead to the first install. */
+export type Channel = "api" | "webhook" | "second install";
 
-const Accepted = z.object({ deploys: z.array(z.object({ id: z.string() })) });
+type Terms = Omit<Parameters<Client["submit"]>[0], "app">;
+
+const Accepted = z.object({ deploys: z.array(Deploy.pick({ id: true, app: true })) });
+
+/** Redis stored a deploy at some time between `sentAt` and `acceptedAt`. */
+export interface Receipt {
+  id: string;
+  lane: Lane;
+  install: Install;
+  sentAt: number;
+  acceptedAt: number;
+}
 
 /** What users do: they push commits, ask for deploys and read how those ended. */
 export class Traffic {
-  readonly requests: Record<Channel, number> = { api: 0, webhook: 0 };
+  readonly requests: Record<Channel, number> = { api: 0, webhook: 0, "second install": 0 };
   /** Each sending of a request, which is repeated until the server accepts it. */
   readonly sendings = new Traps<Channel, void>();
   repeats = 0;
-  readonly unfinished = new Set<string>();
-  readonly finished = new Map<string, { deploy: Deploy; logs: LogLine[] }>();
+  replays = 0;
+  readonly unfinished = new Map<string, Receipt>();
+  /** A deploy that a replica runs again may be here twice. */
+  readonly finished: { deploy: Deploy; logs: LogLine[] }[] = [];
   /** Accepted, and later unknown. */
-  readonly lost: string[] = [];
-  /** All that the server has said of deploys. */
+  readonly lost: Receipt[] = [];
+  /** All that the servers have said of deploys. */
   readonly heard = new Set<string>();
+  readonly #outcomes = new Map<string, Deploy>();
 
   constructor(private readonly site: Site) {}
 
+  /** How many have ended, or are under way. */
   get deploys(): number {
-    return this.unfinished.size + this.finished.size + this.lost.length;
+    return this.unfinished.size + this.#outcomes.size;
   }
 
   /** Commits a lane's next generation, and asks for it until that is accepted. */
   async push(lane: Lane, channel: Channel, twist?: Partial<Edition>): Promise<string[]> {
-    return this.request(lane, channel, await lane.source.advance([lane], twist));
+    const commit = await lane.source.advance([lane], twist);
+    if (channel !== "webhook") return [await this.request(lane, channel)];
+    return this.#send(channel, () => this.#deliver(lane.source.url, commit));
   }
 
-  async request(lane: Lane, channel: Channel, commit = ""): Promise<string[]> {
+  async request(lane: Lane, channel: Exclude<Channel, "webhook">, terms: Terms = {}): Promise<string> {
     const idempotencyKey = randomUUID();
-    const deploys = await this.#persistently(() => {
-      void this.sendings.spring(channel);
-      return channel === "api"
-        ? this.site.client.submit({ app: lane.name }, { idempotencyKey })
-        : this.#deliver(lane.source.url, commit);
-    });
-    this.requests[channel]++;
-    const ids = deploys.map(({ id }) => id);
-    for (const id of ids) if (!this.finished.has(id)) this.unfinished.add(id);
-    return ids;
+    const [id = ""] = await this.#send(channel, ({ client }) =>
+      client.submit({ app: lane.name, ...terms }, { idempotencyKey }),
+    );
+    return id;
   }
 
-  /** Reads deploys as they end, since one that changed nothing soon leaves the history. */
-  async follow(signal: AbortSignal): Promise<void> {
-    while (!signal.aborted) {
-      for (const id of [...this.unfinished]) await this.#look(id);
-      await sleep(250);
+  /** Follows the deploys that a promoted replica takes to be unfinished. They are given as the app of each id. */
+  replay(apps: Map<string, string>): void {
+    const now = Date.now();
+    for (const [id, app] of apps) {
+      if (this.#outcomes.delete(id)) this.replays++;
+      const receipt = { id, lane: this.#lane(app), install: this.site.first, sentAt: now, acceptedAt: now };
+      this.unfinished.set(id, receipt);
     }
   }
 
-  /** The newest generation that a deploy has finished bringing to the lane. */
-  applied(lane: Lane, before = Number.POSITIVE_INFINITY): number {
-    const generations = [...this.finished.values()]
-      .map(({ deploy }) => deploy)
-      .filter(({ app, state }) => app === lane.name && state === "succeeded")
-      .filter(({ finishedAt = "" }) => Date.parse(finishedAt) < before)
-      .map(({ revision = "" }) => lane.generations.get(revision) ?? 0);
-    return Math.max(0, ...generations);
+  /** Reads deploys as they end, since one that changed nothing soon leaves the history. */
+  async follow(install: Install, signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      for (const receipt of [...this.unfinished.values()])
+        if (receipt.install === install) await this.#look(receipt);
+      await sleep(150);
+    }
   }
 
-  async #look(id: string): Promise<void> {
-    const { client } = this.site;
+  /** Nothing if the deploy is lost. */
+  async outcome(id: string): Promise<Deploy | undefined> {
+    await until(`deploy ${id} to end`, async () => !this.unfinished.has(id));
+    return this.#outcomes.get(id);
+  }
+
+  /** Waits until the lane has its newest commit, and the second install has no more to do there. */
+  settled(lane: Lane): Promise<void> {
+    const isSeconds = (receipt: Receipt): boolean =>
+      receipt.lane === lane && receipt.install === this.site.second;
+    return until(
+      `${lane.name} to reach its newest commit`,
+      async () =>
+        lane.appliedAt(Infinity) === lane.generation && ![...this.unfinished.values()].some(isSeconds),
+    );
+  }
+
+  async #send(
+    channel: Channel,
+    call: (install: Install) => Promise<{ id: string; app: string }[]>,
+  ): Promise<string[]> {
+    const install = channel === "second install" ? this.site.second : this.site.first;
+    let sentAt = 0;
+    const deploys = await this.#persistently(() => {
+      void this.sendings.spring(channel);
+      sentAt = Date.now();
+      return call(install);
+    });
+    this.requests[channel]++;
+    // A webhook may have merged into a deploy that is known already.
+    for (const { id, app } of deploys.filter(({ id }) => !this.#outcomes.has(id) && !this.unfinished.has(id)))
+      this.unfinished.set(id, { id, lane: this.#lane(app), install, sentAt, acceptedAt: Date.now() });
+    return deploys.map(({ id }) => id);
+  }
+
+  async #look(receipt: Receipt): Promise<void> {
+    const { id, lane } = receipt;
+    const { client } = receipt.install;
     try {
       const deploy = await client.get(id);
       if (deploy.waitingFor) this.heard.add(deploy.waitingFor);
@@ -80,16 +131,27 @@ export class Traffic {
         client.lanes(deploy.app),
       ]);
       this.heard.add(JSON.stringify([deploy, logs, diffs, lanes]));
-      this.finished.set(id, { deploy, logs });
+      this.finished.push({ deploy, logs });
+      this.#outcomes.set(id, deploy);
+      lane.noteOutcome(deploy);
     } catch (error) {
       if (error instanceof TransientError) return;
       if (!(error instanceof NotFoundError)) throw error;
-      this.lost.push(id);
+      this.lost.push(receipt);
+      // As its sender would, on finding it gone.
+      await this.request(lane, "api");
     }
-    this.unfinished.delete(id);
+    // A failover may have brought it back meanwhile.
+    if (this.unfinished.get(id) === receipt) this.unfinished.delete(id);
   }
 
-  async #deliver(url: string, commit: string): Promise<{ id: string }[]> {
+  #lane(app: string): Lane {
+    const lane = this.site.lanes.find(({ name }) => name === app);
+    if (!lane) throw new Error(`There is a deploy of ${app}, which is no lane.`);
+    return lane;
+  }
+
+  async #deliver(url: string, commit: string): Promise<{ id: string; app: string }[]> {
     const repository = { clone_url: url, html_url: url, default_branch: "main" };
     const body = JSON.stringify({ ref: "refs/heads/main", after: commit, deleted: false, repository });
     const signature = createHmac("sha256", this.site.secrets.webhook).update(body).digest("hex");
@@ -98,7 +160,7 @@ export class Traffic {
       "x-github-event": "push",
       "x-hub-signature-256": `sha256=${signature}`,
     };
-    const { status, text } = await fetch(`${this.site.url}/webhooks/github`, {
+    const { status, text } = await fetch(`${this.site.first.url}/webhooks/github`, {
       method: "POST",
       headers,
       body,
