@@ -5,11 +5,14 @@ import { isRollback } from "../lanes/releases.ts";
 import type { Gate, Question } from "./gate.ts";
 
 export const suspension: Gate = {
-  moments: ["submission", "start", "write"],
+  moments: ["submission", "start", "write", "inventory"],
   ask({ moment, deploy, lane }) {
     const { suspension } = lane;
     if (!suspension?.suspended || kindOf(deploy).suspension !== "obeys" || mayResume(deploy, lane))
       return undefined;
+    // Another install may have ended its suspension since, and only the inventory can say so.
+    const isAdopted = lane.adoptedSuspension === suspension.at;
+    if (isAdopted !== (moment === "inventory") || deploy.admittedAt !== undefined) return undefined;
     // It queues behind a deploy that is to end the suspension, and is asked again at its turn.
     if (moment === "submission" && resumersIn(lane).some(({ id }) => id !== deploy.id)) return undefined;
     const { app, target } = deploy.terms;

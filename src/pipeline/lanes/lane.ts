@@ -42,6 +42,8 @@ export const LaneRecord = z.object({
   /** When an urgent deploy last came to wait for this lane, as its dependency. */
   awaitedAt: z.coerce.number().optional(),
   suspension: json(Suspension).optional(),
+  /** The `at` of the last suspension that was learnt from the inventory. */
+  adoptedSuspension: z.string().optional(),
   /** A digest of the last failure since the last success, by which a repeat of it is known. */
   failure: z.string().optional(),
   /** Content that was rolled back after it failed. */

@@ -18,7 +18,7 @@ export function newsFor(lane: LaneRecord, facts: LaneFacts, id: string): Partial
 export function adopt(change: LaneChange, facts: LaneFacts, { id, content }: DeployHead): void {
   const { lane, now } = change;
   const { writer, rejectedWith, suspension } = newsFor(lane, facts, id);
-  if (suspension) change.updateLane({ suspension });
+  if (suspension) change.updateLane({ suspension, adoptedSuspension: suspension.at });
   if (rejectedWith) change.updateLane({ rejectedWith, rejected: content });
   if (!writer) return;
   const { deploy, revision } = writer;

@@ -103,6 +103,20 @@ describe("two installs", () => {
     expect((await b.pipeline.client.lanes(b.name))[0].outranked).toBeUndefined();
   });
 
+  it("follow each other's suspension, and its end", async () => {
+    const a = await testApp();
+    const b = await a.wiped();
+    await a.ship([settings("a")]);
+    await a.ship({}, { kind: "suspend" });
+    for (const value of ["b1", "b2"])
+      expect((await b.deploy([settings(value)])).refused.gate).toBe("suspension");
+    expect(await liveValue(a.name)).toBe("a");
+
+    await a.ship({}, { kind: "resume" });
+    await b.ship([settings("b3")]);
+    expect((await b.pipeline.client.lanes(a.name))[0].suspension).toBeUndefined();
+  });
+
   it("take no write of the first release, which leaves the number as it is, for drift", async () => {
     const app = await testApp();
     await app.ship([settings("a")]);
