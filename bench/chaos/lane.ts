@@ -26,7 +26,7 @@ export interface Suspension {
   generation: number;
   /** When its end was first asked for. */
   resumedAt: number;
-  /** When every Redis knew of its end. */
+  /** When that had succeeded, and no Redis had an excuse not to know. */
   refusesUntil: number;
   rollback: Rollback | undefined;
 }

@@ -5,8 +5,6 @@ import type { Lane, Rollback, Suspension } from "./lane.ts";
 
 // Each of these takes a lane that it has alone, and a Redis that loses nothing unless it says so.
 
-const installs = ["api", "second install"] as const;
-
 /** Suspends the lane in the middle of a deploy. After `meanwhile`, both installs are asked for a newer commit. */
 export async function suspend(scene: Scene, lane: Lane, meanwhile: () => Promise<unknown>): Promise<void> {
   const { traffic } = scene;
@@ -46,17 +44,13 @@ export async function releaseNewest(
   }
 }
 
-/** Ends the suspension in both installs, and asks for the newest commit. */
+/** Ends the suspension in the first install, and asks the second for the newest commit. */
 export async function resume(scene: Scene, lane: Lane, suspension: Suspension): Promise<void> {
   const { traffic } = scene;
   suspension.resumedAt = Date.now();
-  await Promise.all(
-    installs.map(async (channel) =>
-      succeeded(scene, await traffic.request(lane, channel, { kind: "resume" })),
-    ),
-  );
+  await succeeded(scene, await traffic.request(lane, "api", { kind: "resume" }));
   suspension.refusesUntil = Date.now();
-  await traffic.request(lane, "api");
+  await traffic.request(lane, "second install");
 }
 
 export async function succeeded({ traffic }: Scene, id: string): Promise<void> {
