@@ -9,6 +9,10 @@ export const Writer = z.looseObject({
   /** The same for all deploys of a lane in one Redis and its replicas, whose `requestedAt` can thus be compared. */
   lineage: z.string().optional(),
   requestedAt: z.number(),
+  /** The last writer of each of the other lineages that have written of late, newest first. */
+  predecessors: z
+    .array(z.object({ deploy: z.string(), lineage: z.string(), requestedAt: z.number() }))
+    .optional(),
   revision: z.string().optional(),
   /** A digest of its objects, without Secrets. */
   content: z.string().optional(),

@@ -26,8 +26,12 @@ export const overtaken: Gate = {
     if (mayLookAgain)
       return cameBetween ? { answer: "refetch", reason, notedWriter: writerMark(writer) } : undefined;
     // A replica that fell behind still has requests that its primary had finished with.
+    const lastOwn = [writer, ...(writer.predecessors ?? [])].find(
+      ({ lineage }) => lineage && lineage === lane.lineage,
+    );
     const isReplayed =
-      !!lane.lineage && writer.lineage === lane.lineage && writer.requestedAt > deploy.createdAt;
+      !!lastOwn &&
+      (lastOwn.requestedAt > deploy.createdAt || (lastOwn !== writer && lastOwn.deploy === deploy.id));
     return cameBetween || isReplayed ? { answer: "supersede", by: writer.deploy, reason } : undefined;
   },
 };

@@ -37,10 +37,27 @@ export function taken(run: RunState, inventory: Inventory): Inventory {
   const undoes = trigger.kind === "failure" && writer?.deploy === trigger.by && writer.content;
   return {
     ...inventory,
-    writer: { number: (writer?.number ?? 0) + 1, ...asWriter, content: run.publicContent, finished: false },
+    writer: {
+      number: (writer?.number ?? 0) + 1,
+      ...asWriter,
+      predecessors: predecessorsOf(asWriter.lineage, writer),
+      content: run.publicContent,
+      finished: false,
+    },
     rejected: undoes ? { deploy: trigger.by, content: undoes } : inventory.rejected,
     deleted: undefined,
   };
+}
+
+/** Each fresh CI runner is a lineage of its own, so the list has to end somewhere. */
+const mostPredecessors = 10;
+
+function predecessorsOf(own: string | undefined, last: Writer | undefined): Writer["predecessors"] {
+  if (!last) return undefined;
+  const { deploy, lineage, requestedAt, predecessors = [] } = last;
+  const all = lineage ? [{ deploy, lineage, requestedAt }, ...predecessors] : predecessors;
+  const others = all.filter(({ lineage }) => lineage !== own).slice(0, mostPredecessors);
+  return others.length > 0 ? others : undefined;
 }
 
 /** For a deploy that has done all its work. One that never took the inventory leaves it as it is. */

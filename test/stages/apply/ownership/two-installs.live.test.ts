@@ -18,8 +18,8 @@ async function replicaOf({ prefix }) {
     if not key:find(":queues:") then redis.call("COPY", key, ARGV[2] .. key:sub(#ARGV[1] + 1)) end
   end`;
   await redis.eval(script, 0, prefix, copy);
-  return async () => {
-    const replica = await testPipeline({ prefix: copy });
+  return async (stages = StageName.options) => {
+    const replica = await testPipeline({ prefix: copy, stages });
     for (const id of await redis.zrange(`${copy}:unfinished`, "0", "-1")) {
       await replica.pipeline.backend.queues.add(await replica.pipeline.backend.records.get(id));
     }
@@ -170,6 +170,27 @@ describe("a replica that has missed the last deploys", () => {
       expect(await replica.until(id)).toMatchObject({ state: "superseded", supersededBy: newest.id });
     }
     expect([await liveImage(app.name), await liveValue(app.name, "legacy")]).toEqual(["web:4", "needed"]);
+  });
+
+  it("does not repeat a rollback over what another install has deployed since", async () => {
+    const app = await testApp();
+    const release = await app.ship([settings("v1")]);
+    await app.ship([settings("v2")]);
+    const startPrimary = await replicaOf(app.pipeline);
+    const primary = await startPrimary([]);
+    const { id } = await primary.submit(await app.request({}, { kind: "rollback", to: release.id }));
+    const failOver = await replicaOf(primary);
+    await primary.pipeline.startPool("apply");
+    await primary.until(id);
+    const other = await app.wiped();
+    await other.ship([settings("v3")], { resume: true });
+    const newest = await (await app.wiped()).ship([settings("v4")]);
+
+    expect(await (await failOver()).until(id)).toMatchObject({
+      state: "superseded",
+      supersededBy: newest.id,
+    });
+    expect(await liveValue(app.name)).toBe("v4");
   });
 
   it("neither fails nor repeats a hook that has succeeded and is deleted", async () => {
