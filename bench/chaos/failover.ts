@@ -4,7 +4,7 @@ import { holdBeforeApply } from "./overtaking.ts";
 import { releaseNewest, resume, succeeded } from "./suspensions.ts";
 
 // In each, a replica stops hearing from its primary as a request is about to write. The primary finishes that
-// request and a newer deploy. Then the replica is promoted, and runs the request again.
+// request, and one install or the other a newer deploy. Then the replica is promoted, and runs the request again.
 
 export async function replayDeploy(scene: Scene, lane: Lane): Promise<void> {
   const { traffic } = scene;
