@@ -89,13 +89,13 @@ export class LaneChange {
 
   /** Lists the lane among those that have history. */
   register(app: string): void {
-    this.commands.add("SADD", this.#key("lanes"), this.lane.name);
-    this.commands.add("SADD", this.#key("app-lanes", app), this.lane.name);
+    this.commands.addFor("SADD", ["lanes"], this.lane.name);
+    this.commands.addFor("SADD", ["app-lanes", app], this.lane.name);
   }
 
   enqueue(id: string, end: "first" | "last"): void {
     this.lane.queue = end === "first" ? [id, ...this.lane.queue] : [...this.lane.queue, id];
-    this.commands.add(end === "first" ? "LPUSH" : "RPUSH", this.#key("lane-queue", this.lane.name), id);
+    this.commands.addFor(end === "first" ? "LPUSH" : "RPUSH", ["lane-queue", this.lane.name], id);
     this.hurryActive();
   }
 
@@ -109,14 +109,14 @@ export class LaneChange {
   dequeue(id: string): void {
     if (!this.lane.queue.includes(id)) return;
     this.lane.queue = this.lane.queue.filter((other) => other !== id);
-    this.commands.add("LREM", this.#key("lane-queue", this.lane.name), 1, id);
+    this.commands.addFor("LREM", ["lane-queue", this.lane.name], 1, id);
   }
 
   /** Has a worker run the deploy's current stage. */
   addJob(id: string): void {
     const deploy = this.deploy(id);
     const { queues, stage } = deploy;
-    this.commands.add("ZADD", this.#key("unfinished"), this.now, id);
+    this.commands.addFor("ZADD", ["unfinished"], this.now, id);
     if (stage) this.jobsToAdd.push({ queues, stage, id, isUrgent: isUrgent(deploy, this.lane) });
   }
 
@@ -126,27 +126,21 @@ export class LaneChange {
       for (const key of this.#histories()) this.commands.add("ZREM", key, id);
       this.#deploys.set(id, { ...this.deploy(id), position: undefined });
     }
-    this.commands.add("ZADD", this.#key("expiring"), this.now + forMs, id);
+    this.commands.addFor("ZADD", ["expiring"], this.now + forMs, id);
   }
 
   /** Has the lane woken at `time`, unless it is due sooner. */
   wakeAt(time: number): void {
-    this.commands.add("ZADD", this.#key("wakes"), "LT", time, this.lane.name);
+    this.commands.addFor("ZADD", ["wakes"], "LT", time, this.lane.name);
   }
 
   /** Has the lane woken by the next news of `app`. */
   wakeOnNewsOf(app: string): void {
-    this.commands.add("SADD", this.#key("dependants", app), this.lane.name);
+    this.commands.addFor("SADD", ["dependants", app], this.lane.name);
   }
 
   log(id: string, level: LogLine["level"], message: string, stage?: StageName): void {
-    this.commands.add(
-      "XADD",
-      this.#key("deploy-log", id),
-      "*",
-      "line",
-      JSON.stringify({ level, message, stage }),
-    );
+    this.commands.addFor("XADD", ["deploy-log", id], "*", "line", JSON.stringify({ level, message, stage }));
   }
 
   /** Makes the deploy's new state known: to its followers and, if it concerns the lane, in the event stream. */
@@ -161,7 +155,7 @@ export class LaneChange {
 
   /** Voids what others have decided on the lane as it was. */
   #count(): void {
-    if (!this.#isCounted) this.commands.add("HINCRBY", this.#key("lane", this.lane.name), "version", 1);
+    if (!this.#isCounted) this.commands.addFor("HINCRBY", ["lane", this.lane.name], "version", 1);
     this.#isCounted = true;
   }
 
