@@ -3,6 +3,7 @@ import type { Role } from "../model/role.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import type { ProviderConfig } from "./discover.ts";
 import type { Problem } from "./place.ts";
+import type { FreezeConfig } from "./schema/freezes.ts";
 import type { NotificationKind, ToldState } from "./schema/notifications.ts";
 import type { ReadinessRule } from "./schema/readiness.ts";
 import type { ListenAddress } from "./schema/server.ts";
@@ -140,6 +141,7 @@ export interface Config {
   mirrors: ReadonlyMap<string, string>;
   sopsKeys: ReadonlyMap<string, SopsKeyConfig>;
   readiness: ReadinessRule[];
+  freezes: FreezeConfig[];
   /** The specs of the apps that it defines itself, one a target. Only the catalogue has all apps. */
   apps: ReadonlyMap<string, AppSpec[]>;
   own: OwnApps;

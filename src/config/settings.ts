@@ -112,6 +112,7 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "o
     mirrors: new Map(Object.entries(settings.mirrors ?? {})),
     sopsKeys: mapOf(settings.sopsKeys, (key) => buildSopsKey(key, secret)),
     readiness: settings.readiness ?? [],
+    freezes: settings.freezes ?? [],
     secrets,
   };
 }

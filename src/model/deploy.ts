@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ApprovalRule } from "./approval.ts";
 import { ChartVersion } from "./chart.ts";
 import { DriftReport, FieldFindings } from "./drift.ts";
 import { Health, Observation, Running } from "./health.ts";
@@ -44,6 +45,10 @@ export const HookOutcome = ObjectName.extend({
 });
 export type HookOutcome = z.infer<typeof HookOutcome>;
 
+/** The objects that a deploy would change, and the hooks that it would run. */
+export const Planned = z.object({ objects: z.array(ObjectOutcome), hooks: z.array(HookOutcome) });
+export type Planned = z.infer<typeof Planned>;
+
 /** A unified diff of one object, from what is live to what a deploy makes of it, with secrets masked. */
 export const ObjectDiff = ObjectName.extend({ diff: z.string() });
 export type ObjectDiff = z.infer<typeof ObjectDiff>;
@@ -59,7 +64,17 @@ export const StageProgress = z.object({
 export type StageProgress = z.infer<typeof StageProgress>;
 
 /** What a waiting deploy waits for. */
-export const HoldKind = z.enum(["dependency", "limit", "retry", "readiness", "hook", "worker"]);
+export const HoldKind = z.enum([
+  "freeze",
+  "approval",
+  "rollout",
+  "dependency",
+  "limit",
+  "retry",
+  "readiness",
+  "hook",
+  "worker",
+]);
 export type HoldKind = z.infer<typeof HoldKind>;
 
 /** Why a gate turned a deploy away. */
@@ -81,7 +96,7 @@ export const Deploy = z.object({
   stage: StageName.optional(),
   /** What a waiting deploy, or one queued behind another, waits for. */
   waitingFor: z.string().optional(),
-  /** On a waiting one. `until` is when a retry is due, or when the wait for a dependency times out. */
+  /** On a waiting one. `until` is when a freeze or a soak ends, a retry is due, or the wait for a dependency times out. */
   hold: z.object({ on: HoldKind, until: z.string().optional() }).optional(),
   revision: z.string().optional(),
   /** The first line of that commit's message. */
@@ -111,6 +126,15 @@ export const Deploy = z.object({
   ownSpec: z.boolean().optional(),
   /** The names of the options that its request set, such as `force`. */
   options: z.array(z.string()).optional(),
+  /** The id of the rollout that it is a member of. */
+  rollout: z.string().optional(),
+  /** What it needs if it would change anything, and who has approved. */
+  approvalRules: z.array(ApprovalRule).optional(),
+  approvals: z.array(z.string()).optional(),
+  /** What it would do, from when it comes to wait for approval until it begins to write. */
+  planned: Planned.optional(),
+  /** The reason for which an admin let it pass freezes, approvals and a rollout's order. */
+  override: z.string().optional(),
   /** The result of an `observe`. */
   observation: Observation.optional(),
 });

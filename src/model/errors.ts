@@ -32,6 +32,16 @@ export function noSuchDeploy(id: string): NotFoundError {
   return new NotFoundError(`There is no deploy ${JSON.stringify(id)}. ${cause}`);
 }
 
+/** A request that its sender may not make, whatever their role. */
+export class ForbiddenError extends UsageError {
+  override name = "ForbiddenError";
+}
+
+/** An answer to a deploy that does not wait for one. */
+export class ConflictError extends UsageError {
+  override name = "ConflictError";
+}
+
 /** An idempotency key that comes again with another request. */
 export class KeyReusedError extends UsageError {
   override name = "KeyReusedError";

@@ -14,6 +14,7 @@ export const DeploySummary = Deploy.pick({
   hold: true,
   error: true,
   refused: true,
+  rollout: true,
 });
 export type DeploySummary = z.infer<typeof DeploySummary>;
 

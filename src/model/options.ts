@@ -126,6 +126,13 @@ const kept = {
     role: "admin",
     flag: how("--skip-hooks", "do not run the app's delete hooks"),
   },
+  /** The reason. */
+  override: {
+    schema: z.string().trim().min(1).max(500),
+    takenBy: ({ writes, purpose }) => writes && (purpose === "source" || purpose === "removal"),
+    role: "admin",
+    flag: how("--override <reason>", "pass freezes, approvals and a rollout's order, this once"),
+  },
   /** Asks no registry unless the result depends on it. */
   simple: {
     schema: z.boolean(),

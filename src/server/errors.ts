@@ -1,7 +1,9 @@
 import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
 import { readableSecrets } from "../config/secret.ts";
 import {
+  ConflictError,
   FieldError,
+  ForbiddenError,
   KeyReusedError,
   MissingBlobError,
   NotFoundError,
@@ -27,6 +29,8 @@ export class HttpError extends UsageError {
 const statuses: readonly [kind: new (message: string) => Error, status: number][] = [
   [NotFoundError, 404],
   [MissingBlobError, 404],
+  [ForbiddenError, 403],
+  [ConflictError, 409],
   [KeyReusedError, 422],
   [UsageError, 400],
   [TransientError, 503],

@@ -5,6 +5,7 @@ import type { Place } from "../place.ts";
 import type { AppSetting, TargetSetting } from "../schema/app.ts";
 import type { Settings } from "../schema/settings.ts";
 import { buildInstalls, type Layer } from "./installs.ts";
+import { buildApproval, withRollout } from "./rollout.ts";
 import { buildSource, overrideSource } from "./sources.ts";
 import { buildTriggers } from "./triggers.ts";
 
@@ -22,7 +23,10 @@ export function buildApp(
   place: Place,
   clusters: ClusterLabels,
 ): AppSpec[] {
-  return targetsOf(setting, place, clusters).map((target) => buildSpec(name, { setting, place }, target));
+  const specs = targetsOf(setting, place, clusters).map((target) =>
+    buildSpec(name, { setting, place }, target),
+  );
+  return setting.rollout ? withRollout(specs, setting.rollout, place.at("rollout")) : specs;
 }
 
 function targetsOf({ cluster, targets }: AppSetting, place: Place, clusters: ClusterLabels): Target[] {
@@ -86,6 +90,7 @@ function buildSpec(name: string, app: Layer<AppSetting>, target: Target): AppSpe
     images: merged.images ?? [],
     fixedImages: merged.fixedImages ?? [],
     ...buildTriggers(app.setting, target.setting),
+    ...buildApproval(merged.approval),
     ...(merged.replaces && {
       replaces: {
         ...merged.replaces,

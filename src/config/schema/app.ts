@@ -7,6 +7,7 @@ import { FixedImageSetting, ImageRuleSetting } from "./images.ts";
 import { InstallOverride, InstallSetting } from "./install.ts";
 import { AppName, LabelKey, LabelValue, Namespace, objectName, PlaceName } from "./names.ts";
 import { ReadinessSetting } from "./readiness.ts";
+import { ApprovalSetting, RolloutSetting } from "./rollout.ts";
 import { SourceSetting } from "./source.ts";
 import { triggersShape } from "./triggers.ts";
 
@@ -50,6 +51,7 @@ const sharedShape = {
   dependsOn: z.array(Text).optional().describe("Apps that must succeed on the same cluster first."),
   images: z.array(ImageRuleSetting).optional().describe("Images whose tags come from their registry."),
   fixedImages: z.array(FixedImageSetting).optional(),
+  approval: ApprovalSetting.optional(),
   ...triggersShape,
 };
 
@@ -86,5 +88,6 @@ export const AppSetting = section({
     .optional()
     .describe("Makes one target for each cluster, named after it."),
   targets: z.record(PlaceName, TargetSetting).optional().describe("The places where the app runs."),
+  rollout: RolloutSetting.optional(),
 });
 export type AppSetting = z.infer<typeof AppSetting>;

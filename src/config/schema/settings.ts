@@ -2,6 +2,7 @@ import { z } from "zod";
 import { SopsKeySetting } from "./decrypt.ts";
 import { DiscoverSetting, ProviderName } from "./discover.ts";
 import { Count, Duration, SecretSetting, Size, section, Text } from "./fields.ts";
+import { FreezesSetting } from "./freezes.ts";
 import { MirrorsSetting } from "./mirrors.ts";
 import { LabelKey, LabelValue, Namespace, objectName, PlaceName } from "./names.ts";
 import { NotificationSetting } from "./notifications.ts";
@@ -95,6 +96,7 @@ export const settingsShape = {
     .optional()
     .describe("Repositories in which apps are found."),
   mirrors: MirrorsSetting.optional(),
+  freezes: FreezesSetting.optional(),
   sopsKeys: z.record(PlaceName, SopsKeySetting).optional().describe("The keys that apps name in decrypt."),
   readiness: z.array(ReadinessSetting).optional().describe("When custom resources are ready and healthy."),
 };

@@ -4,6 +4,7 @@ import { FixedImage } from "../images.ts";
 import { Decrypt } from "./decrypt.ts";
 import { IgnoreRule } from "./ignore.ts";
 import { InstallSpec } from "./install.ts";
+import { ApprovalSpec, RolloutSpec } from "./rollout.ts";
 import { Source } from "./source.ts";
 import { TriggersSpec } from "./triggers.ts";
 
@@ -84,6 +85,9 @@ export const AppSpec = z.object({
   images: z.array(ImageRule),
   fixedImages: z.array(FixedImage),
   ...TriggersSpec.shape,
+  approval: ApprovalSpec.optional(),
+  /** Absent for a target that is in no step. */
+  rollout: RolloutSpec.optional(),
   replaces: Replaced.optional(),
   /** The entry under `discover` that found it. */
   provider: z.string().optional(),
