@@ -51,11 +51,14 @@ export const Offers = z.object({
 });
 export type Offers = z.infer<typeof Offers>;
 
+const Grant = z.object({ role: Role, apps: z.array(z.string()), targets: z.array(z.string()) });
+
+/** Its own `role`, `apps` and `targets` are those of its highest grant. */
 export const Caller = z.object({
   name: z.string(),
-  role: Role,
-  apps: z.array(z.string()),
-  targets: z.array(z.string()),
+  ...Grant.shape,
+  groups: z.array(z.string()).default([]),
+  grants: z.array(Grant).default([]).describe("All of its rights. They add up."),
 });
 export type Caller = z.infer<typeof Caller>;
 

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { hasRole, type Scope } from "../model/grants.ts";
 import { api, type Caller } from "./data/api.ts";
 import { type Live, useLive } from "./data/live.ts";
 import { useLoad } from "./data/load.ts";
@@ -36,15 +37,17 @@ function Dashboard(): VNode {
 function Page({ url, live, caller }: { url: URL; live: Live; caller: Caller | undefined }): VNode {
   const { pathname, searchParams: query } = url;
   const [section, first, second, ...rest] = pathname.split("/").filter(Boolean).map(decodeURIComponent);
-  const mayDeploy = !!caller && caller.role !== "viewer";
+  const mayDeployTo = (lane: Scope): boolean => !!caller && hasRole(caller, "deployer", lane);
   if (isQueuesPath(pathname)) return <Queues caller={caller} />;
   if (section === "catalogue" && !first) return <CataloguePage query={query} />;
   if (section === "pipeline" && !first) return <PipelinePage live={live} query={query} />;
   if (section === "deploys" && !first) return <DeploysPage live={live} query={query} />;
   if (section === "deploys" && first && !second)
-    return <DeployPage key={first} id={first} {...{ live, mayDeploy }} />;
-  if (section === "apps" && first && second && rest.length === 0)
-    return <LanePage key={pathname} app={first} target={second} {...{ live, query, mayDeploy }} />;
+    return <DeployPage key={first} id={first} {...{ live, mayDeployTo }} />;
+  if (section === "apps" && first && second && rest.length === 0) {
+    const lane = { app: first, target: second };
+    return <LanePage key={pathname} {...lane} {...{ live, query }} mayDeploy={mayDeployTo(lane)} />;
+  }
   if (!section || (section === "apps" && !second)) return <AppsPage app={first} {...{ live, query }} />;
   return (
     <Empty title="There is no such page">
@@ -60,5 +63,5 @@ function Queues({ caller }: { caller: Caller | undefined }): VNode {
     if (role === "admin") location.replace(location.pathname + location.search);
   }, [role]);
   if (!role || role === "admin") return <Loading />;
-  return <Empty title="The queues are for admins">This token has the role {role}.</Empty>;
+  return <Empty title="The queues are for admins">You have the role {role}.</Empty>;
 }

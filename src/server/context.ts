@@ -38,7 +38,11 @@ export type RouteGroup = (routes: Routes, context: ServerContext) => void | Prom
 /** Works in the background until `context.stopping`. Redis may be away. If it throws, it is run again. */
 export type Service = (context: ServerContext) => Promise<void>;
 
-/** The least role that a route needs. `public` needs no token; a `webhook` verifies its sender itself. */
+/**
+ * The least role that a route needs. `public` needs no token; a `webhook` verifies its sender itself. With `:app` and
+ * `:target` in its path, the role is asked for that lane. Any other route gets whoever has it in some lane, and must
+ * go through `request.client`, or ask `requireRole` for each lane that it touches.
+ */
 export type Access = Role | "public" | "webhook";
 
 declare module "fastify" {

@@ -19,10 +19,10 @@ import { Timeline } from "./timeline.tsx";
 interface Props {
   id: string;
   live: Live;
-  mayDeploy: boolean;
+  mayDeployTo(deploy: Deploy): boolean;
 }
 
-export function DeployPage({ id, live, mayDeploy }: Props): VNode {
+export function DeployPage({ id, live, mayDeployTo }: Props): VNode {
   const { data, error } = useProgress(id, live.starts);
   const isGone = error?.status === 404;
   const title = data && `${data.deploy.app} at ${data.deploy.target}`;
@@ -52,7 +52,7 @@ export function DeployPage({ id, live, mayDeploy }: Props): VNode {
           <a href={lanePath(deploy)}>{`${app} at ${target}`}</a>
         </h1>
         {deploy.refused ? <Outcome deploy={deploy} /> : <State state={state} />}
-        {mayDeploy && <DeployActions deploy={deploy} lane={lane} />}
+        {mayDeployTo(deploy) && <DeployActions deploy={deploy} lane={lane} />}
       </header>
       <News deploy={deploy} />
       <div class="card">

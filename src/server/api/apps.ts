@@ -1,8 +1,7 @@
 import { z } from "zod";
 import { DeployRequest } from "../../api/client.ts";
 import { Caller, Deploys, Lanes, Pools, Targets } from "../../api/wire.ts";
-import { matchesAny } from "../../model/pattern.ts";
-import { seesLane } from "../auth/principal.ts";
+import { seesApp, seesLane, toCaller } from "../auth/principal.ts";
 import type { RouteGroup } from "../context.ts";
 import { failures, Idempotent } from "./schemas.ts";
 
@@ -60,7 +59,7 @@ export const appRoutes: RouteGroup = (routes, { pipeline }) => {
         .filter((spec) => seesLane(principal, spec))
         .map(({ app, target, cluster, namespace, dependsOn }) => ({
           ...{ app, target, cluster, namespace },
-          dependsOn: dependsOn.filter((name) => matchesAny(principal.apps, name)),
+          dependsOn: dependsOn.filter((name) => seesApp(principal, name)),
         })),
     }),
   );
@@ -78,8 +77,8 @@ export const appRoutes: RouteGroup = (routes, { pipeline }) => {
     "/api/v1/me",
     {
       config: { access: "viewer" },
-      schema: { summary: "Read the token's name and rights", response: { 200: Caller, ...failures } },
+      schema: { summary: "Read the caller's name and rights", response: { 200: Caller, ...failures } },
     },
-    async ({ principal }) => principal,
+    async ({ principal }) => toCaller(principal),
   );
 };

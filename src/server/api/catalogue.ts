@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { readableSecrets } from "../../config/secret.ts";
 import { CatalogueView } from "../../model/catalogue.ts";
-import { matchesAny } from "../../model/pattern.ts";
+import { hasRole } from "../../model/grants.ts";
 import { toCatalogueView } from "../../pipeline/views/catalogue.ts";
-import { type Principal, seesEveryLane, seesLane } from "../auth/principal.ts";
-import { requireRole } from "../auth/rights.ts";
+import { type Principal, seesApp, seesEveryLane, seesLane } from "../auth/principal.ts";
+import { requireRoleSomewhere } from "../auth/rights.ts";
 import type { RouteGroup } from "../context.ts";
 import { failures } from "./schemas.ts";
 
@@ -27,7 +27,7 @@ export const catalogueRoutes: RouteGroup = (routes, { config, pipeline }) => {
     },
     async ({ principal, query: { apps, definitions } }) => {
       if (definitions)
-        requireRole(principal, "admin", "Definitions hold values, so reading them", "definitions");
+        requireRoleSomewhere(principal, "admin", "Definitions hold values, so reading them", "definitions");
       const contents = await pipeline.withCatalogue((catalogue) => catalogue.all());
       const view = asSeenBy(
         principal,
@@ -40,13 +40,17 @@ export const catalogueRoutes: RouteGroup = (routes, { config, pipeline }) => {
 
 /** A message may name any app or file. A limited token learns only that its own have a problem, and where. */
 function asSeenBy(principal: Principal, view: CatalogueView): CatalogueView {
-  if (seesEveryLane(principal)) return view;
-  const isOwn = (app: string): boolean => matchesAny(principal.apps, app);
-  const apps = view.apps.flatMap((app) => {
+  // A definition has all of an app's targets.
+  const listed = view.apps.map((app) =>
+    app.targets.every((target) => hasRole(principal, "admin", { app: app.name, target }))
+      ? app
+      : { ...app, definition: undefined },
+  );
+  if (seesEveryLane(principal)) return { ...view, apps: listed };
+  const isOwn = (app: string): boolean => seesApp(principal, app);
+  const apps = listed.flatMap((app) => {
     const targets = app.targets.filter((target) => seesLane(principal, { app: app.name, target }));
-    // A definition has all of an app's targets.
-    const definition = targets.length === app.targets.length ? app.definition : undefined;
-    return targets.length > 0 ? [{ ...app, targets, definition }] : [];
+    return targets.length > 0 ? [{ ...app, targets }] : [];
   });
   const others = new Set(
     [...view.apps.map(({ name }) => name), ...view.problems.flatMap(({ app }) => app ?? [])].filter(

@@ -2,12 +2,11 @@ import { z } from "zod";
 import { Offers } from "../../api/wire.ts";
 import { NotFoundError, UsageError } from "../../model/errors.ts";
 import { fieldsSet } from "../../model/options.ts";
-import type { AppSpec } from "../../model/spec/spec.ts";
 import { laneName, splitLaneName } from "../../pipeline/lanes/lane.ts";
 import type { DeployHead } from "../../pipeline/lanes/record.ts";
 import { offersIn } from "../../pipeline/views/offers.ts";
 import { type Principal, seesLane } from "../auth/principal.ts";
-import { requireRepeatOf, requireRevisionOf, requireScope } from "../auth/rights.ts";
+import { type KnownLane, requireRepeatOf, requireRevisionOf } from "../auth/rights.ts";
 import type { RouteGroup } from "../context.ts";
 import { HttpError } from "../errors.ts";
 import { failures } from "./schemas.ts";
@@ -16,14 +15,12 @@ const ByLane = z.object({ app: z.string(), target: z.string() });
 type ByLane = z.infer<typeof ByLane>;
 
 export const laneRoutes: RouteGroup = (routes, { pipeline }) => {
-  /** Gives the lane's spec, if it is in the catalogue. Throws unless the lane is there for the principal. */
-  async function admitTo(principal: Principal, { app, target }: ByLane): Promise<AppSpec | undefined> {
-    requireScope(principal, "app", app);
-    requireScope(principal, "target", target);
+  /** Throws unless the lane is in the catalogue or has history. */
+  async function findLane({ app, target }: ByLane): Promise<KnownLane> {
     const spec = await pipeline.withCatalogue((catalogue) => catalogue.spec({ app, target }));
-    if (spec) return spec;
+    if (spec) return { app, target, spec };
     const names = await pipeline.withBackend(({ records }) => records.laneNames(app));
-    if (names.includes(laneName({ app, target }))) return undefined;
+    if (names.includes(laneName({ app, target }))) return { app, target, spec };
     throw new NotFoundError(`There is no app ${JSON.stringify(app)} at ${JSON.stringify(target)}.`);
   }
 
@@ -38,7 +35,7 @@ export const laneRoutes: RouteGroup = (routes, { pipeline }) => {
       },
     },
     async ({ principal, params }) => {
-      const spec = await admitTo(principal, params);
+      const lane = await findLane(params);
       const own = laneName(params);
       return pipeline.withBackend(async ({ lanes, records }): Promise<Offers> => {
         const { undo, retry, restore } = offersIn(await lanes.read(own), { kind: "api", by: principal.name });
@@ -51,10 +48,10 @@ export const laneRoutes: RouteGroup = (routes, { pipeline }) => {
         });
         return {
           undo: undo?.id,
-          retry: retry && mayRetry(principal, retry, spec) ? retry.id : undefined,
+          retry: retry && mayRetry(principal, lane, retry) ? retry.id : undefined,
           restore: restore.map(({ id }) => id),
           promote: (await Promise.all(releases)).flatMap((release) =>
-            release && mayPromote(principal, release, spec) ? release.id : [],
+            release && mayPromote(principal, lane, release) ? release.id : [],
           ),
         };
       });
@@ -67,9 +64,9 @@ export const laneRoutes: RouteGroup = (routes, { pipeline }) => {
       config: { access: "deployer" },
       schema: { summary: "Take a lane that has left the config off the dashboard's list", params: ByLane },
     },
-    async ({ principal, params }, reply) => {
+    async ({ params }, reply) => {
       const name = laneName(params);
-      if (await admitTo(principal, params))
+      if ((await findLane(params)).spec)
         throw new UsageError(`${name} is in the config. Remove it there first.`);
       await pipeline.withBackend(({ lanes }) => lanes.dismiss(name));
       return reply.code(204).send();
@@ -77,16 +74,16 @@ export const laneRoutes: RouteGroup = (routes, { pipeline }) => {
   );
 };
 
-function mayRetry(principal: Principal, { id, terms }: DeployHead, spec: AppSpec | undefined): boolean {
+function mayRetry(principal: Principal, lane: KnownLane, { id, terms }: DeployHead): boolean {
   return isAllowed(() =>
-    requireRepeatOf(principal, { ...terms, id, options: fieldsSet(terms.options) }, spec, "id"),
+    requireRepeatOf(principal, lane, { ...terms, id, options: fieldsSet(terms.options) }, "id"),
   );
 }
 
-function mayPromote(principal: Principal, { id, terms }: DeployHead, spec: AppSpec | undefined): boolean {
+function mayPromote(principal: Principal, lane: KnownLane, { id, terms }: DeployHead): boolean {
   return (
     terms.confinedTo === undefined &&
-    isAllowed(() => requireRevisionOf(principal, { ...terms, id }, spec, "promote"))
+    isAllowed(() => requireRevisionOf(principal, lane, { ...terms, id }, "promote"))
   );
 }
 

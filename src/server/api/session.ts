@@ -1,5 +1,6 @@
 import { Caller } from "../../api/wire.ts";
 import { bearerOf, requireSameSite } from "../auth/guard.ts";
+import { toCaller } from "../auth/principal.ts";
 import { sessionCookie } from "../auth/session.ts";
 import type { RouteGroup } from "../context.ts";
 import { HttpError } from "../errors.ts";
@@ -20,7 +21,7 @@ export const sessionRoutes: RouteGroup = (routes) => {
       // A session that could open another would never end.
       if (token === undefined) throw new HttpError(401, "Signing in needs a token.");
       reply.header("set-cookie", sessionCookie(token, headers));
-      return principal;
+      return toCaller(principal);
     },
   );
 

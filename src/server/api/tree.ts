@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { LogRequest, ObjectDetail, PodLog, Tree } from "../../model/tree.ts";
-import { requireScope } from "../auth/rights.ts";
 import type { RouteGroup } from "../context.ts";
 import { failures } from "./schemas.ts";
 
@@ -9,11 +8,6 @@ const params = z.object({ app: z.string(), target: z.string() });
 
 /** What a lane has in its cluster now. A worker reads it, so the server needs no credentials. */
 export const treeRoutes: RouteGroup = (routes, { pipeline }) => {
-  routes.addHook<{ Params: z.infer<typeof params> }>("preHandler", async ({ principal, params }) => {
-    requireScope(principal, "app", params.app);
-    requireScope(principal, "target", params.target);
-  });
-
   routes.get(
     `${path}/tree`,
     {

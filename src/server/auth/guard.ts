@@ -1,13 +1,16 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { FastifyRequest } from "fastify";
+import { z } from "zod";
 import type { TokenConfig } from "../../config/config.ts";
 import type { ServerContext } from "../context.ts";
 import { HttpError } from "../errors.ts";
 import { isAddressedToLoopback, isCrossSite } from "./loopback.ts";
 import { anonymous, findPrincipal, type Principal } from "./principal.ts";
-import { requireRole } from "./rights.ts";
+import { requireRole, requireRoleSomewhere, requireScope } from "./rights.ts";
 import { ScopedClient } from "./scoped-client.ts";
 import { findSessionPrincipal, sessionOf } from "./session.ts";
+
+const LaneParams = z.object({ app: z.string(), target: z.string() });
 
 /** Lets a request through to its route, or throws. It runs before the body is read. */
 export function admit(request: FastifyRequest, { config, pipeline }: ServerContext): void {
@@ -19,7 +22,12 @@ export function admit(request: FastifyRequest, { config, pipeline }: ServerConte
   if (access === "public") return;
 
   const principal = identify(request, tokens);
-  requireRole(principal, access, "This route");
+  requireRoleSomewhere(principal, access, "This route");
+  const lane = LaneParams.safeParse(request.params).data;
+  if (lane) {
+    requireScope(principal, lane);
+    requireRole(principal, access, lane, "This route");
+  }
   request.principal = principal;
   request.client = new ScopedClient(
     pipeline.client({ kind: "api", by: principal.name }),

@@ -1,5 +1,4 @@
-import { matchesAny } from "../../model/pattern.ts";
-import { type Principal, seesEveryLane, seesLane } from "./principal.ts";
+import { type Principal, seesApp, seesEveryLane, seesLane } from "./principal.ts";
 
 // A worker does not know who will read what it writes, and the history holds the messages of earlier releases. So
 // other apps are found by the phrases that name them. To look for the names themselves would tell which exist.
@@ -18,7 +17,7 @@ const phrases: [RegExp, Replacement][] = [
     // A summary may have cut it short.
     new RegExp(`(?<=belongs to )the app (${name})(?: at (\\S+))?(?: in namespace ${name})?`, "g"),
     (principal, [app = "", target]) => {
-      if (!matchesAny(principal.apps, app)) return another;
+      if (!seesApp(principal, app)) return another;
       return target === undefined || seesLane(principal, { app, target })
         ? undefined
         : `another target of ${app}`;
@@ -27,11 +26,11 @@ const phrases: [RegExp, Replacement][] = [
   [
     new RegExp(`the app (${name}(?: and ${name})*)(?= has it too| has deployed it|.{0,16}…$)`, "g"),
     (principal, [apps = ""]) =>
-      apps.split(" and ").every((app) => matchesAny(principal.apps, app)) ? undefined : another,
+      apps.split(" and ").every((app) => seesApp(principal, app)) ? undefined : another,
   ],
   [
     new RegExp(`(?<!\\S)(${name})(?= to (?:finish its deploy|be deployed) on )`, "g"),
-    (principal, [app = ""]) => (matchesAny(principal.apps, app) ? undefined : another),
+    (principal, [app = ""]) => (seesApp(principal, app) ? undefined : another),
   ],
   // It may be another app's object or inventory, whose name tells the app's.
   [/(?<!\S)\w+ \S+(?= would be deleted with it)/g, () => "an object that is still in use"],

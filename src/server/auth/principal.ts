@@ -1,14 +1,24 @@
 import { createHash, timingSafeEqual } from "node:crypto";
+import type { Caller } from "../../api/wire.ts";
 import type { TokenConfig } from "../../config/config.ts";
 import { readableSecrets } from "../../config/secret.ts";
 import { UsageError } from "../../model/errors.ts";
-import { matchesAny } from "../../model/pattern.ts";
-import { Role } from "../../model/role.ts";
+import { everyLane, type Grant, grantsFor, hasRole, type Scope } from "../../model/grants.ts";
 
-export type Principal = Omit<TokenConfig, "token">;
+/** Who asks. Ask `hasRole` or `requireRole` what they may do in a lane. */
+export interface Principal {
+  /** No two callers share one. It is recorded on deploys, and approvals compare it. */
+  name: string;
+  groups: string[];
+  grants: Grant[];
+}
 
 /** Whoever reaches a server that has no tokens, which takes being on its machine. */
-export const anonymous: Principal = { name: "anonymous", role: "admin", apps: ["*"], targets: ["*"] };
+export const anonymous: Principal = {
+  name: "anonymous",
+  groups: [],
+  grants: [{ role: "admin", apps: ["*"], targets: ["*"] }],
+};
 
 /** Compares digests, so that the time taken tells neither a secret's content nor its length. */
 export function isSameSecret(a: string, b: string): boolean {
@@ -27,7 +37,9 @@ export function findPrincipal(
       (value) => value.trim() !== "" && isSameSecret(derive(value.trim()), given),
     ),
   );
-  return match && { name: match.name, role: match.role, apps: match.apps, targets: match.targets };
+  if (!match) return undefined;
+  const { name, role, apps, targets } = match;
+  return { name, groups: [], grants: [{ role, apps, targets }] };
 }
 
 /** Refuses tokens that could never be used, or never told apart. */
@@ -44,14 +56,21 @@ export function checkTokens(tokens: readonly TokenConfig[]): void {
   }
 }
 
-export function hasRole({ role }: Principal, least: Role): boolean {
-  return Role.options.indexOf(role) >= Role.options.indexOf(least);
+/** Whether it sees the app at any target. */
+export function seesApp({ grants }: Principal, app: string): boolean {
+  return grantsFor(grants, { app }).length > 0;
 }
 
-export function seesLane(principal: Principal, { app, target }: { app: string; target: string }): boolean {
-  return matchesAny(principal.apps, app) && matchesAny(principal.targets, target);
+export function seesLane(principal: Principal, lane: Scope): boolean {
+  return hasRole(principal, "viewer", lane);
 }
 
-export function seesEveryLane({ apps, targets }: Principal): boolean {
-  return apps.includes("*") && targets.includes("*");
+export function seesEveryLane(principal: Principal): boolean {
+  return seesLane(principal, everyLane);
+}
+
+/** The fields that tell of one grant tell of the highest, so that together they claim no more than is true. */
+export function toCaller(principal: Principal): Caller {
+  const [highest] = grantsFor(principal.grants, {});
+  return { ...principal, ...(highest ?? { role: "viewer", apps: [], targets: [] }) };
 }

@@ -1,6 +1,7 @@
 import type { Client, DeployQuery, DeployRequest, SubmitOptions } from "../../api/client.ts";
 import type { Deploy, DeployEvent, LaneStatus, LogLine, ObjectDiff, PoolStatus } from "../../model/deploy.ts";
 import { NotFoundError, noSuchDeploy } from "../../model/errors.ts";
+import { hasRole, type Scope } from "../../model/grants.ts";
 import type { JsonMap } from "../../model/json.ts";
 import { defaultKind, kinds } from "../../model/kinds.ts";
 import { checkOptions, fieldsSet } from "../../model/options.ts";
@@ -8,14 +9,15 @@ import type { AppSpec } from "../../model/spec/spec.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
 import { HttpError } from "../errors.ts";
 import { withoutOtherApps } from "./other-apps.ts";
-import { hasRole, type Principal, seesLane } from "./principal.ts";
+import { type Principal, seesLane } from "./principal.ts";
 import {
-  requireFields,
-  requireKind,
+  type KnownLane,
   requireRef,
   requireRepeatOf,
+  requireRequest,
   requireRevisionOf,
   requireRole,
+  requireRoleSomewhere,
   requireScope,
 } from "./rights.ts";
 import { checkSentSpecs, markUploads } from "./sent-specs.ts";
@@ -23,7 +25,7 @@ import { checkSentSpecs, markUploads } from "./sent-specs.ts";
 const scanSize = 200;
 
 /**
- * A client that can do only what its principal may. Naming an app or a target outside the token's patterns
+ * A client that can do only what its principal may. Naming an app or a target outside its grants
  * is forbidden whether or not it exists, and a deploy outside them does not exist.
  */
 export class ScopedClient implements Client {
@@ -36,12 +38,17 @@ export class ScopedClient implements Client {
   async submit(request: DeployRequest, options?: SubmitOptions): Promise<Deploy[]> {
     const { principal } = this;
     const { app, ref, to, confirm, kind = defaultKind } = request;
-    requireKind(principal, kind);
-    requireFields(principal, fieldsSet(request));
-    requireScope(principal, "app", app);
-    checkOptions(kind, request);
+    requireRoleSomewhere(principal, kinds[kind].role, `The kind "${kind}"`, "kind");
+    requireScope(principal, { app });
     const listed = await this.pipeline.withCatalogue((catalogue) => catalogue.specs(app));
     const target = await this.#targets(request, listed);
+    const lanes = target.map((name) => ({
+      app,
+      target: name,
+      spec: listed?.find((one) => one.target === name),
+    }));
+    for (const lane of lanes) requireRequest(principal, lane, kind, fieldsSet(request));
+    checkOptions(kind, request);
     checkSentSpecs(request, principal, { clusters: this.pipeline.config.clusters, listed });
     if (to !== undefined) await this.get(to);
     if (confirm !== undefined) {
@@ -49,12 +56,12 @@ export class ScopedClient implements Client {
       // A rollback's diff inherits `ownSpec` from its release, which any deployer may restore.
       const isOwnRollback = kinds[diff.kind].purpose === "restore" && diff.trigger.by === principal.name;
       const asked = isOwnRollback ? { ...diff, ownSpec: false } : diff;
-      requireRepeatOf(principal, asked, await this.#spec(diff), "confirm");
+      requireRepeatOf(principal, await this.#lane(diff), asked, "confirm");
     }
     const promoted = request.promote ? await this.#promoted(app, request.promote) : undefined;
-    for (const spec of target.map((name) => listed?.find((one) => one.target === name))) {
-      if (ref !== undefined) requireRef(principal, ref, spec, "ref");
-      if (promoted) requireRevisionOf(principal, promoted, spec, "promote");
+    for (const lane of lanes) {
+      if (ref !== undefined) requireRef(principal, lane, ref, "ref");
+      if (promoted) requireRevisionOf(principal, lane, promoted, "promote");
     }
     // By id, so that what is promoted is what was checked.
     const checked = { ...request, specs: markUploads(request.specs), target, promote: promoted?.id };
@@ -68,7 +75,7 @@ export class ScopedClient implements Client {
   }
 
   async list({ limit = Number.POSITIVE_INFINITY, ...query }: DeployQuery): Promise<Deploy[]> {
-    if (query.target !== undefined) requireScope(this.principal, "target", query.target);
+    requireScope(this.principal, query);
     if (query.app !== undefined) await this.lanes(query.app);
     const seen: Deploy[] = [];
     let [before, size] = [query.before, Math.min(limit, scanSize)];
@@ -81,7 +88,7 @@ export class ScopedClient implements Client {
   }
 
   async lanes(app?: string): Promise<LaneStatus[]> {
-    if (app !== undefined) requireScope(this.principal, "app", app);
+    requireScope(this.principal, { app });
     return (await this.#shown(this.inner.lanes(app))).filter((lane) => seesLane(this.principal, lane));
   }
 
@@ -96,8 +103,7 @@ export class ScopedClient implements Client {
   }
 
   async objects(id: string): Promise<JsonMap[]> {
-    requireRole(this.principal, "admin", "Objects hold secrets, so reading them");
-    await this.get(id);
+    requireRole(this.principal, "admin", await this.get(id), "Objects hold secrets, so reading them");
     return this.inner.objects(id);
   }
 
@@ -112,14 +118,13 @@ export class ScopedClient implements Client {
   }
 
   async cancel(id: string): Promise<Deploy> {
-    requireRole(this.principal, "deployer", "Cancelling");
-    await this.get(id);
+    requireRole(this.principal, "deployer", await this.get(id), "Cancelling");
     return this.#shown(this.inner.cancel(id));
   }
 
   async retry(id: string): Promise<Deploy> {
     const deploy = await this.get(id);
-    requireRepeatOf(this.principal, deploy, await this.#spec(deploy), "id");
+    requireRepeatOf(this.principal, await this.#lane(deploy), deploy, "id");
     return this.#shown(this.inner.retry(id));
   }
 
@@ -136,26 +141,31 @@ export class ScopedClient implements Client {
   }
 
   #sees(deploy: Deploy): boolean {
-    return (
-      seesLane(this.principal, deploy) && hasRole(this.principal, kinds[deploy.kind].shownTo ?? "viewer")
-    );
+    return hasRole(this.principal, kinds[deploy.kind].shownTo ?? "viewer", deploy);
   }
 
-  #spec(lane: { app: string; target: string }): Promise<AppSpec | undefined> {
-    return this.pipeline.withCatalogue((catalogue) => catalogue.spec(lane));
+  async #lane({ app, target }: Scope): Promise<KnownLane> {
+    const spec = await this.pipeline.withCatalogue((catalogue) => catalogue.spec({ app, target }));
+    return { app, target, spec };
   }
 
-  /** Those that the request names, else all that the principal sees. */
-  async #targets({ app, target, specs }: DeployRequest, listed: AppSpec[] | undefined): Promise<string[]> {
+  /** Those that the request names, else all where the principal may ask for its kind. */
+  async #targets(request: DeployRequest, listed: AppSpec[] | undefined): Promise<string[]> {
+    const { app, target, specs, kind = defaultKind } = request;
     const { principal } = this;
     const named = target === undefined ? specs?.map((spec) => spec.target) : [target].flat();
-    for (const name of named ?? []) requireScope(principal, "target", name);
+    for (const name of named ?? []) requireScope(principal, { app, target: name });
     const lanes = specs ?? listed ?? (await this.inner.lanes(app));
     const own = lanes.filter((lane) => seesLane(principal, lane)).map((lane) => lane.target);
     if (own.length === 0)
-      throw new HttpError(403, `The token ${principal.name} is for no target of ${app}.`, "target");
-    const unknown = named?.find((name) => !own.includes(name));
-    if (unknown === undefined) return named ?? own;
+      throw new HttpError(403, `${principal.name} has rights for no target of ${app}.`, "target");
+    if (!named) {
+      const allowed = own.filter((name) => hasRole(principal, kinds[kind].role, { app, target: name }));
+      // With none, the refusal names a lane and the role that it takes.
+      return allowed.length > 0 ? allowed : own;
+    }
+    const unknown = named.find((name) => !own.includes(name));
+    if (unknown === undefined) return named;
     throw new NotFoundError(
       `${app} has no target ${JSON.stringify(unknown)}. Its targets: ${own.join(", ")}.`,
     );
@@ -166,7 +176,7 @@ export class ScopedClient implements Client {
     const applied = lanes.find(({ target }) => target === from)?.applied;
     return this.get(applied?.id ?? from).catch((error: unknown) => {
       if (!(error instanceof NotFoundError)) throw error;
-      const message = `${JSON.stringify(from)} is neither a deploy nor a target where ${app} has succeeded, among those that the token sees.`;
+      const message = `${JSON.stringify(from)} is neither a deploy nor a target where ${app} has succeeded, among those that ${this.principal.name} sees.`;
       throw new HttpError(400, message, "promote");
     });
   }

@@ -5,8 +5,8 @@ import { type LocalRead, localReads } from "../../config/local-reads.ts";
 import { AppName, Namespace, PlaceName } from "../../config/schema/names.ts";
 import { parseGitUrl } from "../../formats/git-url.ts";
 import { messageOf } from "../../model/errors.ts";
+import { hasRole } from "../../model/grants.ts";
 import { defaultKind, fetches, kinds } from "../../model/kinds.ts";
-import { matchesAny } from "../../model/pattern.ts";
 import { mapPlainSources, plainSources } from "../../model/spec/plain-sources.ts";
 import type { PlainSource, Source, SourceOf } from "../../model/spec/source.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
@@ -63,8 +63,8 @@ export function checkSentSpecs(request: DeployRequest, principal: Principal, kno
     checkName(Namespace.optional(), spec.namespace, `${field}.namespace`);
     if (!request.offline) checkCluster(spec, principal, known, `${field}.cluster`);
     const elsewhere = spec.replaces?.cluster;
-    if (elsewhere && elsewhere !== spec.cluster && !matchesAny(principal.targets, elsewhere))
-      refuse(`${field}.replaces.cluster`, `the token ${principal.name} is not for that cluster.`);
+    if (elsewhere && elsewhere !== spec.cluster && !mayUse(principal, spec.app, elsewhere))
+      refuse(`${field}.replaces.cluster`, `${principal.name} is no admin for that cluster.`);
     if (spec.provider !== undefined) refuse(`${field}.provider`, "only discovery can set it.");
     // The pipeline would fill such a spec in from an earlier deploy, whose source may be a directory.
     if (spec.installs.length === 0 && fetches(kinds[request.kind ?? defaultKind])) {
@@ -98,25 +98,30 @@ function checkName(schema: z.ZodType, name: string | undefined, field: string): 
   if (issue) refuse(field, issue.message);
 }
 
+/** A cluster that the config does not give to a target counts as a target of its own name. */
+function mayUse(principal: Principal, app: string, cluster: string): boolean {
+  return hasRole(principal, "admin", { app, target: cluster });
+}
+
 function checkCluster(
-  { target, cluster, remote }: AppSpec,
+  { app, target, cluster, remote }: AppSpec,
   principal: Principal,
   known: Known,
   field: string,
 ): void {
   // Or a token for staging could call any cluster its staging.
   const isAsConfigured = known.listed?.some((spec) => spec.target === target && spec.cluster === cluster);
-  if (!isAsConfigured && !matchesAny(principal.targets, cluster)) {
+  if (!isAsConfigured && !mayUse(principal, app, cluster)) {
     throw new HttpError(
       403,
-      `The token ${principal.name} is not for the cluster ${JSON.stringify(cluster)}.`,
+      `${principal.name} is no admin for the cluster ${JSON.stringify(cluster)}.`,
       field,
     );
   }
-  if (remote && !principal.targets.includes("*")) {
+  if (remote && !mayUse(principal, app, "*")) {
     throw new HttpError(
       403,
-      `The token ${principal.name} is for some targets only, and a remote may be any.`,
+      `${principal.name} is an admin for some targets only, and a remote may be any.`,
       field,
     );
   }

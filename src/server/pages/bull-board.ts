@@ -2,8 +2,9 @@ import { createBullBoard } from "@bull-board/api";
 import { BullMQAdapter } from "@bull-board/api/bullMQAdapter";
 import type { AppJob } from "@bull-board/api/typings/app";
 import { FastifyAdapter } from "@bull-board/fastify";
+import { hasRole } from "../../model/grants.ts";
 import { splitLaneName } from "../../pipeline/lanes/lane.ts";
-import { type Principal, seesLane } from "../auth/principal.ts";
+import type { Principal } from "../auth/principal.ts";
 import type { RouteGroup, ServerContext } from "../context.ts";
 import { offerSignIn, pageHeaders } from "./shell.ts";
 
@@ -63,7 +64,7 @@ async function describeJob(job: AppJob, principal: Principal, { pipeline }: Serv
   const name = await pipeline.withBackend(({ records }) => records.laneOf(id));
   const lane = name === undefined ? undefined : splitLaneName(name);
   if (!lane) job.name = "A deploy that is gone";
-  else if (!seesLane(principal, lane)) job.name = "Another app's deploy";
+  else if (!hasRole(principal, "admin", lane)) job.name = "Another app's deploy";
   else {
     job.name = `${lane.app} at ${lane.target}`;
     job.externalUrl = { displayText: "See the deploy", href: `/deploys/${encodeURIComponent(id)}` };

@@ -2,7 +2,11 @@ import { expect, test } from "vitest";
 import { describeOwner } from "../../../src/inventory/signature.ts";
 import { withoutOtherApps } from "../../../src/server/auth/other-apps.ts";
 
-const ci = { name: "ci", role: "deployer" as const, apps: ["shop*"], targets: ["staging"] };
+const ci = {
+  name: "ci",
+  groups: [],
+  grants: [{ role: "deployer" as const, apps: ["shop*"], targets: ["staging"] }],
+};
 const told = (message: string) => withoutOtherApps(ci, { warnings: [message] }).warnings[0];
 
 test.for([
