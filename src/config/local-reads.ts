@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { isLocalGitUrl } from "../formats/git-url.ts";
 import { matchesPattern } from "../model/pattern.ts";
-import { plainSources } from "../model/spec/plain-sources.ts";
+import { plainSources, verificationsOf } from "../model/spec/plain-sources.ts";
 import { sourceFacts } from "../model/spec/source.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import type { ValuesFrom } from "../model/spec/values-from.ts";
+import { type LocalKeys, localKeysOf } from "../model/spec/verify.ts";
 import { withDirectoryTags } from "./app/lay-over.ts";
 import type { Config } from "./config.ts";
 import { namedLocally, type ProviderConfig } from "./discover.ts";
@@ -48,7 +49,10 @@ export function localReads(spec: AppSpec): LocalRead[] {
       ),
     ),
   );
-  return [...sources, ...values];
+  const keys = verificationsOf(spec).flatMap(({ verification, field }) =>
+    localKeysOf(verification).map(({ kind, name }): LocalRead => ({ kind, name, field })),
+  );
+  return [...sources, ...values, ...keys];
 }
 
 /** A spec can come from a request, so only a worker's own config says what the worker may read, and where. */
@@ -63,6 +67,23 @@ export function configuredEntry(
   return (config.apps.get(app) ?? config.own.setAside.get(app) ?? [])
     .flatMap(localValuesOf)
     .find((entry) => isDeepStrictEqual(asWritten(entry), asWritten(wanted)));
+}
+
+/** Likewise for public keys. Those of an entry under `discover` serve whatever reads its repository. */
+export function configuredKeys(
+  config: Config,
+  { app, provider }: Pick<AppSpec, "app" | "provider">,
+  wanted: LocalKeys,
+): LocalKeys | undefined {
+  const entry = provider === undefined ? undefined : config.discover.get(provider);
+  const specs = entry ? [] : (config.apps.get(app) ?? config.own.setAside.get(app) ?? []);
+  const roots = [...config.discover.values()].map(({ root }) => ({ source: root, installs: [] }));
+  const named = [...specs, ...roots]
+    .flatMap(verificationsOf)
+    .flatMap(({ verification }) => localKeysOf(verification))
+    .filter(({ kind, name }) => kind === wanted.kind && name === wanted.name);
+  // Included files in two directories may each have a file of one name.
+  return named.find((keys) => isDeepStrictEqual(keys, wanted)) ?? (entry && allowedBy(entry, wanted)) ?? named[0];
 }
 
 /** Only discovery knows the app's directory, so here its tags stand for any. */

@@ -22,6 +22,9 @@ export const tools: readonly Tool[] = [
 const suppliedByUser = new Map([
   ["git", 'Install it with your package manager, as in "apt install git".'],
   ["ssh", 'Install OpenSSH with your package manager, as in "apt install openssh-client".'],
+  ["ssh-keygen", 'Install OpenSSH with your package manager, as in "apt install openssh-client".'],
+  ["gpg", 'Install GnuPG with your package manager, as in "apt install gpg".'],
+  ["cosign", "Get it from https://github.com/sigstore/cosign and put it on PATH."],
   ["ytt", "Get it from https://carvel.dev/ytt and put it on PATH."],
 ]);
 

@@ -1,5 +1,6 @@
 import type { FileSet } from "../model/file-set.ts";
 import type { AccessFields } from "../model/spec/source-access.ts";
+import type { Verification } from "../model/spec/verify.ts";
 
 /** Where an install's file set has a chart from outside the source. */
 export const remoteChartDirectory = ".towline-chart";
@@ -11,6 +12,7 @@ export interface ChartAddress extends AccessFields {
   repo?: string | undefined;
   /** A version or a range. */
   version?: string | undefined;
+  verify?: Verification[] | undefined;
 }
 
 export interface OpenChart {

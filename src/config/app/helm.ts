@@ -1,8 +1,9 @@
 import type { JsonMap } from "../../model/json.ts";
-import { chartHere, type HelmRecipe, isRemoteChart } from "../../model/spec/helm.ts";
+import { chartHere, type HelmRecipe, isRegistryChart, isRemoteChart } from "../../model/spec/helm.ts";
 import type { Place } from "../place.ts";
 import type { HelmSetting } from "../schema/helm.ts";
 import { buildValues } from "./values.ts";
+import { buildVerify } from "./verify.ts";
 
 const crdPolicies = { skip: false, create: "create", update: true } as const;
 
@@ -11,13 +12,14 @@ export function buildHelm(
   override: HelmSetting | undefined,
   place: Place,
 ): HelmRecipe {
-  const { crds, setString, setFile, ...asWritten } = { ...options, ...override };
+  const { crds, setString, setFile, verify, ...asWritten } = { ...options, ...override };
   const recipe: HelmRecipe = {
     ...chartHere,
     ...asWritten,
     ...(crds && { crds: crdPolicies[crds] }),
     ...(setString && { setString: [setString].flat() }),
     ...(setFile && { setFile: { ...options?.setFile, ...setFile } }),
+    ...buildVerify(verify, "oci", place.at("helm")),
     ...buildValues(options, override, place),
     set: overrideSet(options?.set, override?.set),
   };
@@ -38,6 +40,11 @@ export function buildHelm(
       .report(
         "secret, caSecret and insecure are for a chart's repo. For a chart in the source, put them in source.",
       );
+  }
+  if (verify && !isRegistryChart(recipe)) {
+    place
+      .at("helm", "verify")
+      .report("is for a chart in an OCI registry. For a chart in the source, put it in source.");
   }
   if (recipe.apiVersions && recipe.lookup && !recipe.templateOnly) {
     place

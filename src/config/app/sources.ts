@@ -9,6 +9,7 @@ import { type CopyStep, mostParts } from "../../model/spec/copy-step.ts";
 import type { PlainSource, Source, SourceOf, TagRange } from "../../model/spec/source.ts";
 import type { Place } from "../place.ts";
 import type { ConfiguredSourceKind, PartSetting, SourceSetting } from "../schema/source.ts";
+import { buildVerify } from "./verify.ts";
 
 type Option = Exclude<keyof PartSetting, ConfiguredSourceKind | "path">;
 
@@ -23,6 +24,7 @@ const options: Record<Option, { kinds: ConfiguredSourceKind[]; has: string }> = 
   secret: { kinds: ["git", "oci"], has: "credentials" },
   caSecret: { kinds: ["git", "oci"], has: "a certificate authority" },
   insecure: { kinds: ["oci"], has: "this key" },
+  verify: { kinds: ["git", "oci"], has: "signatures" },
 };
 const optionNames = Object.keys(options).filter((key): key is Option => key in options);
 
@@ -48,6 +50,7 @@ const builders: { [K in ConfiguredSourceKind]: SourceBuilder<SourceOf<K>> } = {
         ...ignoreOf(setting, place),
         ...(secret && { secret }),
         ...(caSecret && { caSecret }),
+        ...buildVerify(setting.verify, "git", place),
       };
     },
   },
@@ -77,6 +80,7 @@ const builders: { [K in ConfiguredSourceKind]: SourceBuilder<SourceOf<K>> } = {
         ...(secret && { secret }),
         ...(caSecret && { caSecret }),
         ...(insecure && { insecure }),
+        ...buildVerify(setting.verify, "oci", place),
       };
     },
   },
@@ -94,12 +98,12 @@ function isGitUrl(location: string): boolean {
   return /^[^/]+:/.test(location);
 }
 
-/** An override that names another kind of source keeps only the `path` from before. Parts are overridden by name. */
+/** An override that names another kind of source keeps only `path` and `verify` from before. Parts are overridden by name. */
 export function overrideSource(base?: SourceSetting, override?: SourceSetting): SourceSetting | undefined {
   if (!base || !override) return override ?? base;
   const keys = [...kinds, "compose" as const];
   if (keys.some((kind) => override[kind] !== undefined && base[kind] === undefined))
-    return { path: base.path, ...override };
+    return { path: base.path, ...(base.verify && { verify: base.verify }), ...override };
   const merged = { ...base, ...override };
   if (override.range !== undefined) merged.ref = override.ref;
   else if (override.ref !== undefined || namesVersion(override))

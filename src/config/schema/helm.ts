@@ -4,6 +4,7 @@ import { section, Text } from "./fields.ts";
 import { AssumeAbsent, RelativePath } from "./paths.ts";
 import { accessOptions } from "./source-access.ts";
 import { valueOptions } from "./values.ts";
+import { VerifySetting } from "./verify.ts";
 
 const Assignments = z.union([Text, z.array(Text)], "must be KEY=VALUE, or a list of them.");
 
@@ -19,6 +20,7 @@ export const HelmSetting = section({
     .optional()
     .describe("A version or a range. By default the highest that is no prerelease."),
   ...accessOptions,
+  verify: VerifySetting,
   versionSuffix: z
     .string('must be text. Put it in quotes, as in "1".')
     .regex(/^[\da-z-]+(?:\.[\da-z-]+)*$/i, "must be letters, digits and dashes, with dots between them.")

@@ -6,6 +6,7 @@ import { PartName, type PlainSource } from "../../model/spec/source.ts";
 import { section, Text } from "./fields.ts";
 import { RelativePath } from "./paths.ts";
 import { accessOptions } from "./source-access.ts";
+import { VerifySetting } from "./verify.ts";
 
 const NotAnOption = Text.regex(/^(?!-)/, 'must not begin with "-".');
 
@@ -42,6 +43,7 @@ const PartSetting = section({
     .optional()
     .describe("Leaves files out as Flux does: by .sourceignore files, and then by these patterns."),
   ...accessOptions,
+  verify: VerifySetting,
 } satisfies Record<ConfiguredSourceKind, z.ZodType> & z.ZodRawShape);
 export type PartSetting = z.infer<typeof PartSetting>;
 

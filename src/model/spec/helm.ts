@@ -2,6 +2,7 @@ import { z } from "zod";
 import { Values } from "../values.ts";
 import { accessFields } from "./source-access.ts";
 import { valueFields } from "./values-from.ts";
+import { verifyField } from "./verify.ts";
 
 export const HelmRecipe = z.object({
   kind: z.literal("helm"),
@@ -10,6 +11,7 @@ export const HelmRecipe = z.object({
   repo: z.string().optional(),
   version: z.string().optional(),
   ...accessFields,
+  verify: verifyField,
   valuesFiles: z.array(z.string()),
   ...valueFields,
   /** Arguments for `--set`, or values by their `--set` paths. */
@@ -53,6 +55,10 @@ export const chartHere: HelmRecipe = {
 
 export function isRemoteChart({ chart, repo }: Pick<HelmRecipe, "chart" | "repo">): boolean {
   return repo !== undefined || chart.startsWith("oci://");
+}
+
+export function isRegistryChart({ chart, repo }: { chart: string; repo?: string | undefined }): boolean {
+  return (repo ?? chart).startsWith("oci://");
 }
 
 export function isHelm(recipe: { kind: string } | undefined): recipe is HelmRecipe {

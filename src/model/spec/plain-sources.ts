@@ -1,5 +1,6 @@
 import type { PlainSource, Source } from "./source.ts";
 import type { AppSpec } from "./spec.ts";
+import type { Verification } from "./verify.ts";
 
 export interface PlacedSource {
   source: PlainSource;
@@ -14,6 +15,19 @@ export function plainSources(within: Source | Pick<AppSpec, "source" | "installs
     ...partsOf(within.source, "source"),
     ...within.installs.flatMap(({ source }, index) => partsOf(source, `installs.${index}.source`)),
   ];
+}
+
+/** What each of its sources and charts must pass, with the place that says so. */
+export function verificationsOf(
+  spec: Pick<AppSpec, "source" | "installs">,
+): { verification: Verification; field: string }[] {
+  const charts = spec.installs.map(({ recipe }, index) => ({ source: recipe, field: `installs.${index}.recipe` }));
+  return [...plainSources(spec), ...charts].flatMap(({ source, field }) =>
+    ((source && "verify" in source && source.verify) || []).map((verification) => ({
+      verification,
+      field: `${field}.verify`,
+    })),
+  );
 }
 
 export function mapPlainSources(source: Source, change: (plain: PlainSource) => PlainSource): Source {

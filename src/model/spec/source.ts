@@ -2,6 +2,7 @@ import { z } from "zod";
 import { parseOciUrl } from "../oci-url.ts";
 import { CopyStep, mostCopySteps, mostParts } from "./copy-step.ts";
 import { accessFields } from "./source-access.ts";
+import { verifyField } from "./verify.ts";
 
 /** The highest tag within `range`, of those that match the regular expression `filter`. */
 export const TagRange = z.object({ range: z.string(), filter: z.string().optional() });
@@ -32,6 +33,7 @@ export const PlainSource = z.discriminatedUnion("kind", [
     ignore,
     secret: accessFields.secret,
     caSecret: accessFields.caSecret,
+    verify: verifyField,
   }),
   /** `dir` is absolute, on the producer's machine. An `uploaded` one came over HTTP, and is trusted as a remote source is. */
   z.object({
@@ -51,6 +53,7 @@ export const PlainSource = z.discriminatedUnion("kind", [
     layer: LayerChoice.optional(),
     ignore,
     ...accessFields,
+    verify: verifyField,
   }),
   /** The files' text by name. No config has one: it holds a Kyma Manifest's `resource`. */
   z.object({ kind: z.literal("inline"), files: z.record(z.string(), z.string()), path: z.string() }),

@@ -140,6 +140,8 @@ function checkLocalRead(
     refuse(at, "a request cannot name a repository on a worker's disk. Give an https:// or SSH URL.");
   if (kind === "dir")
     refuse(at, "a request cannot name a directory of the server. Send its files, or name a repository.");
+  if (field.endsWith(".verify"))
+    refuse(at, "a request cannot take keys from a worker's environment or disk. Send them as text.");
   refuse(
     `${spec}.installs`,
     "a request cannot take valuesFrom a worker's environment or disk. Send the values.",

@@ -8,6 +8,7 @@ import type { BlobId } from "../../model/object.ts";
 import type { Snapshots } from "../../model/snapshots.ts";
 import { isHelm, isRemoteChart } from "../../model/spec/helm.ts";
 import { type InstallSpec, needsSource } from "../../model/spec/install.ts";
+import { verificationsOf } from "../../model/spec/plain-sources.ts";
 import type { Source } from "../../model/spec/source.ts";
 import { type Gathered, gather } from "../../sources/closures/closures.ts";
 import { Pack, type Unrendered } from "../../sources/closures/pack.ts";
@@ -29,6 +30,7 @@ import { readOwner, secretsOf } from "./owner.ts";
 import { emptySource, openerFor, type SourceAccess } from "./sources.ts";
 import { ValuesReader } from "./values-from.ts";
 import { VariablesReader } from "./variables.ts";
+import { signedRemotes } from "./verify/remotes.ts";
 
 interface WantedInstall {
   install: InstallSpec;
@@ -234,15 +236,12 @@ async function packInstalls(
 }
 
 async function packInstall(
-  {
-    install: { recipe, ifChart, overlays },
-    opened,
-    chart,
-  }: Pick<PackedInstall, "install" | "opened" | "chart">,
+  { install, opened, chart }: Pick<PackedInstall, "install" | "opened" | "chart">,
   source: Source | undefined,
   { services: { blobs }, run }: SourceAccess,
   packs: PackCache,
 ): Promise<{ packed: Packed; cached: boolean }> {
+  const { recipe, ifChart, overlays } = install;
   const key = stringifyJson([
     source,
     opened.revision,
@@ -256,7 +255,9 @@ async function packInstall(
 
   const tree = new SourceTree(opened.root);
   const pack = new Pack(run.limits);
-  const remotes = run.context.deploy.kind.purpose === "files" ? undefined : opened.remotes;
+  const isSigned = verificationsOf({ source, installs: [install] }).length > 0;
+  const beyond = isSigned ? signedRemotes(opened.remotes, run.context) : opened.remotes;
+  const remotes = run.context.deploy.kind.purpose === "files" ? undefined : beyond;
   const { postRender, ...gathered } = await gather(recipe, {
     tree,
     path: source?.path ?? ".",

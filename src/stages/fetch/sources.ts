@@ -21,8 +21,9 @@ import { type ReferringSource, type Repositories, refuseLocalFromRemote } from "
 import { isCommitId } from "./git/repository.ts";
 import type { Artifacts } from "./oci/artifacts.ts";
 import { loginToRegistry } from "./oci/login.ts";
-import { openOci, urlAtRef } from "./oci/source.ts";
+import { openOci, referenceOf, urlAtRef } from "./oci/source.ts";
 import type { OpenSource } from "./open-source.ts";
+import { verifyRevision } from "./verify/git.ts";
 
 /** What opening a source may use. */
 export interface SourceAccess {
@@ -52,7 +53,7 @@ const git: SourceOpener<SourceOf<"git">> = {
       url,
       pinned ?? source.tags ?? source.ref ?? "HEAD",
       { ...access, run },
-      source.submodules,
+      source,
     );
     return { ...opened, root: ignoring(opened.root, source.ignore) };
   },
@@ -90,6 +91,7 @@ const oci: SourceOpener<SourceOf<"oci">> = {
       if (source.tags) throw error;
       return openOci({ ...source, url: await newestChartInstead(source.url, error, access) }, pinned, access);
     });
+    await access.artifacts.verify(referenceOf(source.url), opened.revision, source.verify, access.run);
     return { ...opened, root: ignoring(opened.root, source.ignore), remotes: remotesOf(source.url, access) };
   },
 };
@@ -145,10 +147,12 @@ async function openGit(
   url: GitUrl,
   wanted: string | TagRange,
   access: SourceAccess,
-  submodules = true,
+  { submodules = true, verify = [] }: Pick<SourceOf<"git">, "submodules" | "verify"> = {},
 ): Promise<OpenSource> {
   const { repositories, run } = access;
-  const { commit, resolvedAt } = await repositories.resolve(url, wanted, run);
+  const revision = await repositories.resolve(url, wanted, run);
+  for (const verification of verify) await verifyRevision(url, revision, verification, access);
+  const { commit, resolvedAt } = revision;
   const { root, subject } = await repositories.checkout(url, commit, run, { submodules });
   const description = `${formatGitUrl(url)} at ${commit.slice(0, 12)}`;
   return { root, revision: commit, subject, resolvedAt, description, remotes: remotesOf(url, access) };

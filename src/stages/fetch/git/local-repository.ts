@@ -4,7 +4,7 @@ import { PermanentError } from "../../../model/errors.ts";
 import type { Programs } from "../../../programs/programs.ts";
 import type { FetchRun } from "../fetch-run.ts";
 import type { GitObject } from "./object-reader.ts";
-import { ObjectStore, type Repository, tagsIn } from "./repository.ts";
+import { type AnnotatedTag, annotatedTagsIn, ObjectStore, type Repository, tagsIn } from "./repository.ts";
 
 /** The git directory that `path` stands for, tried in git's own order. */
 export function findGitDirectory(path: string): string {
@@ -30,12 +30,21 @@ export class LocalRepository implements Repository {
     return this.#objects.commitOf(ref);
   }
 
-  async tags({ context: { signal } }: FetchRun): Promise<string[]> {
-    const args = ["--git-dir", this.gitDirectory, "for-each-ref", "--format=%09%(refname)", "refs/tags/"];
+  async tags(run: FetchRun): Promise<string[]> {
+    return tagsIn(await this.#listTags("%09%(refname)", run));
+  }
+
+  async annotatedTags(run: FetchRun): Promise<AnnotatedTag[]> {
+    const format = "%(objectname)%09%(refname)%0a%(*objectname)%09%(refname)^{}";
+    return annotatedTagsIn(await this.#listTags(format, run));
+  }
+
+  async #listTags(format: string, { context: { signal } }: FetchRun): Promise<string> {
+    const args = ["--git-dir", this.gitDirectory, "for-each-ref", `--format=${format}`, "refs/tags/"];
     const { stdout, stderr, ending } = await this.programs.run("git", args, { timeoutMs: 30_000, signal });
     if (ending !== "success")
       throw new PermanentError(`Cannot list the tags of ${this.gitDirectory}: ${stderr}`);
-    return tagsIn(stdout.toString());
+    return stdout.toString();
   }
 
   read(name: string, maxBytes: number): Promise<GitObject | undefined> {

@@ -6,12 +6,12 @@ import { sha256 } from "../../../model/digest.ts";
 import { messageOf, TransientError } from "../../../model/errors.ts";
 import type { Services } from "../../stage.ts";
 import type { FetchRun } from "../fetch-run.ts";
-import { listOnce } from "../listing.ts";
+import { type Listing, listOnce } from "../listing.ts";
 import { type Failed, fetchError } from "./failures.ts";
 import type { MirrorDirectory } from "./mirror-directory.ts";
 import type { GitObject } from "./object-reader.ts";
-import { isCommitId, ObjectStore, type Repository, tagsIn } from "./repository.ts";
-import { fetchCommand, listTagsCommand, transfer } from "./transport.ts";
+import { AnnotatedTag, annotatedTagsIn, isCommitId, ObjectStore, type Repository, tagsIn } from "./repository.ts";
+import { fetchCommand, transfer } from "./transport.ts";
 
 const Lookup = z.object({ commit: z.string().optional(), startedAt: z.number() });
 
@@ -50,21 +50,12 @@ export class Mirror implements Repository {
     return value.commit;
   }
 
-  async tags(run: FetchRun): Promise<string[]> {
-    const { url, directory, services } = this;
-    const listing = {
-      kind: "git-tags",
-      key: [formatGitUrl(url), ...run.viewpoint],
-      schema: z.array(z.string()),
-    };
-    const { content } = await listOnce(services.cache, run, listing, async () => {
-      await onDisk(directory.create());
-      const request = { programs: services.programs, gitDirectory: directory.path, url };
-      const outcome = await transfer({ ...request, command: listTagsCommand, refs: [] }, run);
-      if (typeof outcome !== "string") throw fetchError(outcome, url);
-      return tagsIn(outcome);
-    });
-    return content;
+  tags(run: FetchRun): Promise<string[]> {
+    return this.#list({ kind: "git-tags", schema: z.array(z.string()) }, ["--refs"], tagsIn, run);
+  }
+
+  annotatedTags(run: FetchRun): Promise<AnnotatedTag[]> {
+    return this.#list({ kind: "git-tag-objects", schema: z.array(AnnotatedTag) }, [], annotatedTagsIn, run);
   }
 
   async read(name: string, maxBytes: number, commit: string, run: FetchRun): Promise<GitObject | undefined> {
@@ -83,6 +74,24 @@ export class Mirror implements Repository {
     };
     // To wait for another run's fetch is to wait for the host too.
     return (await read()) ?? run.callHost(this.url.host, () => this.#inTurn(restore));
+  }
+
+  async #list<T>(
+    listing: Pick<Listing<T>, "kind" | "schema">,
+    options: readonly string[],
+    parse: (printed: string) => T,
+    run: FetchRun,
+  ): Promise<T> {
+    const { url, directory, services } = this;
+    const key = [formatGitUrl(url), ...run.viewpoint];
+    const { content } = await listOnce(services.cache, run, { ...listing, key }, async () => {
+      await onDisk(directory.create());
+      const request = { programs: services.programs, gitDirectory: directory.path, url };
+      const outcome = await transfer({ ...request, command: ["ls-remote", "--tags", ...options], refs: [] }, run);
+      if (typeof outcome !== "string") throw fetchError(outcome, url);
+      return parse(outcome);
+    });
+    return content;
   }
 
   async #lookUp(ref: string, run: FetchRun): Promise<string | undefined> {

@@ -13,9 +13,9 @@ import { type CommitObjects, commitTree, parseCommit, parseTree, type TreeEntry 
 import { findGitDirectory, LocalRepository } from "./local-repository.ts";
 import { Mirror } from "./mirror.ts";
 import { MirrorCache } from "./mirror-cache.ts";
-import { isCommitId, type Repository } from "./repository.ts";
+import { type AnnotatedTag, isCommitId, type Repository } from "./repository.ts";
 
-const Revision = z.object({ commit: z.string(), resolvedAt: z.number() });
+const Revision = z.object({ commit: z.string(), resolvedAt: z.number(), ref: z.string().optional() });
 export type Revision = z.infer<typeof Revision>;
 
 export interface Checkout {
@@ -63,7 +63,7 @@ export class Repositories {
       checkRef(ref);
       if (ref !== wanted) run.context.log.info(`Chose ${ref} of ${name}`);
       const commit = await repository.resolve(ref, run);
-      if (commit) return { commit, resolvedAt: run.context.now() };
+      if (commit) return { commit, resolvedAt: run.context.now(), ref };
       throw new PermanentError(
         ref === "HEAD"
           ? `${name} has no default branch, or no commit on it. Set the source's ref.`
@@ -74,6 +74,17 @@ export class Repositories {
     if (fleet === undefined || (typeof wanted === "string" && isCommitId(wanted))) return lookUp();
     const entry = { kind: "fleet-revision", key: [fleet, name, wanted], schema: Revision, ttlMs: 86_400_000 };
     return (await this.services.cache.remember(entry, lookUp)).value;
+  }
+
+  async annotatedTags(url: GitUrl, run: FetchRun): Promise<AnnotatedTag[]> {
+    return (await this.#reach(url, run)).annotatedTags(run);
+  }
+
+  /** A commit or a tag, as git stores it. */
+  async readObject(url: GitUrl, id: string, run: FetchRun): Promise<Buffer> {
+    const object = await (await this.#reach(url, run)).read(id, maxMetadataBytes, id, run);
+    if (object?.content) return object.content;
+    throw new PermanentError(`${formatGitUrl(url)} lacks the object ${id}, or it is too large to read.`);
   }
 
   /** `url` stays the repository's identity if it has a mirror: submodules are relative to it, and trusted as it is. */
@@ -140,6 +151,7 @@ export class Repositories {
     return {
       resolve: (...args) => ask(() => repository.resolve(...args)),
       tags: (...args) => ask(() => repository.tags(...args)),
+      annotatedTags: (...args) => ask(() => repository.annotatedTags(...args)),
       read: (...args) => ask(() => repository.read(...args)),
     };
   }

@@ -1,6 +1,10 @@
+import { z } from "zod";
 import type { Programs } from "../../../programs/programs.ts";
 import type { FetchRun } from "../fetch-run.ts";
 import { type GitObject, ObjectReader } from "./object-reader.ts";
+
+export const AnnotatedTag = z.object({ name: z.string(), id: z.string(), commit: z.string() });
+export type AnnotatedTag = z.infer<typeof AnnotatedTag>;
 
 /** A git repository, wherever it is. */
 export interface Repository {
@@ -8,6 +12,8 @@ export interface Repository {
   resolve(ref: string, run: FetchRun): Promise<string | undefined>;
   /** The names of its tags, as of the request or later. */
   tags(run: FetchRun): Promise<string[]>;
+  /** Those of its tags that are objects, and so may be signed. */
+  annotatedTags(run: FetchRun): Promise<AnnotatedTag[]>;
   /** An object of `commit`, fetched if need be. Nothing if the repository does not have it. */
   read(name: string, maxBytes: number, commit: string, run: FetchRun): Promise<GitObject | undefined>;
 }
@@ -19,6 +25,12 @@ export function isCommitId(ref: string): boolean {
 /** From what `git ls-remote` or `git for-each-ref` prints. */
 export function tagsIn(listing: string): string[] {
   return [...listing.matchAll(/\trefs\/tags\/(\S+)$/gm)].map(([, tag = ""]) => tag);
+}
+
+/** From what `git ls-remote` prints, where such a tag has a second line for what it points at. */
+export function annotatedTagsIn(listing: string): AnnotatedTag[] {
+  const pairs = listing.matchAll(/^([\da-f]+)\trefs\/tags\/(\S+)\n([\da-f]+)\trefs\/tags\/\2\^\{\}$/gm);
+  return [...pairs].map(([, id = "", name = "", commit = ""]) => ({ name, id, commit }));
 }
 
 /** The objects in a git directory on this machine. */

@@ -1,8 +1,5 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { formatGitUrl, type NetworkUrl, parseGitUrl } from "../../../formats/git-url.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { signalGroup } from "../../../programs/process-groups.ts";
@@ -10,6 +7,7 @@ import type { Programs } from "../../../programs/programs.ts";
 import { credentialsFor, type HostCredentials, isSameOrigin } from "../credentials.ts";
 import { get, maxRedirects } from "../download.ts";
 import type { FetchRun } from "../fetch-run.ts";
+import { withScratch } from "../scratch.ts";
 import { authorityEnvironment, gitEnvironment, sshEnvironment } from "./environment.ts";
 import { classify, type Failed } from "./failures.ts";
 
@@ -25,7 +23,6 @@ export interface Transfer {
 /** What git printed, or how it failed. */
 type Outcome = string | Failed;
 
-export const listTagsCommand = ["ls-remote", "--tags", "--refs"];
 export const fetchCommand = [
   "fetch",
   "--progress",
@@ -75,15 +72,12 @@ async function runWith(request: Transfer, credentials: HostCredentials, run: Fet
   const environment = { ...gitEnvironment(request.url, credentials), PATH: request.programs.path };
   const { sshKey, knownHosts, authority } = credentials;
   if (!sshKey && !knownHosts && !authority) return runGit(request, environment, run);
-  const directory = await mkdtemp(join(tmpdir(), "towline-ssh-"));
-  try {
+  return withScratch("ssh", async (directory) => {
     const files = await (authority
       ? authorityEnvironment(authority, directory)
       : sshEnvironment(credentials, directory));
-    return await runGit(request, { ...environment, ...files }, run);
-  } finally {
-    await rm(directory, { recursive: true, force: true });
-  }
+    return runGit(request, { ...environment, ...files }, run);
+  });
 }
 
 async function runGit(

@@ -4,6 +4,7 @@ import { highestTag } from "../../../formats/tag-range.ts";
 import type { FileSet } from "../../../model/file-set.ts";
 import type { ImageReference } from "../../../model/image-reference.ts";
 import type { SourceOf, TagRange } from "../../../model/spec/source.ts";
+import type { Verification } from "../../../model/spec/verify.ts";
 import { describe, missing, resolveTag, unpackArtifact, unpackLayer } from "../../../registry/artifact.ts";
 import { hasBlob } from "../../../registry/blobs.ts";
 import { Registries, type RepositoryClient } from "../../../registry/client.ts";
@@ -15,6 +16,7 @@ import type { FetchRun } from "../fetch-run.ts";
 import { listOnce } from "../listing.ts";
 import { throughMirror } from "../mirrored.ts";
 import { downloadTtlMs, unpackedOnce } from "../unpacked.ts";
+import { verifyArtifact } from "../verify/cosign.ts";
 import { appTerms } from "./login.ts";
 
 /** An artifact, image or single layer that this worker's credential may read. */
@@ -46,7 +48,7 @@ const accessTtlMs = 86_400_000;
 /** A process's way to OCI artifacts, each downloaded once for all workers. */
 export class Artifacts {
   constructor(
-    private readonly stores: Pick<Services, "blobs" | "cache">,
+    private readonly services: Pick<Services, "blobs" | "cache" | "programs">,
     private readonly registries = new Registries(),
   ) {}
 
@@ -63,12 +65,25 @@ export class Artifacts {
         ? unpackLayer(client, digest, manifest, layer, limits)
         : unpackArtifact(client, digest, manifest, limits);
     const key = [client.repository.id, digest, ...(layer ? [layer] : [])];
-    return { digest, resolvedAt, manifest, files: () => ask(() => unpackedOnce(this.stores, key, unpack)) };
+    return { digest, resolvedAt, manifest, files: () => ask(() => unpackedOnce(this.services, key, unpack)) };
   }
 
   async tags(reference: ImageReference, run: FetchRun): Promise<string[]> {
     const { client, ask } = await this.#reach(reference, run);
     return ask(() => this.#tags(client, run));
+  }
+
+  /** Throws unless the digest passes each verification. Signatures come from where the artifact does. */
+  async verify(
+    reference: ImageReference,
+    digest: string,
+    verifications: readonly Verification[] | undefined,
+    run: FetchRun,
+  ): Promise<void> {
+    if (!verifications) return;
+    const { client, ask } = await this.#reach(reference, run);
+    const tools = { programs: this.services.programs, context: run.context };
+    for (const one of verifications) await ask(() => verifyArtifact(client, digest, one, tools));
   }
 
   /** A client of the repository or its mirror, which takes the registry's lease when it first sends something. */
@@ -91,7 +106,7 @@ export class Artifacts {
 
   async #tags(client: RepositoryClient, run: FetchRun): Promise<string[]> {
     const listing = { kind: "chart-tags", key: client.holder, schema: z.array(z.string()) };
-    return (await listOnce(this.stores.cache, run, listing, async () => (await listTags(client)) ?? []))
+    return (await listOnce(this.services.cache, run, listing, async () => (await listTags(client)) ?? []))
       .content;
   }
 
@@ -112,11 +127,11 @@ export class Artifacts {
     if (deploy.fleet === undefined) return ask();
     const key = [deploy.fleet, id, wanted];
     const entry = { kind: "fleet-digests", key, schema: Resolution, ttlMs: fleetTtlMs };
-    return (await this.stores.cache.remember(entry, ask)).value;
+    return (await this.services.cache.remember(entry, ask)).value;
   }
 
   async #describe(client: RepositoryClient, digest: string): Promise<OciManifest> {
-    const { cache } = this.stores;
+    const { cache } = this.services;
     const { holder, repository } = client;
     const { value } = await cache.remember(
       { kind: "oci-manifests", key: [repository.id, digest], schema: Described, ttlMs: downloadTtlMs },

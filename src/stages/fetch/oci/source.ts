@@ -37,7 +37,7 @@ export function urlAtRef(url: string, ref: string): string {
   return formatOciUrl(reference);
 }
 
-function referenceOf(url: string): ImageReference {
+export function referenceOf(url: string): ImageReference {
   const reference = parseOciUrl(url);
   if (!reference) throw new PermanentError(`${JSON.stringify(url)} is not an OCI reference.`);
   return reference;
