@@ -7,6 +7,7 @@ import { localReads } from "../config/local-reads.ts";
 import { Place, type Problem } from "../config/place.ts";
 import { AppSetting } from "../config/schema/app.ts";
 import { AppName } from "../config/schema/names.ts";
+import { verifiedAsEntry } from "../config/verified-entry.ts";
 import { describeUnknown } from "../formats/unknown-name.ts";
 import { PermanentError } from "../model/errors.ts";
 import { stringifyJson } from "../model/json.ts";
@@ -45,7 +46,7 @@ export class AppBuilder {
     const specs = this.#specs("discovery", keys, place);
     this.#distrust(specs, {}, place);
     const [spec] = specs;
-    if (spec && place.problems.length === 0) return spec;
+    if (spec && place.problems.length === 0) return verifiedAsEntry(spec, this.provider);
     throw new PermanentError(place.problems.map(({ message }) => message).join(" "));
   }
 

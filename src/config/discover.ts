@@ -20,7 +20,7 @@ export interface ProviderConfig {
   kind: ProviderKind;
   /** The root of its repository, as an app's `source` would name it, with a local path made absolute. */
   source: { git?: string; dir?: string; oci?: string; ref?: string };
-  /** The same, as a spec has it. */
+  /** The same, as a spec has it, and with its `verify`. */
   root: PlainSource;
   /** For `directories` and `files` the patterns, and otherwise the one path. */
   paths: string[];
@@ -63,8 +63,10 @@ export function buildProvider(
     return place.report(`needs exactly one of: ${ProviderKind.options.join(", ")}.`);
   if (cluster !== undefined && !clusters.has(cluster))
     place.at("cluster").report(describeUnknown("cluster", cluster, [...clusters.keys()]));
-  const { git, dir, oci, ref } = options;
-  const built = buildSource({ git, dir, oci, ref }, place.at(kind));
+  const { git, dir, oci, ref, verify } = options;
+  const built = buildSource({ git, dir, oci, ref, verify }, place.at(kind));
+  if (verify?.secret)
+    place.at(kind, "verify", "secret").report("is for apps, which have a cluster. Give the keys here.");
   if (!built || built.kind === "compose") return undefined;
   const source = { [built.kind]: sourceFacts(built).location, ...(ref !== undefined && { ref }) };
   const paths = "paths" in options ? options.paths : "path" in options && options.path && [options.path];

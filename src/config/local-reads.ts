@@ -83,7 +83,9 @@ export function configuredKeys(
     .flatMap(({ verification }) => localKeysOf(verification))
     .filter(({ kind, name }) => kind === wanted.kind && name === wanted.name);
   // Included files in two directories may each have a file of one name.
-  return named.find((keys) => isDeepStrictEqual(keys, wanted)) ?? (entry && allowedBy(entry, wanted)) ?? named[0];
+  return (
+    named.find((keys) => isDeepStrictEqual(keys, wanted)) ?? (entry && allowedBy(entry, wanted)) ?? named[0]
+  );
 }
 
 /** Only discovery knows the app's directory, so here its tags stand for any. */

@@ -11,7 +11,9 @@ const readers: Record<KeyField, (text: string) => Read> = {
     const isComment = (line: string): boolean => line === "" || line.startsWith("#");
     const wrong = lines.findIndex((line) => !isComment(line) && !sshKey.test(line));
     if (wrong >= 0)
-      return { fault: `has no public SSH key on line ${wrong + 1}. Write it as in "NAME ssh-ed25519 AAAA…".` };
+      return {
+        fault: `has no public SSH key on line ${wrong + 1}. Write it as in "NAME ssh-ed25519 AAAA…".`,
+      };
     // A line of a .pub file lacks the name that OpenSSH wants.
     const signers = lines
       .filter((line) => !isComment(line))
@@ -48,5 +50,7 @@ function blocksIn(text: string, label: string): string[] {
 }
 
 function someKeys(keys: readonly string[], what: string): Read {
-  return keys.length > 0 ? { keys: keys.map((key) => Buffer.from(`${key}\n`)) } : { fault: `holds no ${what}.` };
+  return keys.length > 0
+    ? { keys: keys.map((key) => Buffer.from(`${key}\n`)) }
+    : { fault: `holds no ${what}.` };
 }

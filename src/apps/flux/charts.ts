@@ -6,6 +6,7 @@ import type { Declared } from "./resources/declared.ts";
 import type { HelmReleaseSpec } from "./resources/helm-release.ts";
 import { HelmChartSpec, HelmRepositorySpec, OciRepositorySpec } from "./resources/sources.ts";
 import { accessKeys, followed, ociVersion, type Sources, type Use } from "./sources.ts";
+import { verifyKeys, verifyReads } from "./verify.ts";
 
 export interface FluxChart extends Followed {
   /** Absent for a remote chart. */
@@ -40,7 +41,8 @@ function fromRegistry(resource: Declared): FluxChart {
   const spec = resource.read(OciRepositorySpec);
   const { url, range, filter } = ociVersion(spec);
   const mediaType = spec.layerSelector?.mediaType || chartLayer;
-  const [access, versionSuffix] = [accessKeys(resource, spec), "revision"];
+  const access = { ...accessKeys(resource, spec), ...verifyKeys("oci", resource.namespace, spec.verify) };
+  const versionSuffix = "revision";
   const following = followed(resource, spec, true);
   return filter || mediaType !== chartLayer
     ? {
@@ -60,12 +62,18 @@ function fromHelmChart(by: Declared, path: JsonPath, spec: HelmChartSpec, source
   // Flux adds the HelmChart's generation, which git does not tell. It is 1 until the HelmChart is edited.
   const generation = files.length > 0 ? "1" : undefined;
   const ignoreMissingValuesFiles = spec.ignoreMissingValuesFiles || undefined;
+  const isInRegistry =
+    name.kind === "HelmRepository" && sources.declared(name, use).textAt("spec", "url")?.startsWith("oci://");
+  if (spec.verify && !isInRegistry)
+    throw by.fault([...path, "verify"], "only a chart in an OCI registry has a signature. Remove it.");
   if (name.kind === "HelmRepository") {
     const resource = sources.declared(name, use);
     const repository = resource.read(HelmRepositorySpec);
     const following = followed(resource, repository, true);
     return {
       ...following,
+      // A release's HelmChart is made in the namespace of its source, and finds its keys there.
+      reads: [...following.reads, ...verifyReads(name.namespace, spec.verify)],
       // A registry has no index, so only the chart's interval counts.
       everyMs: spec.interval || (repository.type !== "oci" && repository.interval) || Infinity,
       helm: {
@@ -73,6 +81,7 @@ function fromHelmChart(by: Declared, path: JsonPath, spec: HelmChartSpec, source
         chart: spec.chart,
         version: spec.version && spec.version !== "*" ? spec.version : undefined,
         ...accessKeys(resource, repository),
+        ...verifyKeys("oci", name.namespace, spec.verify),
         defaultValuesFiles: unlessEmpty(files.map((file) => chartPrefix + file)),
         ignoreMissingValuesFiles,
         versionSuffix: generation,

@@ -14,6 +14,7 @@ import type { Root } from "./root.ts";
 import { Sources } from "./sources.ts";
 import { suspendedAmong } from "./suspension.ts";
 import { unsetRule, variablesOf } from "./variables.ts";
+import { barredIfVerified } from "./verify.ts";
 
 /** All that one round of discovery knows. */
 export interface Round {
@@ -46,7 +47,7 @@ export async function translateRound(
     const parent = resource === root.resource ? undefined : draftOf(resource.rendered.within.at(-1) ?? "");
     const place = { name, resource, parent, references: referencesOf(resource, fleet) };
     const outcome = confinementOf(place, lockdown) ?? orFault(() => translate(resource, parts));
-    drafts.set(name, { ...place, outcome });
+    drafts.set(name, { ...place, outcome: barredIfVerified({ ...place, outcome }) });
     return drafts.get(name);
   };
   pending.set(appName(root.resource), root.resource);

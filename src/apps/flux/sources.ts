@@ -10,9 +10,11 @@ import {
   ArtifactGeneratorSpec,
   type GitRef,
   GitRepositorySpec,
+  type GitVerification,
   OciRepositorySpec,
   type RegistryFields,
 } from "./resources/sources.ts";
+import { verifyKeys, verifyReads } from "./verify.ts";
 
 export interface FluxSource extends Followed {
   keys: SourceKeys;
@@ -69,6 +71,11 @@ export class Sources {
     const resource = this.fleet.find(name);
     if (!resource) return this.#standIn(name, use);
     const isOwn = this.#isRoot(name) || isOwnLocation(this.provider, resource.textAt("spec", "url"));
+    if (isOwn && resource.at("spec", "verify") && !("verify" in this.provider.root))
+      throw resource.fault(
+        ["spec", "verify"],
+        `a commit that is not signed could remove this, since it is the discovered repository. Give its keys as verify in discover.${this.provider.name}.flux too.`,
+      );
     return name.kind === "GitRepository" ? this.#git(resource, isOwn) : this.#oci(resource, isOwn);
   }
 
@@ -104,6 +111,7 @@ export class Sources {
       ignore,
       submodules: spec.recurseSubmodules ? undefined : false,
       ...(!isOwn && accessKeys(resource, spec)),
+      ...verifyKeys("git", resource.namespace, spec.verify),
     };
     return { ...followed(resource, spec, !isOwn), keys };
   }
@@ -116,7 +124,15 @@ export class Sources {
     if (isOwn && !own.oci) return { ...followed(resource, spec, false), keys: { ...own, ignore } };
     const { url, range, filter } = ociVersion(spec);
     const layer = { mediaType: spec.layerSelector?.mediaType || undefined, keepDirectory: true };
-    const keys = { oci: url, range, filter, layer, ignore, ...accessKeys(resource, spec) };
+    const keys = {
+      oci: url,
+      range,
+      filter,
+      layer,
+      ignore,
+      ...accessKeys(resource, spec),
+      ...verifyKeys("oci", resource.namespace, spec.verify),
+    };
     return { ...followed(resource, spec, true), keys };
   }
 
@@ -218,13 +234,16 @@ export function accessKeys(
 
 export function followed(
   { namespace, rendered }: Declared,
-  spec: RegistryFields,
+  spec: RegistryFields & { verify?: GitVerification | undefined },
   usesSecrets: boolean,
 ): Followed {
   const secrets = usesSecrets ? [spec.secretRef, spec.certSecretRef] : [];
   return {
     everyMs: spec.interval || defaultPollMs,
-    reads: secrets.flatMap((secret) => (secret ? [setting("Secret", namespace, secret.name)] : [])),
+    reads: [
+      ...secrets.flatMap((secret) => (secret ? [setting("Secret", namespace, secret.name)] : [])),
+      ...verifyReads(namespace, spec.verify),
+    ],
     guesses: [],
     secrets: rendered.secrets,
   };

@@ -4,7 +4,7 @@ import { valuesFromOf } from "../../config/local-reads.ts";
 import type { Trigger } from "../../model/deploy.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { StageName } from "../../model/kinds.ts";
-import { plainSources } from "../../model/spec/plain-sources.ts";
+import { plainSources, verificationsOf } from "../../model/spec/plain-sources.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { Backend } from "../../pipeline/backend.ts";
 import type { DeployRecord } from "../../pipeline/lanes/record.ts";
@@ -123,6 +123,7 @@ function readsCluster(spec: AppSpec): boolean {
   const logins = [
     ...plainSources(spec).map(({ source }) => source),
     ...installs.flatMap(({ recipe }) => recipe ?? []),
+    ...verificationsOf(spec).map(({ verification }) => verification),
   ];
   return (
     (typeof decrypt === "object" && "secret" in decrypt) ||

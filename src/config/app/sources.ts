@@ -98,12 +98,12 @@ function isGitUrl(location: string): boolean {
   return /^[^/]+:/.test(location);
 }
 
-/** An override that names another kind of source keeps only `path` and `verify` from before. Parts are overridden by name. */
+/** An override that names another kind of source keeps only the `path` from before. Parts are overridden by name. */
 export function overrideSource(base?: SourceSetting, override?: SourceSetting): SourceSetting | undefined {
   if (!base || !override) return override ?? base;
   const keys = [...kinds, "compose" as const];
   if (keys.some((kind) => override[kind] !== undefined && base[kind] === undefined))
-    return { path: base.path, ...(base.verify && { verify: base.verify }), ...override };
+    return { path: base.path, ...override };
   const merged = { ...base, ...override };
   if (override.range !== undefined) merged.ref = override.ref;
   else if (override.ref !== undefined || namesVersion(override))

@@ -35,7 +35,9 @@ export function buildVerify(
 function keysOf(field: KeyField, given: SecretSetting, place: Place): PublicKeys {
   if (typeof given !== "string") {
     const { env = "", file } = given;
-    return file === undefined ? { kind: "env", name: env } : { kind: "file", name: file, path: place.absolute(file) };
+    return file === undefined
+      ? { kind: "env", name: env }
+      : { kind: "file", name: file, path: place.absolute(file) };
   }
   const keys = readPublicKeys(field, Buffer.from(given));
   if ("fault" in keys) place.report(`${keys.fault} To name a file, write {file: PATH}.`);

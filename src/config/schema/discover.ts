@@ -5,8 +5,8 @@ import { PlaceName } from "./names.ts";
 import { RelativePath } from "./paths.ts";
 import { SourceSetting } from "./source.ts";
 
-const { git, dir, oci, ref, path } = SourceSetting.shape;
-const repository = { git, dir, oci, ref };
+const { git, dir, oci, ref, path, verify } = SourceSetting.shape;
+const repository = { git, dir, oci, ref, verify };
 const Patterns = z.array(RelativePath).min(1, "must list at least one pattern.");
 
 const providers = {

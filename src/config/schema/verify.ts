@@ -4,7 +4,9 @@ import { SecretSetting, section } from "./fields.ts";
 import { accessOptions } from "./source-access.ts";
 
 export const VerifySetting = section({
-  allowedSigners: SecretSetting.optional().describe("SSH keys that may sign in git, as in an allowed signers file."),
+  allowedSigners: SecretSetting.optional().describe(
+    "SSH keys that may sign in git, as in an allowed signers file.",
+  ),
   gpgKeys: SecretSetting.optional().describe("Public GPG keys that may sign in git."),
   cosignKey: SecretSetting.optional().describe("Public cosign keys that may sign an OCI artifact or chart."),
   secret: accessOptions.secret.describe("A Secret in the app's cluster, with public keys in Flux's format."),

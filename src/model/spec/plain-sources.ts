@@ -21,7 +21,10 @@ export function plainSources(within: Source | Pick<AppSpec, "source" | "installs
 export function verificationsOf(
   spec: Pick<AppSpec, "source" | "installs">,
 ): { verification: Verification; field: string }[] {
-  const charts = spec.installs.map(({ recipe }, index) => ({ source: recipe, field: `installs.${index}.recipe` }));
+  const charts = spec.installs.map(({ recipe }, index) => ({
+    source: recipe,
+    field: `installs.${index}.recipe`,
+  }));
   return [...plainSources(spec), ...charts].flatMap(({ source, field }) =>
     ((source && "verify" in source && source.verify) || []).map((verification) => ({
       verification,

@@ -32,6 +32,5 @@ export type Verification = z.infer<typeof Verification>;
 export const verifyField = z.array(Verification).min(1).optional();
 
 export function localKeysOf(verification: Verification): LocalKeys[] {
-  return keyFields.flatMap((field) => verification[field] ?? [])
-    .filter((keys) => keys.kind !== "text");
+  return keyFields.flatMap((field) => verification[field] ?? []).filter((keys) => keys.kind !== "text");
 }

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { valuesFromOf } from "../../config/local-reads.ts";
+import { verifiedAsEntry } from "../../config/verified-entry.ts";
 import { inventoryLane } from "../../inventory/format.ts";
 import { readInventory } from "../../inventory/inventory.ts";
 import { PermanentError } from "../../model/errors.ts";
@@ -171,7 +172,8 @@ async function addVariables(fetched: Fetched, context: StageContext): Promise<st
   return [...reader.secrets];
 }
 
-function wantedInstalls({ spec, deploy }: StageContext): WantedInstall[] {
+function wantedInstalls({ spec: stored, config, deploy }: StageContext): WantedInstall[] {
+  const spec = verifiedAsEntry(stored, config.discover.get(stored.provider ?? ""));
   const { ref } = deploy.options;
   let own = spec.source;
   if (ref !== undefined) {

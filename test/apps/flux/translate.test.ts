@@ -329,6 +329,70 @@ test.each([
   expect(problems.map((one) => one.message).join()).toMatch(message);
 });
 
+const secretRef = { name: "keys" };
+const secret = { name: "keys", namespace: "shop" };
+const signed = (kind: string, url: string, verify: object = {}) =>
+  resource(kind, "code", { url, verify: { secretRef, ...verify } });
+const registry = "oci://registry.example.com/acme/web";
+const signedChart = {
+  spec: { chart: "web", sourceRef: { kind: "HelmRepository", name: "code" }, verify: { secretRef } },
+};
+
+test.each([
+  [
+    [ks("web", using("code")), signed("GitRepository", other)],
+    { source: { verify: { secret, signed: "commit" } } },
+  ],
+  [
+    [ks("web", using("code")), signed("GitRepository", other, { mode: "TagAndHEAD" })],
+    { source: { verify: { secret, signed: "both" } } },
+  ],
+  [
+    [
+      ks("web", { sourceRef: { kind: "OCIRepository", name: "code" } }),
+      signed("OCIRepository", registry, { provider: "cosign" }),
+    ],
+    { source: { verify: { secret } } },
+  ],
+  [
+    [
+      hr("web", { chart: undefined, chartRef: { kind: "OCIRepository", name: "code" } }),
+      signed("OCIRepository", registry),
+    ],
+    { installs: [{ helm: { verify: { secret } } }] },
+  ],
+  [
+    [hr("web", { chart: signedChart }), resource("HelmRepository", "code", { url: registry, type: "oci" })],
+    { installs: [{ helm: { verify: { secret } } }] },
+  ],
+])("verify is translated: %#", async (documents, expected) => {
+  const { keys } = await translate(documents);
+  expect(keys["ks.web"] ?? keys["hr.web"]).toMatchObject(expected);
+});
+
+test.each([
+  [[ks("web", { ...using("code"), novelty: 1 }), signed("GitRepository", other)], /novelty/],
+  [[ks("web", using("code")), signed("GitRepository", git)], /Give its keys as verify in discover\.fleet/],
+  [
+    [
+      ks("web", { sourceRef: { kind: "OCIRepository", name: "code" } }),
+      signed("OCIRepository", registry, { provider: "notation" }),
+    ],
+    /only with cosign/,
+  ],
+  [
+    [
+      hr("web", { chart: signedChart }),
+      resource("HelmRepository", "code", { url: "https://charts.example.com" }),
+    ],
+    /only a chart in an OCI registry/,
+  ],
+])("an app that cannot be verified is not deployed as it last was: %#", async (documents, message) => {
+  expect((await translate(documents)).problems).toMatchObject([
+    { message: expect.stringMatching(message), bars: true },
+  ]);
+});
+
 test("patches that only tune Flux are no problem", async () => {
   const local = [ks("web", using("code")), resource("GitRepository", "code", { url: other })];
   for (const instance of [

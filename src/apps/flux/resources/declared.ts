@@ -24,7 +24,7 @@ export class Fault extends Error {
   constructor(
     readonly resource: Declared,
     readonly path: JsonPath,
-    advice: string,
+    private readonly advice: string,
     /** It is a limit, which the app's last good definition may lack. */
     readonly bars = false,
     /** The unknown key at `path`, for a fault that is about one. */
@@ -33,17 +33,23 @@ export class Fault extends Error {
     const field = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`)).join("");
     super([describeIdentity(resource), field.slice(1), advice].filter(Boolean).join(": "));
   }
+
+  barring(): Fault {
+    return new Fault(this.resource, this.path, this.advice, true, this.key);
+  }
 }
 
-const noSignatures = "Towline verifies no signatures yet, and does not deploy without. Remove it.";
+/** Where a resource asks for signatures. */
+export const verifyPaths: JsonPath[] = [
+  ["spec", "verify"],
+  ["spec", "chart", "spec", "verify"],
+];
 
 const limits: [JsonPath, string][] = [
   [
     ["spec", "kubeConfig"],
     "Towline reads no kubeconfig from a Secret. Add that cluster under clusters, with a discover entry of its own.",
   ],
-  [["spec", "verify"], noSignatures],
-  [["spec", "chart", "spec", "verify"], noSignatures],
 ];
 
 /** One of Flux's resources, as git declares it. */
@@ -94,6 +100,9 @@ export class Declared implements Name {
 
   /** A limit in it that Towline cannot enforce. */
   limit(): Fault | undefined {
+    const keyless = verifyPaths.find((path) => this.at(...path) && !this.at(...path, "secretRef"));
+    if (keyless)
+      return this.fault(keyless, "Towline verifies only with a key. Name its Secret in secretRef.", true);
     const found = limits.find(([path]) => this.at(...path));
     return found && this.fault(...found, true);
   }

@@ -19,6 +19,18 @@ export const accessFields = {
 export const registryFields = { ...accessFields, certSecretRef: LocalReference.optional(), insecure: flag };
 export type RegistryFields = z.infer<z.ZodObject<typeof registryFields>>;
 
+const GitVerification = fields({
+  mode: z.enum(["head", "HEAD", "Tag", "TagAndHEAD"]).optional(),
+  secretRef: LocalReference,
+});
+export type GitVerification = z.infer<typeof GitVerification>;
+
+const OciVerification = fields({
+  provider: z.literal("cosign", "Towline verifies only with cosign.").optional(),
+  secretRef: LocalReference,
+  matchOIDCIdentity: unsupported("Towline verifies with a key, and knows no identities. Remove it."),
+});
+
 export const GitRef = fields({ branch: text, tag: text, semver: text, name: text, commit: text });
 export type GitRef = z.infer<typeof GitRef>;
 
@@ -31,6 +43,7 @@ export const GitRepositorySpec = fields({
   include: z.array(fields({ repository: LocalReference, fromPath: text, toPath: text })).optional(),
   sparseCheckout: z.array(Text).optional(),
   gitImplementation: tuning,
+  verify: GitVerification.optional(),
 });
 export type GitRepositorySpec = z.infer<typeof GitRepositorySpec>;
 
@@ -39,6 +52,7 @@ export const OciRepositorySpec = fields({
   url: Text,
   ref: fields({ digest: text, semver: text, semverFilter: text, tag: text }).optional(),
   layerSelector: fields({ mediaType: text, operation: z.enum(["extract", "copy"]).optional() }).optional(),
+  verify: OciVerification.optional(),
   ignore: text,
 });
 export type OciRepositorySpec = z.infer<typeof OciRepositorySpec>;
@@ -60,6 +74,7 @@ export const HelmChartSpec = fields({
   valuesFile: text,
   valuesFiles: z.array(Text).optional(),
   ignoreMissingValuesFiles: flag,
+  verify: OciVerification.optional(),
   accessFrom: tuning,
 });
 export type HelmChartSpec = z.infer<typeof HelmChartSpec>;

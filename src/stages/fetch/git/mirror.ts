@@ -10,7 +10,14 @@ import { type Listing, listOnce } from "../listing.ts";
 import { type Failed, fetchError } from "./failures.ts";
 import type { MirrorDirectory } from "./mirror-directory.ts";
 import type { GitObject } from "./object-reader.ts";
-import { AnnotatedTag, annotatedTagsIn, isCommitId, ObjectStore, type Repository, tagsIn } from "./repository.ts";
+import {
+  AnnotatedTag,
+  annotatedTagsIn,
+  isCommitId,
+  ObjectStore,
+  type Repository,
+  tagsIn,
+} from "./repository.ts";
 import { fetchCommand, transfer } from "./transport.ts";
 
 const Lookup = z.object({ commit: z.string().optional(), startedAt: z.number() });
@@ -87,7 +94,10 @@ export class Mirror implements Repository {
     const { content } = await listOnce(services.cache, run, { ...listing, key }, async () => {
       await onDisk(directory.create());
       const request = { programs: services.programs, gitDirectory: directory.path, url };
-      const outcome = await transfer({ ...request, command: ["ls-remote", "--tags", ...options], refs: [] }, run);
+      const outcome = await transfer(
+        { ...request, command: ["ls-remote", "--tags", ...options], refs: [] },
+        run,
+      );
       if (typeof outcome !== "string") throw fetchError(outcome, url);
       return parse(outcome);
     });

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { PermanentError, TransientError } from "../../../model/errors.ts";
 import { cutShort } from "../../../model/secret-mask.ts";
 import type { Verification } from "../../../model/spec/verify.ts";
+import type { Programs } from "../../../programs/programs.ts";
 import { nameOf } from "../../../registry/blobs.ts";
 import type { RepositoryClient } from "../../../registry/client.ts";
-import type { Programs } from "../../../programs/programs.ts";
 import type { StageContext } from "../../stage.ts";
 import { withScratch } from "../scratch.ts";
 import { trustedKeys } from "./keys.ts";
@@ -24,7 +24,10 @@ export async function verifyArtifact(
   const name = nameOf(client, digest);
   await withScratch("verify", (directory) =>
     withRelay(client, async ({ host, repository, token, errors }) => {
-      await writeFile(join(directory, "config.json"), JSON.stringify({ auths: { [host]: { registrytoken: token } } }));
+      await writeFile(
+        join(directory, "config.json"),
+        JSON.stringify({ auths: { [host]: { registrytoken: token } } }),
+      );
       // As a proxy the relay refuses everything, so cosign reaches no other host.
       const proxy = `http://${host}`;
       const env = { HOME: directory, DOCKER_CONFIG: directory, HTTP_PROXY: proxy, HTTPS_PROXY: proxy };

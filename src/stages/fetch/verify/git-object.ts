@@ -34,7 +34,10 @@ export async function verifyObject(
   { programs, signal }: { programs: Programs; signal: AbortSignal },
 ): Promise<Verdict> {
   const text = content.toString();
-  const signature = type === "commit" ? /^gpgsig\S* (.*)/m.exec(text.split("\n\n")[0] ?? "")?.[1] : text.match(/^-----BEGIN .*/gm)?.at(-1);
+  const signature =
+    type === "commit"
+      ? /^gpgsig\S* (.*)/m.exec(text.split("\n\n")[0] ?? "")?.[1]
+      : text.match(/^-----BEGIN .*/gm)?.at(-1);
   if (signature === undefined) return { isGood: false, text: "is not signed" };
   const [format, program, field, keys] = signature.includes("SSH")
     ? ["SSH", "ssh-keygen", "allowedSigners", allowedSigners]
@@ -46,9 +49,21 @@ export async function verifyObject(
 
   return withScratch("verify", async (directory) => {
     await programs.locate(program);
-    const env = { HOME: directory, GNUPGHOME: directory, GIT_DIR: directory, GIT_CONFIG_NOSYSTEM: "1", LC_ALL: "C" };
+    const env = {
+      HOME: directory,
+      GNUPGHOME: directory,
+      GIT_DIR: directory,
+      GIT_CONFIG_NOSYSTEM: "1",
+      LC_ALL: "C",
+    };
     const run = async (name: string, args: string[], input?: Buffer): Promise<RunResult> => {
-      const result = await programs.run(name, args, { cwd: directory, env, input, timeoutMs: 60_000, signal });
+      const result = await programs.run(name, args, {
+        cwd: directory,
+        env,
+        input,
+        timeoutMs: 60_000,
+        signal,
+      });
       if (result.ending === "timeout") throw new TransientError(`${name} did not check a signature in time.`);
       return result;
     };
@@ -60,12 +75,18 @@ export async function verifyObject(
     }
     const stored = await run("git", ["hash-object", "-w", "--literally", "--stdin", "-t", type], content);
     if (stored.stdout.toString().trim() !== id)
-      throw new PermanentError(`The content of the ${type} ${id} does not have that id. The repository is damaged.`);
+      throw new PermanentError(
+        `The content of the ${type} ${id} does not have that id. The repository is damaged.`,
+      );
     const { ending, stderr } = await run("git", [`verify-${type}`, "--raw", id]);
     const key = /(?:key |SIG )(SHA256:[\w+/]+|[\dA-F]{16})\b/.exec(stderr)?.[1];
     const signed = `is signed by the ${format} key ${key}`;
     if (ending === "success") return { isGood: true, text: signed };
-    if (!key) return { isGood: false, text: `has a signature that git refuses: ${cutShort(stderr.replace(/\p{Cc}+/gu, " ").trim(), 200)}` };
+    if (!key)
+      return {
+        isGood: false,
+        text: `has a signature that git refuses: ${cutShort(stderr.replace(/\p{Cc}+/gu, " ").trim(), 200)}`,
+      };
     const reason = reasons.find(([sign]) => sign.test(stderr))?.[1] ?? `which is not among ${field}`;
     return { isGood: false, text: `${signed}, ${reason}` };
   });

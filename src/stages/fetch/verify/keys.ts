@@ -52,7 +52,8 @@ async function fileOf(field: KeyField, keys: PublicKeys, { config, spec }: Stage
   if (entry.kind === "env") return { field, origin, content: Buffer.from(process.env[entry.name] ?? "") };
   try {
     const found = await stat(entry.path);
-    if (found.isFile() && found.size <= maxBytes) return { field, origin, content: await readFile(entry.path) };
+    if (found.isFile() && found.size <= maxBytes)
+      return { field, origin, content: await readFile(entry.path) };
   } catch (error) {
     throw new PermanentError(`verify cannot read ${origin}: ${messageOf(error)}`);
   }
@@ -62,14 +63,18 @@ async function fileOf(field: KeyField, keys: PublicKeys, { config, spec }: Stage
 async function filesInSecret(ref: SecretRef, kind: "git" | "oci", context: StageContext): Promise<KeyFile[]> {
   const { deploy, spec } = context;
   if (deploy.options.offline)
-    throw new PermanentError(`verify reads the Secret ${ref.name}, which needs a cluster. Leave out --offline.`);
+    throw new PermanentError(
+      `verify reads the Secret ${ref.name}, which needs a cluster. Leave out --offline.`,
+    );
   const namespace = ref.namespace ?? spec.namespace ?? (await context.cluster()).namespace;
   const origin = `the Secret ${namespace}/${ref.name}`;
   const secret = await new NamespaceObjects(context, namespace).get("Secret", ref.name);
   if (!secret) throw new PermanentError(`verify reads ${origin}, which does not exist. Create it first.`);
   const files = Object.entries(mapAt(secret, ["data"]) ?? {}).flatMap(([name, encoded]) => {
     const field = fieldOfEntry(name, kind);
-    return field ? [{ field, origin: `${name} of ${origin}`, content: Buffer.from(String(encoded), "base64") }] : [];
+    return field
+      ? [{ field, origin: `${name} of ${origin}`, content: Buffer.from(String(encoded), "base64") }]
+      : [];
   });
   if (files.length > 0) return files;
   const advice = kind === "oci" ? " Its name must end in .pub." : "";
