@@ -3,7 +3,9 @@ import { needsSops } from "../../config/sops-keys.ts";
 import { processEnvironment } from "../../kube/auth/kubeconfig.ts";
 import { Clusters } from "../../kube/clusters.ts";
 import { messageOf, TransientError, UsageError } from "../../model/errors.ts";
+import { verificationsOf } from "../../model/spec/plain-sources.ts";
 import { sourceFacts } from "../../model/spec/source.ts";
+import { keyFields, verifiers } from "../../model/spec/verify.ts";
 import { inspectEncryption } from "../../pipeline/views/encryption.ts";
 import { howToGet } from "../../programs/tools.ts";
 import type { KubeconfigFlags } from "../flags/flags.ts";
@@ -115,6 +117,9 @@ function checkPrograms({ catalogue, programs, embedded }: Session): Promise<Chec
     ...[...new Set(["git", ...forSources])].map((name) => check(name, forSources.includes(name))),
     check("kustomize", usesKustomize, "kubectl"),
     ...(specs.some(needsSops) ? [check("sops", true)] : []),
+    ...keyFields
+      .filter((field) => specs.flatMap(verificationsOf).some(({ verification }) => verification[field]))
+      .map((field) => check(verifiers[field], true)),
   ]);
 }
 

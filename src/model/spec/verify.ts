@@ -13,6 +13,13 @@ export type LocalKeys = Exclude<PublicKeys, { kind: "text" }>;
 export const keyFields = ["allowedSigners", "gpgKeys", "cosignKey"] as const;
 export type KeyField = (typeof keyFields)[number];
 
+/** The program that each kind of key needs. */
+export const verifiers: Record<KeyField, string> = {
+  allowedSigners: "ssh-keygen",
+  gpgKeys: "gpg",
+  cosignKey: "cosign",
+};
+
 export const Signed = z.enum(["commit", "tag", "both"]);
 export type Signed = z.infer<typeof Signed>;
 

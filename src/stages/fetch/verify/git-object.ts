@@ -2,6 +2,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { PermanentError, TransientError } from "../../../model/errors.ts";
 import { cutShort } from "../../../model/secret-mask.ts";
+import { verifiers } from "../../../model/spec/verify.ts";
 import type { Programs, RunResult } from "../../../programs/programs.ts";
 import { withScratch } from "../scratch.ts";
 import type { TrustedKeys } from "./keys.ts";
@@ -21,6 +22,8 @@ export interface Verdict {
 /** Nothing of the worker's own keyring, no agent left running, and no key from a server. */
 const gpgSettings = "batch\nno-autostart\nno-auto-key-retrieve\ndisable-dirmngr\ntrust-model always\n";
 
+const fields = { SSH: "allowedSigners", GPG: "gpgKeys" } as const;
+
 const reasons: readonly [sign: RegExp, reason: string][] = [
   [/REVKEYSIG/, "which is revoked"],
   [/EXP(?:KEY)?SIG|key has expired|key is not yet valid/, "which has expired, or is not valid yet"],
@@ -30,7 +33,7 @@ const reasons: readonly [sign: RegExp, reason: string][] = [
 /** Asks git, in a repository that holds only this object, so that no other's config or refs have a say. */
 export async function verifyObject(
   { type, id, content }: SignedObject,
-  { allowedSigners, gpgKeys }: TrustedKeys,
+  keys: TrustedKeys,
   { programs, signal }: { programs: Programs; signal: AbortSignal },
 ): Promise<Verdict> {
   const text = content.toString();
@@ -39,16 +42,15 @@ export async function verifyObject(
       ? /^gpgsig\S* (.*)/m.exec(text.split("\n\n")[0] ?? "")?.[1]
       : text.match(/^-----BEGIN .*/gm)?.at(-1);
   if (signature === undefined) return { isGood: false, text: "is not signed" };
-  const [format, program, field, keys] = signature.includes("SSH")
-    ? ["SSH", "ssh-keygen", "allowedSigners", allowedSigners]
-    : ["GPG", "gpg", "gpgKeys", gpgKeys];
+  const format = signature.includes("SSH") ? "SSH" : "GPG";
+  const field = fields[format];
   if (!/^-----BEGIN (?:SSH|PGP) /.test(signature))
     return { isGood: false, text: "has a signature that is neither SSH nor GPG" };
-  if (keys.length === 0)
+  if (keys[field].length === 0)
     return { isGood: false, text: `is signed with ${format}, and verify has no ${field}` };
 
   return withScratch("verify", async (directory) => {
-    await programs.locate(program);
+    await programs.locate(verifiers[field]);
     const env = {
       HOME: directory,
       GNUPGHOME: directory,
@@ -67,9 +69,9 @@ export async function verifyObject(
       if (result.ending === "timeout") throw new TransientError(`${name} did not check a signature in time.`);
       return result;
     };
-    await prepare(directory, id, allowedSigners);
+    await prepare(directory, id, keys.allowedSigners);
     // One at a time, since gpg reads no armour after binary keys.
-    for (const key of program === "gpg" ? keys : []) {
+    for (const key of format === "GPG" ? keys.gpgKeys : []) {
       const { ending } = await run("gpg", ["--import"], key);
       if (ending !== "success") throw new PermanentError("gpg cannot read a key of verify. Export it again.");
     }

@@ -1,8 +1,10 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { execa } from "execa";
 import { describe, expect, test } from "vitest";
 import { kinds } from "../../../../src/model/kinds.ts";
-import { gitRepository, tempDirectory } from "../../../support/index.ts";
+import { discoveryRig } from "../../../apps/rig.ts";
+import { gitRepository, sandbox, tempDirectory, uniqueName } from "../../../support/index.ts";
 import { configMap, fetcher } from "../fetcher.ts";
 import { webHost } from "../hosts.ts";
 import { fetchApp, gpgSigner, lacks, sshSigner } from "./signers.ts";
@@ -111,6 +113,44 @@ describe.skipIf(lacks("ssh-keygen"))("with SSH keys (needs ssh-keygen)", () => {
     expect((await listing(await base.git("rev-parse", "HEAD"))).seen.warnings).toEqual([
       expect.stringContaining("/b.yaml is downloaded, so no signature covers it"),
     ]);
+  });
+
+  test("discovery finds nothing in a commit that is not signed", async () => {
+    const [repository, signer] = await Promise.all([
+      gitRepository({ "web/a.yaml": configMap("a") }),
+      sshSigner(),
+    ]);
+    const verify = { allowedSigners: { file: signer.key.file.concat(".pub") } };
+    const entry = { directories: { git: repository.url, paths: ["*"], verify }, cluster: "sandbox" };
+    const rig = await discoveryRig({ fleet: entry }, { stages: ["fetch"] });
+    await signer.commit(repository);
+    expect((await rig.find()).standings).toEqual({ web: "current" });
+    await repository.commit({ "shop/a.yaml": configMap("a") });
+    const { standings, messages } = await rig.find();
+    expect([standings, messages]).toEqual([{ web: "current" }, [expect.stringContaining("is not signed")]]);
+  });
+
+  test("keys come from a Secret as Flux has it", async () => {
+    const { repository, signer, verified } = await setUp();
+    const secret = { name: uniqueName("keys"), namespace: "default" };
+    const fromSecret = () =>
+      verified({ verify: { secret } }, {}, { deploy: { options: {}, kind: kinds.render } });
+    await expect(fromSecret()).rejects.toThrow(`default/${secret.name}, which does not exist`);
+    const from = `--from-file=dev.sshpub=${signer.key.file}.pub`;
+    await execa("kubectl", [
+      "--kubeconfig",
+      sandbox().kubeconfig,
+      "-n",
+      "default",
+      "create",
+      "secret",
+      "generic",
+      secret.name,
+      from,
+    ]);
+    await expect(fromSecret()).rejects.toThrow("is not signed");
+    await signer.commit(repository);
+    expect((await fromSecret()).files).toEqual(files);
   });
 
   test("an entry's keys hold for the apps that it found earlier, and no app names another file", async () => {
