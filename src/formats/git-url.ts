@@ -54,7 +54,7 @@ export function isLocalGitUrl(text: string): boolean {
   return readUrl(text)?.protocol === "file";
 }
 
-function readUrl(text: string): GitUrl | undefined {
+export function readUrl(text: string): GitUrl | undefined {
   if (text.length > longestUrl || /\p{Cc}/u.test(text)) return undefined;
   if (isAbsolute(text)) return { protocol: "file", path: text };
   try {

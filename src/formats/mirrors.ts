@@ -58,6 +58,18 @@ export function registryMirror(
   throw new PermanentError(`The mirror of ${url} would be ${found.address}, which is not an OCI repository.`);
 }
 
+/** The addresses whose mirror `address` is. */
+export function mirroredBy(address: string, mirrors: Mirrors): string[] {
+  return [...mirrors].flatMap(([prefix, root]) => {
+    const rest = restAfter(root, address);
+    return rest === undefined ? [] : [joined(prefix, rest)];
+  });
+}
+
+function joined(start: string, rest: string): string {
+  return rest === "" || /[/:]$/.test(start) ? start + rest : `${start}/${rest}`;
+}
+
 /** By the longest prefix of any spelling of one address. What already lies in a mirror stays where it is. */
 function findMirror(spellings: readonly string[], mirrors: Mirrors): Mirrored | undefined {
   const entries = [...mirrors, ...[...mirrors.values()].map((root) => [root, root] as const)];
@@ -70,7 +82,7 @@ function findMirror(spellings: readonly string[], mirrors: Mirrors): Mirrored | 
   if (!best || best.prefix === best.root) return undefined;
   const { root, rest } = best;
   if (climbs(rest)) throw new PermanentError(`${JSON.stringify(spellings[0])} would lead out of its mirror.`);
-  return { root, address: rest === "" || /[/:]$/.test(root) ? root + rest : `${root}/${rest}` };
+  return { root, address: joined(root, rest) };
 }
 
 /** A prefix counts by whole segments, and one that names a whole repository with or without its `.git`. */
@@ -85,7 +97,7 @@ function restAfter(written: string, address: string): string | undefined {
 }
 
 /** Whether any reader of URLs or of paths could find a ".." in it, however often that decodes it. */
-function climbs(rest: string): boolean {
+export function climbs(rest: string): boolean {
   let text = rest;
   for (let round = 0; round < 4; round++) {
     if (/\p{Cc}|(?:^|[/\\])\.\.\s*(?:[/\\?#;]|$)/u.test(text)) return true;

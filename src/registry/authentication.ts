@@ -66,7 +66,7 @@ async function fetchToken(challenge: ReadonlyMap<string, string>, auth: AuthRequ
   const url = new URL(realm);
   const service = challenge.get("service");
   const scope = challenge.get("scope") || `repository:${path}:pull`;
-  const message: Message = { maxBytes: 2 ** 20 };
+  const message: Message = { maxBytes: 2 ** 20, isForToken: true };
   if (credential?.username === refreshTokenUser) {
     const form = {
       grant_type: "refresh_token",

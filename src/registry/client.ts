@@ -1,10 +1,13 @@
 import { LRUCache } from "lru-cache";
 import type { RegistryConfig } from "../config/config.ts";
+import { ociAddress, Reach } from "../formats/reach.ts";
 import { sha256 } from "../model/digest.ts";
 import { dockerHub, normalizeHost, type Repository } from "../model/image-reference.ts";
 import type { SecretMask } from "../model/secret-mask.ts";
+import type { Limits } from "../model/team.ts";
 import { type AuthRequest, basic, type Grant } from "./authentication.ts";
 import { type RegistryCredential, RegistryCredentials } from "./credentials.ts";
+import { referralGuard } from "./referrals.ts";
 import type { RegistryReply } from "./reply.ts";
 import { RepositoryAccess } from "./repository-access.ts";
 import { type Message, type Route, Transport } from "./transport.ts";
@@ -15,6 +18,8 @@ export interface RegistryContext {
   /** Receives every password and token before it is used. */
   secrets: SecretMask;
   signal: AbortSignal;
+  /** A repository outside their `sources` is asked as a stranger would, with no credentials. */
+  limits?: readonly Limits[];
 }
 
 /** One repository, as one credential sees it. */
@@ -35,6 +40,8 @@ export interface RepositoryClient {
 
 /** What holds for one repository, beyond the config's entry for its host. */
 export interface RegistryTerms {
+  /** The repository that this one is the mirror of. Limits judge that one. */
+  written?: Repository;
   /** The config has given it as an `http://` mirror. */
   isPlainMirror?: boolean | undefined;
   /** What an app brings. This machine's credentials are never sent on the strength of its `authority` or `insecure`. */
@@ -59,26 +66,33 @@ export class Registries {
   /** Finds the credentials, and does not yet contact the registry. */
   async open(
     repository: Repository,
-    { config, secrets, signal }: RegistryContext,
-    { isPlainMirror = false, app }: RegistryTerms = {},
+    { config, secrets, signal, limits }: RegistryContext,
+    { written = repository, isPlainMirror = false, app }: RegistryTerms = {},
   ): Promise<RepositoryClient> {
     const { host, path } = repository;
     const [, configured] = [...config.registries].find(([key]) => normalizeHost(key) === host) ?? [];
     const mayBePlain = isPlainMirror || (configured?.insecure ?? false);
     const insecure = mayBePlain || (app?.insecure ?? false);
+    const reach = new Reach(limits);
+    const withheld = reach.refusal("No credentials were sent, since", ociAddress(written));
     const own =
-      app?.credential || insecure !== mayBePlain ? [] : await this.#credentials.find(host, configured);
+      withheld || app?.credential || insecure !== mayBePlain
+        ? []
+        : await this.#credentials.find(host, configured);
     const credentials = app?.credential ? [app.credential] : own;
     const authority = own.length === 0 ? app?.authority : undefined;
     for (const secret of credentials.flatMap((one) => [one.secret, basic(one)])) secrets.add(secret);
 
-    const route: Route = { host, insecure, ca: configured?.ca, authority, signal };
-    const send: AuthRequest["send"] = (url, message) => this.#transport.send(url, message, route);
     const endpoint = host === dockerHub ? "registry-1.docker.io" : host;
-    const base = new URL(`${route.insecure ? "http" : "https"}://${endpoint}/v2/${path}/`);
+    const base = new URL(`${insecure ? "http" : "https"}://${endpoint}/v2/${path}/`);
+    // With no credentials there is nothing to lead astray, and a public registry needs its token service.
+    const admit = withheld ? undefined : referralGuard(reach, repository, base);
+    const route: Route = { host, insecure, ca: configured?.ca, authority, admit, signal };
+    const send: AuthRequest["send"] = (url, message) => this.#transport.send(url, message, route);
     const [first, ...others] = credentials;
     const holder = sha256(
-      JSON.stringify([base, first?.username, first?.secret, ...others.map(basic)]) + (authority ?? ""),
+      JSON.stringify([base, first?.username, first?.secret, ...others.map(basic), ...reach.viewpoint]) +
+        (authority ?? ""),
     );
     const identities = [first?.identity, ...others.map(({ identity }) => identity)];
     const grants = this.#grants;
@@ -86,6 +100,7 @@ export class Registries {
       repository,
       origin: base.origin,
       credentials,
+      withheld,
       grants,
       holder,
       secrets,
@@ -93,7 +108,7 @@ export class Registries {
     });
     return {
       repository,
-      viewpoint: sha256(JSON.stringify([repository.id, ...identities])),
+      viewpoint: sha256(JSON.stringify([repository.id, ...identities, ...reach.viewpoint])),
       holder,
       concurrency: configured?.concurrency ?? defaultConcurrency,
       request: (target, message) => access.request(new URL(target, base), message),

@@ -12,6 +12,8 @@ interface Parts {
   origin: string;
   /** Tried in this order. */
   credentials: readonly RegistryCredential[];
+  /** Why there are none, if a limit is the reason. */
+  withheld: string | undefined;
   /** Those of the whole process. This repository's and these credentials' are under `holder`. */
   grants: LRUCache<string, Grant>;
   holder: string;
@@ -79,9 +81,10 @@ export class RepositoryAccess {
   }
 
   #denied(by: URL, reply: RegistryReply): AccessDenied {
-    const { repository, origin, credentials } = this.parts;
+    const { repository, origin, credentials, withheld } = this.parts;
     const { host, path } = repository;
     const denied = `denied access to ${path} with ${describeReply(reply)}`;
+    if (withheld) return new AccessDenied(`${by.host} ${denied}. ${withheld}`);
     if (by.origin !== origin) {
       return new AccessDenied(
         `${host} refers to ${by.host}, which ${denied}. Credentials are not passed on. If that is a private registry, name it in place of ${host}.`,

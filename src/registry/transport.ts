@@ -13,6 +13,8 @@ export interface Route {
   ca: string | undefined;
   /** The text of one, in its place. */
   authority?: string | undefined;
+  /** Throws for an address that must not be asked. */
+  admit?: ((url: URL, message: Message) => void) | undefined;
   signal: AbortSignal;
 }
 
@@ -23,6 +25,8 @@ export interface Message {
   authorization?(origin: string): string | undefined;
   /** It goes to the URL's own origin alone, and never follows a redirect elsewhere. */
   body?: string;
+  /** It goes to a token service, whose reply no app gets to see. */
+  isForToken?: boolean;
   /** A longer reply is refused. */
   maxBytes: number;
   /** Names the content in the error for a reply over `maxBytes`. */
@@ -50,6 +54,7 @@ export class Transport {
           `${route.host} refers to ${url.protocol}//${url.host}, which is not HTTPS. To allow plain HTTP, set registries.${route.host}.insecure.`,
         );
       }
+      route.admit?.(url, message);
       const stripped = { ...message, body: undefined };
       const reply = await this.#exchange(url, url.origin === start.origin ? message : stripped, route);
       const { location } = reply.headers;

@@ -3,6 +3,7 @@ import type { ReferenceRole } from "../../formats/kustomize/kustomization.ts";
 import { isHttpUrl, parseRemoteBase } from "../../formats/kustomize/remote.ts";
 import { isManifestFile } from "../../formats/manifests/files.ts";
 import { PermanentError } from "../../model/errors.ts";
+import { LimitError } from "../../model/team.ts";
 import type { Remotes } from "./pack.ts";
 
 export type Remote =
@@ -31,7 +32,7 @@ export async function fetchRemote(role: ReferenceRole, target: string, remotes: 
     asFile = error.message;
   }
   return openBase().catch((error: unknown) => {
-    throw error instanceof PermanentError
+    throw error instanceof PermanentError && !(error instanceof LimitError)
       ? new PermanentError(`${asFile} As a base: ${error.message}`)
       : error;
   });

@@ -6,13 +6,14 @@ import { type NetworkUrl, withoutUserInfo } from "../../formats/git-url.ts";
 import { fileMirror } from "../../formats/mirrors.ts";
 import { messageOf, PermanentError, TransientError } from "../../model/errors.ts";
 import { tooLarge } from "../../sources/limits.ts";
+import { admitReferral } from "./addresses.ts";
 import { credentialsFor, type HostCredentials } from "./credentials.ts";
 import { type FetchRun, limitName } from "./fetch-run.ts";
 import { readMirroredFile, throughMirror } from "./mirrored.ts";
 
 export const maxRedirects = 5;
 
-/** Gets a file over HTTP, or from its mirror. */
+/** Gets a file over HTTP, or from its mirror. The caller has admitted the address, and redirects are admitted here. */
 export async function download(address: string, run: FetchRun): Promise<Buffer> {
   const url = URL.canParse(address) ? new URL(address) : undefined;
   const mirrored = url && fileMirror(url, run.context.config.mirrors);
@@ -42,6 +43,7 @@ async function follow(address: string, run: FetchRun): Promise<Buffer> {
   for (let hops = 0; url && hops <= maxRedirects; hops++) {
     const answer = await get(url, credentialsFor(networkUrl(url), run), run);
     if (Buffer.isBuffer(answer)) return answer;
+    admitReferral(`${nameOf(url)} redirects, and`, answer, run);
     url = answer;
   }
   const name = url

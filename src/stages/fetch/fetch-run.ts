@@ -1,5 +1,7 @@
+import { Reach } from "../../formats/reach.ts";
 import type { AccessFields } from "../../model/spec/source-access.ts";
 import type { Limits } from "../../sources/limits.ts";
+import { limitsOf } from "../limits.ts";
 import type { FollowedBase, StageContext } from "../stage.ts";
 import { type Login, type LoginHost, readLogin } from "./login.ts";
 
@@ -7,6 +9,7 @@ import { type Login, type LoginHost, readLogin } from "./login.ts";
 interface Shared {
   bases: FollowedBase[];
   logins: Set<string>;
+  reach: Reach;
 }
 
 /** One run of the fetch stage, or a view of it that is `lent` the login of one source or chart. */
@@ -15,8 +18,13 @@ export class FetchRun {
     readonly context: StageContext,
     readonly limits: Limits,
     readonly lent?: Login,
-    private readonly shared: Shared = { bases: [], logins: new Set() },
+    private readonly shared: Shared = { bases: [], logins: new Set(), reach: new Reach(limitsOf(context)) },
   ) {}
+
+  /** Each address is held against it before a host or a cache is asked. */
+  get reach(): Reach {
+    return this.shared.reach;
+  }
 
   /** The view in which to read a source or a chart with these fields. */
   async login(fields: AccessFields, host: LoginHost): Promise<FetchRun> {
@@ -27,16 +35,16 @@ export class FetchRun {
   }
 
   /**
-   * What a cache's key must add, so that no app without this view's login finds the entry. It does so whatever the
+   * What a cache's key must add, so that no app without this view's login and reach finds the entry. It does so whatever the
    * host, since any may redirect to the login's.
    */
   get viewpoint(): string[] {
-    return this.lent ? [this.lent.id] : [];
+    return [...(this.lent ? [this.lent.id] : []), ...this.reach.viewpoint];
   }
 
   /** The same for what may have come through any view so far. */
   get allViewpoints(): string[] {
-    return [...this.shared.logins];
+    return [...this.shared.logins, ...this.reach.viewpoint];
   }
 
   callHost<T>(host: string, work: () => Promise<T>): Promise<T> {

@@ -34,7 +34,7 @@ export async function contactedRepository(url: GitUrl, run: FetchRun): Promise<G
 }
 
 /** A commit can hold a whole git directory, under any name but `.git`, whose links and `commondir` lead anywhere. */
-function isCheckedOut({ path, root }: { path: string; root: string }): boolean {
+export function isCheckedOut({ path, root }: { path: string; root: string }): boolean {
   if (basename(path) === ".git") return false;
   for (let above = dirname(path); above.length >= root.length && above !== sep; above = dirname(above))
     if (existsSync(join(above, ".git"))) return true;

@@ -1,16 +1,20 @@
 import { checkRef, formatGitUrl, type GitUrl, parseGitUrl } from "../../formats/git-url.ts";
 import { gitMirror } from "../../formats/mirrors.ts";
+import { httpAddress } from "../../formats/reach.ts";
 import { sha256 } from "../../model/digest.ts";
 import { PermanentError } from "../../model/errors.ts";
 import type { Snapshots } from "../../model/snapshots.ts";
 import { mainPart, type SourceKind, type SourceOf, type TagRange } from "../../model/spec/source.ts";
+import { LimitError } from "../../model/team.ts";
 import type { Remotes } from "../../sources/closures/pack.ts";
 import { packedTree } from "../../sources/packed-tree.ts";
 import type { OpenChart } from "../../sources/remote-chart.ts";
 import { SourceTree } from "../../sources/source-tree.ts";
 import { ignoring } from "../../sources/views/ignoring.ts";
 import { getFiles } from "../../store/packs.ts";
+import { limitsOf } from "../limits.ts";
 import type { Services } from "../stage.ts";
+import { admitDirectory, admitRepository } from "./addresses.ts";
 import { openChart } from "./charts/open.ts";
 import { newestChartInstead } from "./charts/registry.ts";
 import { openComposed } from "./composed.ts";
@@ -45,6 +49,7 @@ const git: SourceOpener<SourceOf<"git">> = {
   atRef: ({ tags: _, ...source }, ref) => ({ ...source, ref }),
   async open(source, pinned, access): Promise<OpenSource> {
     const url = parseGitUrl(source.url);
+    await admitRepository("The source", url, access.run);
     const mirror = gitMirror(url, access.run.context.config.mirrors);
     const contacted = mirror ? parseGitUrl(mirror.address) : url;
     const run =
@@ -61,7 +66,9 @@ const git: SourceOpener<SourceOf<"git">> = {
 
 const dir: SourceOpener<SourceOf<"dir">> = {
   atRef: () => undefined,
-  async open({ dir, uploaded, ignore }, pinned, access): Promise<OpenSource> {
+  async open(source, pinned, access): Promise<OpenSource> {
+    await admitDirectory(source, access.run);
+    const { dir, uploaded, ignore } = source;
     const { blobs } = access.services;
     const { context } = access.run;
     const snapshot = access.snapshots[dir];
@@ -160,11 +167,19 @@ async function openGit(
 
 function remotesOf(from: ReferringSource, access: SourceAccess): Remotes {
   return {
-    download: (url) => download(url, access.run),
+    async download(url): Promise<Buffer> {
+      // What is no URL is refused as malformed, with no request.
+      if (URL.canParse(url)) access.run.reach.enforce("The file", httpAddress(new URL(url)));
+      return download(url, access.run);
+    },
     chart: (address) => openChart(address, access),
     async open(base): ReturnType<Remotes["open"]> {
       const url = parseGitUrl(base.url);
       refuseLocalFromRemote(from, url);
+      const against = limitsOf(access.run.context).find(({ remoteBases }) => remoteBases === false);
+      if (against)
+        throw new LimitError(`${formatGitUrl(url)} is a remote base, and ${against.name} allows none.`);
+      await admitRepository("The remote base", url, access.run);
       const { ref = "HEAD" } = base;
       checkRef(ref);
       const mirror = gitMirror(url, access.run.context.config.mirrors);

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import type { Recipe } from "../../../src/model/spec/install.ts";
 import type { Source } from "../../../src/model/spec/source.ts";
+import type { Limits as TeamLimits } from "../../../src/model/team.ts";
 import { defaultLimits, type Limits } from "../../../src/sources/limits.ts";
 import { snapshotDirectories } from "../../../src/sources/snapshot.ts";
 import { fetchStage } from "../../../src/stages/fetch/fetch.ts";
@@ -10,7 +11,11 @@ import { getFiles } from "../../../src/store/packs.ts";
 import { tempDirectory } from "../../support/files.ts";
 import { stageContext, stageServices } from "../../support/stage.ts";
 
-type Options = NonNullable<Parameters<typeof stageContext>[0]> & { recipe?: Recipe; signal?: AbortSignal };
+type Options = NonNullable<Parameters<typeof stageContext>[0]> & {
+  limits?: TeamLimits[];
+  recipe?: Recipe;
+  signal?: AbortSignal;
+};
 
 export const git = (url: string, ref?: string, path = "."): Source => ({ kind: "git", url, ref, path });
 export const dir = (dir: string, path = "."): Source => ({ kind: "dir", dir, path });
@@ -24,7 +29,7 @@ export async function fetcher(
   const stage = fetchStage(services, { ...defaultLimits, ...given.limits });
   const fetch = async (
     source: Source,
-    { recipe, signal, spec, deploy, config = given.config }: Options = {},
+    { recipe, signal, spec, deploy, config = given.config, limits }: Options = {},
   ) => {
     const context = stageContext({
       spec: { source, installs: [{ name: "web", recipe }], ...spec },
@@ -32,7 +37,11 @@ export async function fetcher(
       config,
     });
     const snapshots = await snapshotDirectories(context.spec, services.blobs);
-    const result = await stage(snapshots, { ...context, signal: signal ?? context.signal }, undefined);
+    const result = await stage(
+      snapshots,
+      { ...context, limits, signal: signal ?? context.signal },
+      undefined,
+    );
     if (result.kind !== "done") throw new Error("Fetch never waits.");
     const [install] = result.output.installs;
     const pack = await getFiles(services.blobs, install.files);

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { unpackChart } from "../../../formats/helm/chart-archive.ts";
 import { type IndexEntry, readIndex } from "../../../formats/helm/chart-index.ts";
 import { chooseVersion, isExactVersion } from "../../../formats/helm/chart-versions.ts";
+import { httpAddress } from "../../../formats/reach.ts";
 import { sha256 } from "../../../model/digest.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import type { FileSet } from "../../../model/file-set.ts";
@@ -9,6 +10,7 @@ import { BlobId } from "../../../model/object.ts";
 import { verifyDigest } from "../../../registry/blobs.ts";
 import type { ChartAddress, OpenChart } from "../../../sources/remote-chart.ts";
 import { putFiles } from "../../../store/packs.ts";
+import { admitReferral } from "../addresses.ts";
 import { credentialsFor, loginToRepository, repositoryEntry } from "../credentials.ts";
 import { contactedUrl, download, nameOf, networkUrl } from "../download.ts";
 import type { FetchRun } from "../fetch-run.ts";
@@ -26,6 +28,7 @@ export async function openInRepository(
 ): Promise<OpenChart> {
   const base = new URL(repo);
   base.pathname = base.pathname.replace(/\/*$/, "/");
+  given.run.reach.enforce("The chart repository", httpAddress(base));
   const contacted = contactedUrl(base, given.run);
   const host = contacted.protocol === "file:" ? undefined : networkUrl(contacted);
   const run = host ? await loginToRepository(networkUrl(base), host, fields, given.run) : given.run;
@@ -45,6 +48,7 @@ export async function openInRepository(
     throw new PermanentError(`The index lists ${name} ${chosen} at an address that is no HTTP URL.`);
   }
   const url = locate(address, base);
+  admitReferral(`The index of ${nameOf(base)} lists ${chart} elsewhere, and`, url, run);
   const { config } = run.context;
   const checkDigests =
     (host && repositoryEntry(host, config).checkDigests) ??

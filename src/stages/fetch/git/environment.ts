@@ -1,6 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { formatGitUrl, type NetworkUrl } from "../../../formats/git-url.ts";
+import type { Reach } from "../../../formats/reach.ts";
 import type { HostCredentials } from "../credentials.ts";
 
 /** Would point git at another repository, as they do inside a hook, or print headers. */
@@ -11,7 +12,11 @@ const notInherited =
  * The user's own environment, so that agents, credential helpers and proxies work, but with no way to prompt.
  * Secrets go here and not on the command line, which every user of the machine can read.
  */
-export function gitEnvironment(url: NetworkUrl, { authorization, ca }: HostCredentials): NodeJS.ProcessEnv {
+export function gitEnvironment(
+  url: NetworkUrl,
+  { authorization, ca }: HostCredentials,
+  { isLimited }: Pick<Reach, "isLimited">,
+): NodeJS.ProcessEnv {
   const address = formatGitUrl(url);
   const settings: [string, string][] = [
     // As one pack, a fetch arrives whole or not at all.
@@ -21,6 +26,9 @@ export function gitEnvironment(url: NetworkUrl, { authorization, ca }: HostCrede
     ["http.lowSpeedLimit", "1"],
     ["http.lowSpeedTime", "120"],
   ];
+  // Each redirect has to be admitted. The second setting is for a URL that the user's own config rewrites.
+  if (isLimited)
+    settings.push([`http.${address}.followRedirects`, "false"], ["http.followRedirects", "false"]);
   if (authorization) {
     settings.push(
       ["credential.helper", ""],

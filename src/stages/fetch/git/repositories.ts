@@ -7,6 +7,7 @@ import type { TagRange } from "../../../model/spec/source.ts";
 import { packedTree } from "../../../sources/packed-tree.ts";
 import type { DirectoryNode } from "../../../sources/source-tree.ts";
 import type { Services } from "../../stage.ts";
+import { admitRepository } from "../addresses.ts";
 import type { FetchRun } from "../fetch-run.ts";
 import { contactedRepository, throughMirror } from "../mirrored.ts";
 import { type CommitObjects, commitTree, parseCommit, parseTree, type TreeEntry } from "./commit-tree.ts";
@@ -103,18 +104,20 @@ export class Repositories {
       return content;
     };
     const { tree, subject } = parseCommit(await readWhole(commit));
+    // A commit can name an object that its own repository lacks.
+    const keyOf = (id: string): string => [id, ...run.reach.viewpoint].join(" ");
     const objects: CommitObjects = {
-      tree: (id) => cached(this.#trees, id, async () => parseTree(await readWhole(id), id.length / 2)),
+      tree: (id) => cached(this.#trees, keyOf(id), async () => parseTree(await readWhole(id), id.length / 2)),
       blob: async (id, maxBytes) => {
-        const content = this.#contents.get(id) ?? (await read(id, maxBytes));
-        if (content) this.#contents.set(id, content);
+        const content = this.#contents.get(keyOf(id)) ?? (await read(id, maxBytes));
+        if (content) this.#contents.set(keyOf(id), content);
         return content;
       },
       submodule: async (path, pinned) => {
         if (!submodules) return packedTree(new Map());
         const id = (await objects.tree(tree)).find(({ name }) => name === ".gitmodules")?.id;
         const urls = id
-          ? await cached(this.#submodules, id, async () => this.#parse(await readWhole(id)))
+          ? await cached(this.#submodules, keyOf(id), async () => this.#parse(await readWhole(id)))
           : undefined;
         const text = urls?.get(path);
         if (!text)
@@ -123,6 +126,7 @@ export class Repositories {
           );
         const inner = submoduleUrl(url, text);
         refuseLocalFromRemote(url, inner);
+        await admitRepository("The submodule", inner, run);
         return (await this.checkout(inner, pinned, run)).root;
       },
     };
@@ -156,7 +160,7 @@ export class Repositories {
     };
   }
 
-  /** Each login has a copy of its own, since a commit that is on disk is read without asking the host. */
+  /** Each login and each reach has a copy of its own, since a commit that is on disk is read without asking the host. */
   async #repository(url: GitUrl, { viewpoint }: FetchRun): Promise<Repository> {
     const { programs, cacheDirectory } = this.services;
     if (url.protocol === "file") {

@@ -4,6 +4,7 @@ import { formatGitUrl, type NetworkUrl, parseGitUrl } from "../../../formats/git
 import { PermanentError } from "../../../model/errors.ts";
 import { signalGroup } from "../../../programs/process-groups.ts";
 import type { Programs } from "../../../programs/programs.ts";
+import { admitReferral } from "../addresses.ts";
 import { credentialsFor, type HostCredentials, isSameOrigin } from "../credentials.ts";
 import { get, maxRedirects } from "../download.ts";
 import type { FetchRun } from "../fetch-run.ts";
@@ -49,6 +50,7 @@ export async function transfer(request: Transfer, run: FetchRun): Promise<Outcom
     if (outcome.failure !== "redirect" || hops === maxRedirects)
       return { ...outcome, secret: credentials.origin };
     const next = await redirectOf(url, credentials, run);
+    admitReferral(`${formatGitUrl(url)} redirects, and`, next, run);
     if (!isSameOrigin(next, url)) credentials = credentialsFor(next, run);
     url = next;
   }
@@ -69,7 +71,7 @@ async function redirectOf(url: NetworkUrl, credentials: HostCredentials, run: Fe
 }
 
 async function runWith(request: Transfer, credentials: HostCredentials, run: FetchRun): Promise<Outcome> {
-  const environment = { ...gitEnvironment(request.url, credentials), PATH: request.programs.path };
+  const environment = { ...gitEnvironment(request.url, credentials, run.reach), PATH: request.programs.path };
   const { sshKey, knownHosts, authority } = credentials;
   if (!sshKey && !knownHosts && !authority) return runGit(request, environment, run);
   return withScratch("ssh", async (directory) => {

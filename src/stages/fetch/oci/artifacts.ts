@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { registryMirror } from "../../../formats/mirrors.ts";
+import { ociAddress } from "../../../formats/reach.ts";
 import { highestTag } from "../../../formats/tag-range.ts";
 import type { FileSet } from "../../../model/file-set.ts";
 import type { ImageReference } from "../../../model/image-reference.ts";
@@ -58,13 +59,13 @@ export class Artifacts {
     const { digest, resolvedAt } = reference.digest
       ? { digest: reference.digest, resolvedAt: run.context.now() }
       : await ask(() => this.#resolve(client, tags ?? reference.tag ?? "latest", run));
-    const manifest = await ask(() => this.#describe(client, digest));
+    const manifest = await ask(() => this.#describe(client, digest, run));
     const limits = { bytes: run.limits.bytes, files: run.limits.files };
     const unpack = (): Promise<FileSet> =>
       layer
         ? unpackLayer(client, digest, manifest, layer, limits)
         : unpackArtifact(client, digest, manifest, limits);
-    const key = [client.repository.id, digest, ...(layer ? [layer] : [])];
+    const key = [client.repository.id, digest, ...(layer ? [layer] : []), ...run.reach.viewpoint];
     return { digest, resolvedAt, manifest, files: () => ask(() => unpackedOnce(this.services, key, unpack)) };
   }
 
@@ -89,10 +90,15 @@ export class Artifacts {
   /** A client of the repository or its mirror, which takes the registry's lease when it first sends something. */
   async #reach(reference: ImageReference, run: FetchRun): Promise<Reach> {
     const { context } = run;
+    run.reach.enforce("The repository", ociAddress(reference.repository));
     const written = `oci://${reference.name}`;
     const mirror = registryMirror(written, context.config.mirrors);
     const { repository } = mirror ?? reference;
-    const terms = { isPlainMirror: mirror?.isPlain, app: appTerms(repository, run) };
+    const terms = {
+      written: reference.repository,
+      isPlainMirror: mirror?.isPlain,
+      app: appTerms(repository, run),
+    };
     const client = await this.registries.open(repository, context, terms);
     const request: RepositoryClient["request"] = (target, message) =>
       context.callHost(registryLimitName(repository.host), client.concurrency, () =>
@@ -130,11 +136,16 @@ export class Artifacts {
     return (await this.services.cache.remember(entry, ask)).value;
   }
 
-  async #describe(client: RepositoryClient, digest: string): Promise<OciManifest> {
+  async #describe(client: RepositoryClient, digest: string, { reach }: FetchRun): Promise<OciManifest> {
     const { cache } = this.services;
     const { holder, repository } = client;
     const { value } = await cache.remember(
-      { kind: "oci-manifests", key: [repository.id, digest], schema: Described, ttlMs: downloadTtlMs },
+      {
+        kind: "oci-manifests",
+        key: [repository.id, digest, ...reach.viewpoint],
+        schema: Described,
+        ttlMs: downloadTtlMs,
+      },
       async () => ({ manifest: await describe(client, digest), holder }),
     );
     if (value.holder === holder) return value.manifest;
