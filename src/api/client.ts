@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Approver, Decision } from "../model/approval.ts";
 import type {
   Deploy,
   DeployEvent,
@@ -8,9 +9,11 @@ import type {
   ObjectDiff,
   PoolStatus,
 } from "../model/deploy.ts";
+import type { FreezeRequest, FreezeStatus } from "../model/freeze.ts";
 import type { JsonMap } from "../model/json.ts";
 import { DeployKind } from "../model/kinds.ts";
 import { RequestOptions } from "../model/options.ts";
+import type { Rollout } from "../model/rollout.ts";
 import { AppSpec } from "../model/spec/spec.ts";
 import { Uploads } from "../model/uploads.ts";
 
@@ -44,6 +47,20 @@ export interface DeployQuery {
   before?: string | undefined;
 }
 
+export interface AnswerOptions {
+  reason?: string | undefined;
+  /** Who answers, as a server knows them. Otherwise it is the client's own user, as a deployer. */
+  approver?: Approver;
+}
+
+export interface RolloutQuery {
+  app?: string | undefined;
+  /** By default 50. */
+  limit?: number | undefined;
+  /** Only those that pass. It is for a server, and is not sent. */
+  only?: (rollout: Rollout) => boolean;
+}
+
 /** All that commands and routes may ask of the pipeline. An unknown id or app is a `NotFoundError`. */
 export interface Client {
   /** Resolves once Redis has the request: one deploy for each target. */
@@ -68,6 +85,19 @@ export interface Client {
   cancel(id: string): Promise<Deploy>;
   /** Submits a lane's newest deploy again, and resolves with the new one. */
   retry(id: string): Promise<Deploy>;
+  /** Answers a deploy that waits for approval. A rejection needs a reason. Throws `ConflictError` if it no longer waits. */
+  answer(id: string, decision: Decision, options?: AnswerOptions): Promise<Deploy>;
+  /** Newest first. */
+  rollouts(query?: RolloutQuery): Promise<Rollout[]>;
+  rollout(id: string): Promise<Rollout>;
+  /** It also stops the members that are writing. */
+  cancelRollout(id: string): Promise<Rollout>;
+  /** Has one that halted or was cancelled go on from there, as `retry` of any of its members does. */
+  retryRollout(id: string): Promise<Rollout>;
+  /** Those that are in force or to come. */
+  freezes(): Promise<FreezeStatus[]>;
+  freeze(request: FreezeRequest): Promise<FreezeStatus>;
+  unfreeze(id: string): Promise<FreezeStatus>;
   pools(): Promise<PoolStatus[]>;
   close(): Promise<void>;
 }

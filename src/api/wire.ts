@@ -1,7 +1,9 @@
 import { z } from "zod";
 import { Deploy, LaneStatus, LogLine, ObjectDiff, ObjectOutcome, PoolStatus } from "../model/deploy.ts";
+import { FreezeStatus } from "../model/freeze.ts";
 import type { JsonMap } from "../model/json.ts";
 import { Role } from "../model/role.ts";
+import { Rollout } from "../model/rollout.ts";
 
 // The bodies of the HTTP API's answers. The server documents them, and the client parses them.
 
@@ -29,6 +31,8 @@ export type DiffsAndOmissions = z.infer<typeof DiffsAndOmissions>;
 export const Objects = z.object({ objects: z.array(z.custom<JsonMap>()) });
 export const Dependencies = z.object({ files: z.array(z.string()) });
 export const Lanes = z.object({ lanes: z.array(LaneStatus) });
+export const Rollouts = z.object({ rollouts: z.array(Rollout) });
+export const Freezes = z.object({ freezes: z.array(FreezeStatus) });
 export const Pools = z.object({ pools: z.array(PoolStatus) });
 
 /** A lane of the server's config. */

@@ -1,5 +1,13 @@
-import type { Client, DeployQuery, DeployRequest, SubmitOptions } from "../api/client.ts";
+import type {
+  AnswerOptions,
+  Client,
+  DeployQuery,
+  DeployRequest,
+  RolloutQuery,
+  SubmitOptions,
+} from "../api/client.ts";
 import * as wire from "../api/wire.ts";
+import type { Decision } from "../model/approval.ts";
 import { CatalogueView } from "../model/catalogue.ts";
 import {
   Deploy,
@@ -10,7 +18,9 @@ import {
   type PoolStatus,
 } from "../model/deploy.ts";
 import { UsageError } from "../model/errors.ts";
+import { type FreezeRequest, FreezeStatus } from "../model/freeze.ts";
 import { type JsonMap, stringifyJson } from "../model/json.ts";
+import { Rollout } from "../model/rollout.ts";
 import { followEvents } from "./events.ts";
 import { type HttpClientOptions, Transport } from "./transport.ts";
 
@@ -93,6 +103,38 @@ export class HttpClient implements Client {
   async retry(id: string): Promise<Deploy> {
     return (await this.#transport.json(wire.OneDeploy, ["deploys", id, "retry"], { method: "POST" }))
       .deploys[0];
+  }
+
+  answer(id: string, decision: Decision, { reason }: Pick<AnswerOptions, "reason"> = {}): Promise<Deploy> {
+    return this.#transport.json(Deploy, ["deploys", id, decision], { method: "POST", body: { reason } });
+  }
+
+  async rollouts({ app, limit }: Omit<RolloutQuery, "only"> = {}): Promise<Rollout[]> {
+    return (await this.#transport.json(wire.Rollouts, ["rollouts"], { query: { app, limit } })).rollouts;
+  }
+
+  rollout(id: string): Promise<Rollout> {
+    return this.#transport.json(Rollout, ["rollouts", id]);
+  }
+
+  cancelRollout(id: string): Promise<Rollout> {
+    return this.#transport.json(Rollout, ["rollouts", id, "cancel"], { method: "POST" });
+  }
+
+  retryRollout(id: string): Promise<Rollout> {
+    return this.#transport.json(Rollout, ["rollouts", id, "retry"], { method: "POST" });
+  }
+
+  async freezes(): Promise<FreezeStatus[]> {
+    return (await this.#transport.json(wire.Freezes, ["freezes"])).freezes;
+  }
+
+  freeze(request: FreezeRequest): Promise<FreezeStatus> {
+    return this.#transport.json(FreezeStatus, ["freezes"], { method: "POST", body: request });
+  }
+
+  unfreeze(id: string): Promise<FreezeStatus> {
+    return this.#transport.json(FreezeStatus, ["freezes", id], { method: "DELETE" });
   }
 
   async pools(): Promise<PoolStatus[]> {

@@ -13,13 +13,16 @@ export type {
 } from "../model/deploy.ts";
 export { isFinal } from "../model/deploy.ts";
 export {
+  ConflictError,
   KeyReusedError,
   NotFoundError,
   PermanentError,
   TransientError,
   UsageError,
 } from "../model/errors.ts";
+export type { FreezeRequest, FreezeStatus } from "../model/freeze.ts";
 export type { DeployKind } from "../model/kinds.ts";
+export type { Rollout } from "../model/rollout.ts";
 export type { AppSpec } from "../model/spec/spec.ts";
 export { HttpClient } from "./http-client.ts";
 export { DeniedError, type HttpClientOptions } from "./transport.ts";

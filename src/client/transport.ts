@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import { Failure } from "../api/wire.ts";
 import {
+  ConflictError,
   KeyReusedError,
   messageOf,
   NotFoundError,
@@ -24,7 +25,7 @@ export class DeniedError extends UsageError {
 }
 
 export interface Call {
-  method?: "GET" | "POST";
+  method?: "GET" | "POST" | "DELETE";
   query?: Record<string, string | number | undefined>;
   headers?: Record<string, string | undefined>;
   body?: unknown;
@@ -35,6 +36,7 @@ const errorsByStatus: Record<number, new (message: string) => Error> = {
   401: DeniedError,
   403: DeniedError,
   404: NotFoundError,
+  409: ConflictError,
   422: KeyReusedError,
   429: TransientError,
   500: PermanentError,

@@ -116,6 +116,8 @@ export const Deploy = z.object({
   /** On a failed one that a gate turned away. It has changed nothing. */
   refused: Refusal.optional(),
   supersededBy: z.string().optional(),
+  /** On a cancelled one: who or what cancelled it. */
+  reason: z.string().optional(),
   /** On a failed one: the rollback that `rollback: onFailure` made of it. */
   rolledBackBy: z.string().optional(),
   /** The deploy that this one retries, promotes, restores or compares with. */

@@ -32,6 +32,16 @@ export function noSuchDeploy(id: string): NotFoundError {
   return new NotFoundError(`There is no deploy ${JSON.stringify(id)}. ${cause}`);
 }
 
+export function noSuchRollout(id: string): NotFoundError {
+  return new NotFoundError(
+    `There is no rollout ${JSON.stringify(id)}. "towline rollouts" lists those that are kept.`,
+  );
+}
+
+export function noSuchFreeze(id: string): NotFoundError {
+  return new NotFoundError(`There is no freeze ${JSON.stringify(id)}. It may have ended.`);
+}
+
 /** A request that its sender may not make, whatever their role. */
 export class ForbiddenError extends UsageError {
   override name = "ForbiddenError";

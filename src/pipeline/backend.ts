@@ -1,12 +1,16 @@
 import type { Redis } from "ioredis";
 import type { Config } from "../config/config.ts";
 import { createStore, type Store } from "../store/store.ts";
+import { Catalogue } from "./catalogue/catalogue.ts";
+import { Calendar } from "./freezes/calendar.ts";
+import { Freezes } from "./freezes/freezes.ts";
 import { Events } from "./lanes/events.ts";
 import { Lanes } from "./lanes/lanes.ts";
 import { Queues } from "./lanes/queues.ts";
 import { Records } from "./lanes/records.ts";
 import { Signals } from "./lanes/signals.ts";
 import { Watches } from "./lanes/watches.ts";
+import { Rollouts } from "./rollouts/rollouts.ts";
 
 /** All that the pipeline keeps in Redis, over one connection. */
 export interface Backend {
@@ -17,19 +21,31 @@ export interface Backend {
   events: Events;
   signals: Signals;
   watches: Watches;
+  catalogue: Catalogue;
+  rollouts: Rollouts;
+  freezes: Freezes;
 }
 
-export function createBackend(redis: Redis, subscriber: Redis, config: Config, queuesName: string): Backend {
-  const keys = config.encryptionKeys.map((key) => key.reveal());
-  const store = createStore(redis, config.redis.prefix, keys);
+export function createBackend(
+  redis: Redis,
+  subscriber: Redis,
+  config: () => Config,
+  queuesName: string,
+): Backend {
+  const keys = config().encryptionKeys.map((key) => key.reveal());
+  const store = createStore(redis, config().redis.prefix, keys);
   const queues = new Queues(store.keyspace, queuesName);
-  return {
+  const calendar = new Calendar(() => config().freezes);
+  const parts = {
     store,
     queues,
-    lanes: new Lanes(store, queues),
+    catalogue: new Catalogue(store, config),
+    lanes: new Lanes(store, queues, calendar, (app) => rollouts.nudge(app)),
     records: new Records(store),
     events: new Events(store.keyspace),
     signals: new Signals(store.keyspace, subscriber),
     watches: new Watches(store.keyspace),
   };
+  const rollouts: Rollouts = new Rollouts({ ...parts, config });
+  return { ...parts, rollouts, freezes: new Freezes(parts, calendar) };
 }

@@ -16,7 +16,7 @@ import { RedisServer } from "../store/redis/connection.ts";
 import { inspectRedis, type RedisReport } from "../store/redis/report.ts";
 import { resealAll } from "../store/rotation.ts";
 import { type Backend, createBackend } from "./backend.ts";
-import { Catalogue } from "./catalogue/catalogue.ts";
+import type { Catalogue } from "./catalogue/catalogue.ts";
 import { laneName } from "./lanes/lane.ts";
 import { sharedQueues } from "./lanes/queues.ts";
 import type { Answers, Question } from "./looks/look.ts";
@@ -61,10 +61,12 @@ export async function openPipeline(options: PipelineOptions): Promise<Pipeline> 
     // A server that starts without Redis finds out in `inspectRedis`.
     if (redis.status === "ready") await server.requireStandalone(redis);
     const queues = options.queues === "own" ? randomUUID() : sharedQueues;
-    const backend = createBackend(redis, subscriber, config, queues);
+    let pipeline: Pipeline | undefined;
+    const backend = createBackend(redis, subscriber, () => pipeline?.config ?? config, queues);
     server.onFull = shedding(backend);
     if (options.queues === "own") await ownQueues(backend);
-    return new Pipeline(options, { server, subscriber, backend, disconnect });
+    pipeline = new Pipeline(options, { server, subscriber, backend, disconnect });
+    return pipeline;
   } catch (error) {
     await disconnect();
     throw error;
@@ -106,7 +108,7 @@ export class Pipeline {
     private options: PipelineOptions,
     private readonly link: Link,
   ) {
-    this.catalogue = new Catalogue(link.backend.store, () => this.options.config);
+    this.catalogue = link.backend.catalogue;
     this.#lanes = new LaneViews(link.backend, this.catalogue);
     this.#looks = new Looks(link.backend, this.catalogue);
   }
@@ -231,7 +233,7 @@ export class Pipeline {
     const { server, subscriber, backend } = this.link;
     const [{ Pools }, redis] = await Promise.all([import("./worker/pools.ts"), server.connectForWork()]);
     const config = (): Config => this.options.config;
-    return new Pools(createBackend(redis, subscriber, config(), backend.queues.name), {
+    return new Pools(createBackend(redis, subscriber, config, backend.queues.name), {
       ...this.options,
       config,
     });
@@ -248,6 +250,7 @@ export class Pipeline {
     );
     // No worker outlives a command that runs its own pools, so none would finish this.
     if (own) await this.#resealed;
+    await backend.rollouts.close();
     await backend.queues.close();
     if (own) await disownQueues(backend, backend.queues.name).catch(() => {});
   }
@@ -256,6 +259,10 @@ export class Pipeline {
     const { backend } = this.link;
     // Newest first, so that cancelling one does not start the one queued behind it.
     const records = await backend.records.findAll([...this.#submitted].reverse());
+    // One may still soak when all of its deploys have ended.
+    const ids = new Set(records.flatMap(({ terms }) => terms.rollout ?? []));
+    for (const { id, state } of await backend.rollouts.storage.findAll([...ids]))
+      if (state === "running") await backend.rollouts.cancel(id, "The command was stopped.");
     const unfinished = records.filter(({ state }) => !isFinal(state));
     await Promise.all(unfinished.map(({ id }) => cancelDeploy(backend, id, "The command was stopped.")));
   }

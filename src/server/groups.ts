@@ -1,11 +1,14 @@
 import { runDiscovery } from "../triggers/discovery/service.ts";
 import { runSchedules } from "../triggers/scheduler.ts";
+import { approvalRoutes } from "./api/approvals.ts";
 import { appRoutes } from "./api/apps.ts";
 import { catalogueRoutes } from "./api/catalogue.ts";
 import { deployRoutes } from "./api/deploys.ts";
 import { followRoutes } from "./api/follow.ts";
+import { freezeRoutes } from "./api/freezes.ts";
 import { laneRoutes } from "./api/lane.ts";
 import { liveRoutes } from "./api/live.ts";
+import { rolloutRoutes } from "./api/rollouts.ts";
 import { sessionRoutes } from "./api/session.ts";
 import { sampleQueues, statisticsRoutes } from "./api/statistics.ts";
 import { treeRoutes } from "./api/tree.ts";
@@ -25,6 +28,9 @@ export const routeGroups: RouteGroup[] = [
   openApiRoutes,
   deployRoutes,
   followRoutes,
+  approvalRoutes,
+  rolloutRoutes,
+  freezeRoutes,
   appRoutes,
   catalogueRoutes,
   treeRoutes,

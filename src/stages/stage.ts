@@ -51,6 +51,8 @@ export interface DeployTerms {
   promotedImages: SeenImage[] | undefined;
   /** The images of the diff that this one confirms. */
   shownImages?: SeenImage[] | undefined;
+  /** The images that its rollout carries. */
+  rolledOutImages?: SeenImage[] | undefined;
   /** For an automatic update: the repositories whose newest tag replaces what is deployed. */
   updateRepositories: string[];
 }
@@ -103,6 +105,9 @@ export interface Progress {
   step?: string | undefined;
 }
 
+/** What a deploy would change. */
+export type Preview = Required<Pick<Progress, "objects" | "hooks" | "diffs">>;
+
 export interface StageContext {
   deploy: DeployTerms;
   spec: AppSpec;
@@ -125,6 +130,8 @@ export interface StageContext {
   checkClaim(): Promise<void>;
   /** As `checkClaim`, but free while the last check is too recent for another worker to have taken over. */
   refreshClaim(): Promise<void>;
+  /** Comes before a namespace is created. Throws if a gate stops the deploy, which may first call for a `preview`. */
+  askBeforePlanning(preview: () => Promise<Preview>): Promise<void>;
   /**
    * Asks the gates for the last time, and throws if one stops the deploy. Otherwise the lane's older
    * deploys are superseded, and no gate stops this one again. Gives whether one of those had begun to write.

@@ -8,6 +8,9 @@ export function sourceChanged(poll: DeployRecord, { tried }: Baseline): boolean 
   if (poll.state === "cancelled" || (poll.error && poll.failures > 0)) return false;
   if (!tried) return true;
   const sameRevision = tried.revision === poll.revision;
+  // A rollout has yet to bring that revision here, or has stopped short of it.
+  const isUnreached = tried.terms.rollout !== undefined && !tried.content && tried.revision !== undefined;
+  if (isUnreached) return !sameRevision;
   if (!isFinal(tried.state) && !tried.content) return tried.revision !== undefined && !sameRevision;
   // A broken commit is deployed once, so that its failure is on record and someone is told.
   if (poll.error) return !sameRevision || tried.error?.stage !== poll.error.stage;
@@ -19,6 +22,8 @@ export function sourceChanged(poll: DeployRecord, { tried }: Baseline): boolean 
 /** Whether a registry has an image that the lane has not yet tried to deploy. */
 export function imagesChanged(poll: DeployRecord, { tried, applied }: Baseline): boolean {
   if (poll.state !== "succeeded") return false;
+  // The rollout's first target looks for it, and knows what it has tried.
+  if (tried?.terms.rollout !== undefined && !tried.content && tried.cue?.release) return false;
   const isAboutToLook = tried && !isFinal(tried.state) && !tried.content && tried.updates?.includes("*");
   const known = new Set((tried?.content ? tried : applied)?.images.map(imageAtPlace));
   return (

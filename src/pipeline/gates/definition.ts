@@ -11,7 +11,7 @@ export const definition: Gate = {
     if (current.spec === deploy.spec) return undefined;
     return {
       answer: "refetch",
-      spec: current.spec,
+      definition: current,
       reason: "The app's definition has changed, so it begins again with the new one.",
     };
   },

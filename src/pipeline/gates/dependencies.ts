@@ -13,7 +13,10 @@ export const dependencies: Gate = {
     if (!app || kindOf(deploy).purpose !== "source") return undefined;
     const { spec } = app;
     for (const [name, lanes] of app.dependencies) {
-      const unfinished = lanes.flatMap(unfinishedIn);
+      // In a busy repository there is always a later rollout on its way.
+      const unfinished = lanes
+        .flatMap(unfinishedIn)
+        .filter(({ hold, createdAt }) => hold?.on !== "rollout" || createdAt <= deploy.createdAt);
       if (unfinished.length === 0 && lanes.some(({ applied }) => applied)) continue;
 
       const reason = `${name} to ${unfinished.length > 0 ? "finish its deploy" : "be deployed"} on ${spec.cluster}`;

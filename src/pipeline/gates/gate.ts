@@ -3,13 +3,13 @@ import type { AppSpec } from "../../model/spec/spec.ts";
 import type { Writer } from "../../model/writer.ts";
 import type { Hold } from "../lanes/hold.ts";
 import type { Lane } from "../lanes/lane.ts";
-import type { DeployHead } from "../lanes/record.ts";
+import type { DeployHead, Safeguards } from "../lanes/record.ts";
 
 /**
- * When gates are asked: as a request is accepted, as its first stage begins, once it has fetched, before its first
- * write, and whenever apply has read the inventory.
+ * When gates are asked: as a request is accepted and whenever its turn comes, as it begins or goes on after a gate's
+ * hold, once it has fetched, before apply plans, before its first write, and whenever apply has read the inventory.
  */
-export type Moment = "submission" | "start" | "fetched" | "write" | "inventory";
+export type Moment = "submission" | "start" | "fetched" | "plan" | "write" | "inventory";
 
 export interface Question {
   moment: Moment;
@@ -19,6 +19,8 @@ export interface Question {
   app?: App | undefined;
   /** At that moment: the inventory's writer, and whether the deploy itself has begun on the app's objects. */
   inventory?: { writer: Writer | undefined; hasWritten: boolean } | undefined;
+  /** At `plan`, once the deploy has been previewed: it would leave the app as it is. */
+  changesNothing?: boolean | undefined;
 }
 
 export interface App {
@@ -28,7 +30,14 @@ export interface App {
   /** At `start`: how the tool that the app replaces still syncs it, if it does. */
   rivalry?: string | undefined;
   /** At `fetched`, for a discovered app: what the catalogue says of it as of the files that were fetched. */
-  definition?: { spec: BlobId } | { isGone: true } | undefined;
+  definition?: Definition | { isGone: true } | undefined;
+  /** At `write`: how its release has not passed an earlier step of the app's rollout, if it has not. */
+  unproven?: string | undefined;
+}
+
+export interface Definition {
+  spec: BlobId;
+  safeguards: Safeguards | undefined;
 }
 
 /** The request is turned away, and nothing has happened to the app. */
@@ -45,7 +54,7 @@ export type Answer =
   | { answer: "fail"; reason: string }
   | { answer: "supersede"; by: string; reason: string }
   /** The deploy is to look its ref up again, on its own. */
-  | { answer: "refetch"; reason: string; notedWriter?: string; spec?: BlobId };
+  | { answer: "refetch"; reason: string; notedWriter?: string; definition?: Definition };
 
 export interface Gate {
   moments: readonly Moment[];

@@ -17,6 +17,8 @@ export function goesAheadOf(later: DeployHead, waiting: DeployHead): boolean {
 export function replacesAtHold(later: DeployHead, older: DeployHead): boolean {
   const { hold } = later;
   if (!isAutomatic(later) || isCorrection(later) || !(isByGate(hold) || hold?.on === "retry")) return false;
+  // Which of two rollouts goes on is decided for all their members at once.
+  if (later.terms.rollout !== undefined || older.terms.rollout !== undefined) return false;
   if (older.hold?.on !== hold?.on || older.admittedAt !== undefined) return false;
   // It must do all that the older one was asked to.
   const { options, basedOn } = older.terms;

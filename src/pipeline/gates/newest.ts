@@ -6,7 +6,7 @@ export const newest: Gate = {
   moments: ["write"],
   ask({ deploy, lane }) {
     const { terms, revision, resolvedAt } = deploy;
-    const isPinned = terms.options.ref !== undefined || terms.basedOn !== undefined || !!terms.shown;
+    const isPinned = !!(terms.options.ref ?? terms.basedOn ?? terms.shown ?? terms.rollout);
     if (kindOf(deploy).purpose !== "source" || isPinned || resolvedAt === undefined) return undefined;
     if (lane.applied && resolvedAt < (lane.resolvedAt ?? 0) && revision !== lane.revision) {
       const reason = `Deploy ${lane.applied} has applied a newer revision, ${lane.revision}.`;

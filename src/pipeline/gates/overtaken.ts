@@ -32,14 +32,26 @@ export const overtaken: Gate = {
     const isReplayed =
       !!lastOwn &&
       (lastOwn.requestedAt > deploy.createdAt || (lastOwn !== writer && lastOwn.deploy === deploy.id));
-    return cameBetween || isReplayed ? { answer: "supersede", by: writer.deploy, reason } : undefined;
+    // A rollout resolved its ref long before a later member could note anything. Only the two clocks can tell.
+    const isOutrun = writer.requestedAt > (deploy.cue?.release?.resolvedAt ?? Number.POSITIVE_INFINITY);
+    return cameBetween || isReplayed || isOutrun
+      ? { answer: "supersede", by: writer.deploy, reason }
+      : undefined;
   },
 };
 
 /** Whether a new look at the source gives the newest content. Otherwise the request itself says what to deploy. */
 function followsRef({ terms, sources }: Question["deploy"], { source }: AppSpec): boolean {
   const { ref, confirm, builds, fixedImages } = terms.options;
-  if (ref || confirm || builds?.length || fixedImages?.length || terms.basedOn || sources === "deployed")
+  if (
+    ref ||
+    confirm ||
+    builds?.length ||
+    fixedImages?.length ||
+    terms.basedOn ||
+    terms.rollout ||
+    sources === "deployed"
+  )
     return false;
   const followed = source && sourceFacts(source).followed;
   return !!followed && !(followed.in === "git" && /^[0-9a-f]{40,64}$/.test(followed.ref));

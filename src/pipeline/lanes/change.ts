@@ -6,13 +6,16 @@ import type { Store } from "../../store/store.ts";
 import { Commands } from "./commands.ts";
 import { encodeEvent } from "./events.ts";
 import { encodeText, encodeTraits } from "./format.ts";
-import { headOf, type Lane, type LaneRecord } from "./lane.ts";
+import { headOf, type Lane, type LaneRecord, splitLaneName } from "./lane.ts";
 import type { Job, RankedJob } from "./queues.ts";
 import { type DeployHead, type Fields, kindOf } from "./record.ts";
 import { isUrgent } from "./urgency.ts";
 
 /** Above any place that Redis has given out. It gives a new deploy its real one. */
 const provisionalPosition = 2 ** 50;
+
+/** What a frozen lane waits for news of. No app can have this name. */
+export const endOfFreezes = "/freezes";
 
 /**
  * A change to one lane, while it is being decided. Each method updates `lane` and notes the commands that will
@@ -137,6 +140,11 @@ export class LaneChange {
   /** Has the lane woken by the next news of `app`. */
   wakeOnNewsOf(app: string): void {
     this.commands.addFor("SADD", ["dependants", app], this.lane.name);
+  }
+
+  /** Has the app's rollouts look at their members again, if it has any under way. */
+  nudgeRollouts(): void {
+    this.commands.add("nudge", splitLaneName(this.lane.name).app);
   }
 
   log(id: string, level: LogLine["level"], message: string, stage?: StageName): void {

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { Deploy, DeployState, isFinal } from "../../model/deploy.ts";
 import { DriftReport } from "../../model/drift.ts";
 import { HealthState } from "../../model/health.ts";
+import { Rollout } from "../../model/rollout.ts";
 import type { Keyspace } from "../../store/redis/keyspace.ts";
 import { type DeployHead, json, kindOf, Minor } from "./record.ts";
 
@@ -28,6 +29,7 @@ export const Outcome = Deploy.pick({
   error: true,
   refused: true,
   supersededBy: true,
+  rollout: true,
 }).extend({ finishedAt: z.string() });
 export type Outcome = z.infer<typeof Outcome>;
 
@@ -63,7 +65,30 @@ const DriftEvent = numbered.extend({
   drift: json(DriftReport).optional(),
 });
 
-const LaneEvent = z.discriminatedUnion("type", [TransitionEvent, HealthEvent, DriftEvent]);
+/** A deploy has come to wait for approval of content that the approvers have not been told of. */
+const ApprovalEvent = numbered.extend({
+  type: z.literal("approval"),
+  /** Its `finishedAt` is when that was. `step` is its rollout's. */
+  request: json(Outcome.extend({ step: z.number().optional() })),
+  waitingFor: z.string(),
+});
+
+/** A rollout has begun, come to another step or soak, or ended. `lane` is where it stopped, or else its step's first. */
+const RolloutEvent = numbered.extend({
+  type: z.literal("rollout"),
+  rollout: json(Rollout.omit({ steps: true, images: true })),
+  queues: z.string(),
+  /** On the one event that tells of its end, if that was no success: the member at `lane`. */
+  member: json(Outcome).optional(),
+});
+
+const LaneEvent = z.discriminatedUnion("type", [
+  TransitionEvent,
+  HealthEvent,
+  DriftEvent,
+  ApprovalEvent,
+  RolloutEvent,
+]);
 export type LaneEvent = z.infer<typeof LaneEvent> & { id: string };
 
 export function outcomeOf({

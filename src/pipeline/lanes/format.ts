@@ -131,7 +131,9 @@ export function encodeTraits(terms: Terms, sources: DeployHead["sources"]): Stor
 
 export function takesMerges(deploy: Pick<DeployHead, "terms" | "sources">): boolean {
   const kind = kindOf(deploy);
-  return deploy.sources !== "requested" && isAutomatic(deploy) && kind.writes && fetches(kind);
+  // A rollout's members merge all together or not at all.
+  const isAlone = deploy.terms.rollout === undefined;
+  return deploy.sources !== "requested" && isAutomatic(deploy) && kind.writes && fetches(kind) && isAlone;
 }
 
 /** By name, what to store. `undefined` removes a field. */

@@ -13,6 +13,11 @@ const hold = <Kind extends HoldKind, Shape extends z.ZodRawShape>(on: Kind, shap
 
 /** What a waiting deploy waits for. */
 export const Hold = z.discriminatedUnion("on", [
+  hold("freeze", {}),
+  /** Its diff holds for as long as the lane's `writer` is `against`. */
+  hold("approval", { against: z.string().optional() }),
+  /** For its `step` to come, for its `turn` within that, or for someone to `resume` its lane. */
+  hold("rollout", { awaits: z.enum(["step", "turn", "resume"]) }),
   hold("dependency", {
     /** The app that it waits for, and then those that this one waits for in turn. */
     apps: z.array(z.string()),
@@ -31,7 +36,12 @@ export type HoldOn<Kind extends HoldKind> = Extract<Hold, { on: Kind }>;
 
 /** A gate's hold takes the deploy out of its lane until something wakes it. Any other is a pause within a stage. */
 export function isByGate(hold: Hold | undefined): boolean {
-  return hold?.on === "dependency";
+  return hold?.on === "dependency" || isAtSafeguard(hold);
+}
+
+/** Such a hold can last for days. Its gate needs only the lane to tell whether it still does, and so no worker. */
+export function isAtSafeguard(hold: Hold | undefined): boolean {
+  return hold?.on === "freeze" || hold?.on === "approval" || hold?.on === "rollout";
 }
 
 /** Whether a newer request may go ahead during this wait. */

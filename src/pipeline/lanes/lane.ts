@@ -1,6 +1,8 @@
 import { z } from "zod";
+import { Decision } from "../../model/approval.ts";
 import { isFinal } from "../../model/deploy.ts";
 import { DriftReport } from "../../model/drift.ts";
+import type { Freeze } from "../../model/freeze.ts";
 import { ImageOverride } from "../../model/images.ts";
 import { Suspension } from "../../model/suspension.ts";
 import { type DeployHead, json } from "./record.ts";
@@ -21,6 +23,30 @@ const Outranked = z.object({
   lifted: z.boolean().optional(),
 });
 export type Outranked = z.infer<typeof Outranked>;
+
+/** One person's answer to a deploy that waited for approval. */
+const Answer = z.object({
+  /** The `approvalKey` of what was shown, or the id of a rollout's member that had yet to resolve. */
+  subject: z.string(),
+  decision: Decision,
+  by: z.string(),
+  at: z.number(),
+  reason: z.string().optional(),
+  /** Only those that a rule named. */
+  groups: z.array(z.string()),
+  isDeployer: z.boolean(),
+  /** It came through another deploy of the step, and so counts for the step's rule alone. */
+  forStep: z.boolean().optional(),
+});
+export type Answer = z.infer<typeof Answer>;
+
+/** The last deploy to begin writing, other than a correction. */
+const Given = z.object({
+  deploy: z.string(),
+  content: z.string().optional(),
+  /** For a rollback: the content that it turned away from. */
+  undoes: z.string().optional(),
+});
 
 /** The hash `lane:APP/TARGET`. */
 export const LaneRecord = z.object({
@@ -59,6 +85,11 @@ export const LaneRecord = z.object({
   writer: z.string().optional(),
   outranked: json(Outranked).optional(),
   drift: json(DriftReport).optional(),
+  given: json(Given).optional(),
+  /** Oldest first. */
+  answers: json(z.array(Answer)).default([]),
+  /** The `approvalKey` that the approvers were last told of, while that still waits. */
+  asked: z.string().optional(),
 });
 export type LaneRecord = z.infer<typeof LaneRecord>;
 
@@ -72,6 +103,8 @@ export interface Lane extends LaneRecord {
   /** By id: the active deploy, those aside, the first of the queue and the latest. With `hasHistory`, all. */
   deploys: ReadonlyMap<string, DeployHead>;
   hasHistory: boolean;
+  /** All that are in force or to come, for any lane. */
+  freezes: readonly Freeze[];
 }
 
 /** An app's name holds no slash, so this is one-to-one. */

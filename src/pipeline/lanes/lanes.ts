@@ -3,6 +3,7 @@ import type { DriftReport } from "../../model/drift.ts";
 import { fetches, StageName } from "../../model/kinds.ts";
 import type { BlobId } from "../../model/object.ts";
 import type { Store } from "../../store/store.ts";
+import type { Calendar } from "../freezes/calendar.ts";
 import type { LaneChange } from "./change.ts";
 import { Commands } from "./commands.ts";
 import { decodeRecord } from "./format.ts";
@@ -14,6 +15,7 @@ import {
   type ClaimGuard,
   claimLost,
   decodeSnapshot,
+  type Sequel,
   type Snapshot,
   type Transaction,
   Transactions,
@@ -42,6 +44,8 @@ export interface Sweep {
   /** Unfinished deploys that have been quiet. One that is aside needs no job. */
   quiet: (RankedJob & { lane: string; isAside: boolean })[];
   dueLanes: string[];
+  /** Those whose rollouts are due. */
+  dueApps: string[];
   nextDueMs: number | undefined;
 }
 
@@ -49,6 +53,7 @@ const bytes = z.instanceof(Buffer);
 const ClaimReply = z.tuple([z.array(bytes.nullable()), bytes.nullable(), bytes]).nullable();
 const SweepReply = z.tuple([
   z.array(z.tuple([z.string(), z.string(), StageName, z.string(), z.string(), z.string()])),
+  z.array(z.string()),
   z.array(z.string()),
   z.number().nullish(),
 ]);
@@ -60,8 +65,11 @@ export class Lanes {
   constructor(
     private readonly store: Store,
     private readonly queues: Queues,
+    private readonly calendar: Calendar,
+    /** Is told of an app whose rollouts have news. */
+    private readonly nudge: (app: string) => void,
   ) {
-    this.#transactions = new Transactions(store, (changes, woken) => this.#follow(changes, woken));
+    this.#transactions = new Transactions(store, calendar, (sequel) => this.#follow(sequel));
   }
 
   async read(name: string): Promise<Lane> {
@@ -70,16 +78,23 @@ export class Lanes {
     throw new Error(`Redis gave no snapshot of ${name}.`);
   }
 
-  async readAll(names: readonly string[], { withHistory = false } = {}): Promise<Lane[]> {
-    const snapshots = await this.#transactions.read(
+  readAll(names: readonly string[], { withHistory = false } = {}): Promise<Lane[]> {
+    return this.readWith(
       names.map((lane) => ({ lane })),
       withHistory,
     );
-    return snapshots.map(({ lane }) => lane);
+  }
+
+  /** Each with those of its `ids` that Redis still has, whether or not they are in its history. */
+  async readWith(
+    wanted: readonly Pick<Transaction, "lane" | "ids">[],
+    withHistory: boolean,
+  ): Promise<Lane[]> {
+    return (await this.#transactions.read(wanted, withHistory)).map(({ lane }) => lane);
   }
 
   /** Accepts all or none. Gives each entry's id, which for a merged one is that of the deploy it joined. */
-  async submit(entries: readonly Entry[], keep: number): Promise<string[]> {
+  async submit(entries: readonly Entry[], keep: number, queues = this.queues.name): Promise<string[]> {
     const ids = new Map<Entry, string>();
     const byLane = new Map<string, Entry[]>();
     for (const entry of entries) {
@@ -87,14 +102,14 @@ export class Lanes {
       byLane.set(lane, [...(byLane.get(lane) ?? []), entry]);
     }
     this.store.keyspace.gatherWrites();
-    await this.#change(
+    await this.change(
       [...byLane].map(([lane, own]) => ({
         lane,
         ids: own.map(({ id }) => id),
         withHistory: own.some(needsHistory),
         decide: (change, followsOthers) => {
           for (const entry of own) {
-            ids.set(entry, enter(change, entry, { queues: this.queues.name, keep }, followsOthers));
+            ids.set(entry, enter(change, entry, { queues, keep }, followsOthers));
             settle(change);
           }
         },
@@ -109,7 +124,7 @@ export class Lanes {
     const reply = ClaimReply.parse(await keyspace.runForBytes(scripts.claim, id, stage));
     const record = reply && decodeRecord(reply[0], blobs.sealer);
     if (!reply || !record) return undefined;
-    const snapshot = decodeSnapshot(reply[2].toString(), false);
+    const snapshot = decodeSnapshot(reply[2].toString(), false, this.calendar);
     const claimedAt = performance.now();
     record.admittedAt = snapshot.lane.deploys.get(id)?.admittedAt;
     return {
@@ -142,7 +157,7 @@ export class Lanes {
     const known = claim.snapshot && { ...claim.snapshot, lane: { ...claim.snapshot.lane, now: claim.now() } };
     claim.snapshot = undefined;
     const results: T[] = [];
-    await this.#change([
+    await this.change([
       {
         lane,
         ids: [id],
@@ -194,11 +209,11 @@ export class Lanes {
   async cancel(id: string, reason: string, { now = false } = {}): Promise<void> {
     const { keyspace } = this.store;
     const lane = await keyspace.redis.hget(keyspace.key("deploy", id), "lane");
-    if (lane) await this.#change([{ lane, ids: [id], decide: (change) => cancel(change, id, reason, now) }]);
+    if (lane) await this.change([{ lane, ids: [id], decide: (change) => cancel(change, id, reason, now) }]);
   }
 
   dismiss(lane: string): Promise<void> {
-    return this.#change([{ lane, decide: dismiss }]);
+    return this.change([{ lane, decide: dismiss }]);
   }
 
   /** Erases all of a lane that has nothing deployed. Gives false, having erased nothing, for any other. */
@@ -220,26 +235,26 @@ export class Lanes {
 
   /** Has the held deploys of these lanes ask their gates again. */
   wake(lanes: readonly string[]): Promise<void> {
-    return this.#change([...new Set(lanes)].map((lane) => ({ lane, decide: wake })));
+    return this.change([...new Set(lanes)].map((lane) => ({ lane, decide: (change) => wake(change) })));
   }
 
   /** Does nothing if the lane has moved on from the deploy `basedOn`. */
   recordDrift(lane: string, basedOn: string, drift: DriftReport | undefined): Promise<void> {
-    return this.#change([{ lane, decide: (change) => recordDrift(change, basedOn, drift) }]);
+    return this.change([{ lane, decide: (change) => recordDrift(change, basedOn, drift) }]);
   }
 
   /** For lanes that an urgent deploy depends on. */
   hurry(lanes: readonly string[]): Promise<void> {
-    return this.#change(lanes.map((lane) => ({ lane, decide: hurry })));
+    return this.change(lanes.map((lane) => ({ lane, decide: hurry })));
   }
 
   /** Gives any of these lanes that is free to the deploy whose turn it is. */
   settle(lanes: readonly string[]): Promise<void> {
-    return this.#change([...new Set(lanes)].map((lane) => ({ lane, decide: () => {} })));
+    return this.change([...new Set(lanes)].map((lane) => ({ lane, decide: () => {} })));
   }
 
   async sweep(quietMs: number): Promise<Sweep> {
-    const [quiet, dueLanes, nextDueMs] = SweepReply.parse(
+    const [quiet, dueLanes, dueApps, nextDueMs] = SweepReply.parse(
       await this.store.keyspace.run(scripts.sweep, quietMs),
     );
     return {
@@ -252,11 +267,13 @@ export class Lanes {
         isUrgent: rank === "urgent",
       })),
       dueLanes,
+      dueApps,
       nextDueMs: nextDueMs ?? undefined,
     };
   }
 
-  async #change(transactions: readonly Transaction[]): Promise<void> {
+  /** Makes these changes in order, and gives each lane to the deploy whose turn it then is. */
+  async change(transactions: readonly Transaction[]): Promise<void> {
     if (transactions.length === 0) return;
     await this.#transactions.run(
       transactions.map((transaction) => ({
@@ -269,8 +286,14 @@ export class Lanes {
     );
   }
 
+  /** Runs commands that rest on no lane, all or none. */
+  run(commands: Commands): Promise<void> {
+    return this.#transactions.runUnguarded(commands);
+  }
+
   /** The changes are made and stand. What cannot be done now is the sweeper's to do. */
-  async #follow(changes: readonly LaneChange[], woken: readonly string[]): Promise<void> {
+  async #follow({ made: changes, woken, nudged }: Sequel): Promise<void> {
+    for (const app of new Set(nudged)) this.nudge(app);
     const added = changes.flatMap(({ jobsToAdd }) => jobsToAdd);
     if (added.length > 0) this.store.keyspace.gatherWrites();
     await Promise.allSettled([

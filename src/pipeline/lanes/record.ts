@@ -1,6 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import { Deploy, DeployState, HookOutcome, ObjectOutcome, Refusal, Trigger } from "../../model/deploy.ts";
+import { ApprovalRule } from "../../model/approval.ts";
+import {
+  Deploy,
+  DeployState,
+  HookOutcome,
+  ObjectOutcome,
+  Planned,
+  Refusal,
+  Trigger,
+} from "../../model/deploy.ts";
 import { ImageOverride, SeenImage } from "../../model/images.ts";
 import { DeployKind, type KindTraits, kinds, StageName } from "../../model/kinds.ts";
 import { BlobId } from "../../model/object.ts";
@@ -50,8 +59,42 @@ export const Terms = z.object({
   shown: Shown.optional(),
   /** Discovery has just found the app. */
   isNew: z.boolean().optional(),
+  /** The rollout that it is a member of. */
+  rollout: z.string().optional(),
 });
 export type Terms = z.infer<typeof Terms>;
+
+/** What the catalogue asked of a deploy when it was submitted, whichever spec it brought. */
+export const Safeguards = z.object({
+  approvals: z.array(ApprovalRule),
+  /** What an approval covers besides the objects. */
+  scope: z.string(),
+  /** Nobody but its requester could answer. */
+  lacksApprovers: z.boolean().optional(),
+  /** The targets of earlier steps that its release must have passed, where no rollout of its own sees to that. */
+  after: z.array(z.object({ target: z.string(), soakMs: z.number() })),
+});
+export type Safeguards = z.infer<typeof Safeguards>;
+
+/** How far a rollout lets a member go: nowhere, until it has its objects, until it has its approvals, or all the way. */
+export const Leave = z.enum(["wait", "resolve", "plan", "write"]);
+export type Leave = z.infer<typeof Leave>;
+
+export function reaches(leave: Leave, least: Leave): boolean {
+  return Leave.options.indexOf(leave) >= Leave.options.indexOf(least);
+}
+
+/** What a rollout has last told a member. */
+export const Cue = z.object({
+  step: z.number(),
+  leave: Leave,
+  /** Completes "waiting for …". */
+  reason: z.string(),
+  until: z.number().optional(),
+  /** Once the rollout has them: when its revision was resolved, and a blob of the image report that goes with that. */
+  release: z.object({ revision: z.string(), resolvedAt: z.number(), images: BlobId }).optional(),
+});
+export type Cue = z.infer<typeof Cue>;
 
 const StageTimes = z.object({
   attempts: z.number(),
@@ -62,7 +105,7 @@ const StageTimes = z.object({
 });
 
 /** Why a deploy that has ended does not count toward `history.keep`. */
-export const Minor = z.enum(["unchanged", "refused", "repeated"]);
+export const Minor = z.enum(["unchanged", "refused", "repeated", "unreached"]);
 export type Minor = z.infer<typeof Minor>;
 
 /** What a lane's rules need to know of a deploy. It is small, and none of it is encrypted. */
@@ -113,6 +156,11 @@ export const DeployHead = z.object({
   error: json(Deploy.shape.error).optional(),
   refused: json(Refusal).optional(),
   supersededBy: z.string().optional(),
+  rolledBackBy: z.string().optional(),
+  safeguards: json(Safeguards).optional(),
+  cue: json(Cue).optional(),
+  /** For a rollout's member that has begun to write: the content that its lane had then, or empty text for none. */
+  replaced: z.string().optional(),
   /** Its place in the lane's history, which is kept there and not in the deploy's hash. */
   position: z.coerce.number().optional(),
 });
@@ -136,7 +184,8 @@ export const DeployText = DeployHead.omit({ position: true }).extend({
   render: BlobId.optional(),
   resolve: BlobId.optional(),
   subject: z.string().optional(),
-  rolledBackBy: z.string().optional(),
+  approvals: json(Deploy.shape.approvals).optional(),
+  reason: z.string().optional(),
   observation: json(Deploy.shape.observation).optional(),
   charts: json(Deploy.shape.charts).optional(),
   changedOnly: json(Deploy.shape.changedOnly).optional(),
@@ -152,6 +201,7 @@ export const SealedFields = z.object({
   objects: z.array(ObjectOutcome).default([]),
   hooks: z.array(HookOutcome).default([]),
   images: z.array(SeenImage).default([]),
+  planned: Planned.optional(),
 });
 
 export type DeployRecord = z.infer<typeof DeployText> &

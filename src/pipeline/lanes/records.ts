@@ -36,7 +36,7 @@ export class Records {
   /** Cheap however large the app is. */
   async findWithoutObjects(id: string): Promise<DeployRecord | undefined> {
     const { keyspace, blobs } = this.store;
-    const names = recordFields.map((name) => (name === "objects" || name === "hooks" ? "" : name));
+    const names = recordFields.map((name) => (["objects", "hooks", "planned"].includes(name) ? "" : name));
     return decodeRecord(await keyspace.redis.hmgetBuffer(keyspace.key("deploy", id), ...names), blobs.sealer);
   }
 

@@ -19,6 +19,7 @@ export const glanceLanes = new Script(lua("glance-lanes"));
 export const change = new Script(blobLua, tallyLua, events, stamp, lua("change"));
 export const claim = new Script(tallyLua, events, stamp, snapshot, lua("claim", { recordFields }));
 export const sweep = new Script(blobLua, events, watches, lua("sweep", { maxEventAgeMs }));
+export const storeRollouts = new Script(events, "pipeline/rollouts/lua/store");
 export const appendLog = new Script(lua("append-log"));
 export const indexPlaceholders = new Script(lua("index-placeholders"));
 export const indexBases = new Script(lua("index-bases"));

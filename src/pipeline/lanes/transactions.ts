@@ -1,12 +1,14 @@
 import { z } from "zod";
 import { isFinal, ObjectOutcome } from "../../model/deploy.ts";
 import { ClaimLostError, MissingBlobError } from "../../model/errors.ts";
+import { Freeze } from "../../model/freeze.ts";
 import type { Store } from "../../store/store.ts";
+import type { Calendar } from "../freezes/calendar.ts";
 import { LaneChange } from "./change.ts";
 import type { Commands } from "./commands.ts";
 import { decodeHead } from "./format.ts";
 import { type Lane, LaneRecord } from "./lane.ts";
-import { type DeployHead, effectOf } from "./record.ts";
+import { type DeployHead, effectOf, json } from "./record.ts";
 import { latestOf } from "./releases.ts";
 import * as scripts from "./scripts.ts";
 
@@ -38,6 +40,13 @@ export interface ClaimGuard {
   claim: number;
 }
 
+/** What has been made, the lanes that it calls to wake, and the apps whose rollouts it concerns. */
+export interface Sequel {
+  made: LaneChange[];
+  woken: string[];
+  nudged: string[];
+}
+
 interface Decided {
   transaction: Transaction;
   change: LaneChange;
@@ -56,18 +65,28 @@ const StoredSnapshot = z.object({
   fields: LaneRecord,
   queue: ids,
   heads: z.record(z.string(), texts),
+  freezes: ids.pipe(z.array(json(Freeze))),
   stamp: z.string(),
   stamped: ids,
 });
-const ChangeReply = z.tuple([z.number(), ids, z.enum(["claim", "stamp", "blob"]).optional()]);
+const ChangeReply = z.tuple([z.number(), ids, ids, z.enum(["claim", "stamp", "blob"]).optional()]);
 
-export function decodeSnapshot(text: string, hasHistory: boolean): Snapshot {
-  const { name, now, fields, queue, heads, stamp, stamped } = StoredSnapshot.parse(JSON.parse(text));
+export function decodeSnapshot(text: string, hasHistory: boolean, calendar: Calendar): Snapshot {
+  const { name, now, fields, queue, heads, freezes, stamp, stamped } = StoredSnapshot.parse(JSON.parse(text));
   const deploys = new Map(Object.entries(heads).map(([id, stored]) => [id, decodeHead(stored)]));
   // A process that knows of no deploys aside may have cancelled one.
   const aside = fields.aside.filter(({ id }) => !isFinal(deploys.get(id)?.state ?? "cancelled"));
   return {
-    lane: { ...fields, aside, name, now, queue, deploys, hasHistory },
+    lane: {
+      ...fields,
+      aside,
+      name,
+      now,
+      queue,
+      deploys,
+      hasHistory,
+      freezes: [...calendar.at(now), ...freezes],
+    },
     guard: { lane: name, stamp, stamped },
   };
 }
@@ -79,8 +98,8 @@ export class Transactions {
 
   constructor(
     private readonly store: Store,
-    /** Is given each change that has been made, and the lanes that it calls to wake. */
-    private readonly follow: (changes: LaneChange[], woken: string[]) => Promise<void>,
+    private readonly calendar: Calendar,
+    private readonly follow: (sequel: Sequel) => Promise<void>,
   ) {}
 
   async read(
@@ -94,31 +113,37 @@ export class Transactions {
     });
     const snapshots = ids
       .parse((await Promise.all(replies)).flat())
-      .map((text) => decodeSnapshot(text, withHistory));
+      .map((text) => decodeSnapshot(text, withHistory, this.calendar));
     if (withHistory) await Promise.all(snapshots.map(({ lane }) => this.#complete(lane)));
     return snapshots;
   }
 
   /** All are decided before any is written, so one that throws stops them all. They take effect in order. */
   async run(transactions: readonly Transaction[]): Promise<void> {
-    const [made, woken]: [LaneChange[], string[]] = [[], []];
+    const sequel: Sequel = { made: [], woken: [], nudged: [] };
     const lanes = transactions.map(({ lane }) => lane);
     const turn = Promise.allSettled(lanes.map((lane) => this.#turns.get(lane))).then(async () => {
-      for (const chunk of chunks(await this.#decide(transactions))) await this.#write(chunk, made, woken);
+      for (const chunk of chunks(await this.#decide(transactions))) await this.#write(chunk, sequel);
     });
     for (const lane of lanes) this.#turns.set(lane, turn);
     try {
       await turn;
     } finally {
       for (const lane of lanes) if (this.#turns.get(lane) === turn) this.#turns.delete(lane);
-      await this.follow(made, woken);
+      await this.follow(sequel);
     }
   }
 
   /** For what concerns one run alone, and no rule of its lane. Throws `ClaimLostError`, having stored nothing. */
   async runForClaim(claim: ClaimGuard, commands: Commands): Promise<void> {
-    const [, , obstacle] = await this.#send([{ guard: claim, commands }]);
+    const [, , , obstacle] = await this.#send([{ guard: claim, commands }]);
     if (obstacle) throw claimLost();
+  }
+
+  /** For what rests on no lane. */
+  async runUnguarded(commands: Commands): Promise<void> {
+    const [, woken, nudged] = await this.#send([{ guard: {}, commands }]);
+    await this.follow({ made: [], woken, nudged });
   }
 
   async #decide(transactions: readonly Transaction[], followsOthers = false): Promise<Decided[]> {
@@ -141,10 +166,10 @@ export class Transactions {
     return (await Promise.all(decided)).flat();
   }
 
-  async #write(decided: Decided[], made: LaneChange[], woken: string[]): Promise<void> {
+  async #write(decided: Decided[], { made, woken, nudged }: Sequel): Promise<void> {
     let rest = decided.filter(({ change }) => change.commands.count > 0);
     while (rest.length > 0) {
-      const [count, lanes, obstacle] = await this.#send(
+      const [count, lanes, apps, obstacle] = await this.#send(
         rest.map(({ transaction, guard, change }) => ({
           guard: { ...guard, ...transaction.claim, blobs: change.requiredBlobs },
           commands: change.commands,
@@ -152,6 +177,7 @@ export class Transactions {
       );
       made.push(...rest.slice(0, count).map(({ change }) => change));
       woken.push(...lanes);
+      nudged.push(...apps);
       const [stopped, ...later] = rest.slice(count);
       if (!stopped) return;
       if (obstacle === "claim") throw claimLost();

@@ -20,8 +20,12 @@ const StoredVerdict = json(
     since: z.number(),
     message: z.string().optional(),
     running: json(Running).optional(),
+    /** When it last turned `degraded`. */
+    degraded: z.object({ at: z.number(), message: z.string().optional() }).optional(),
   }),
 );
+export type Verdict = z.infer<typeof StoredVerdict>;
+
 const Terms = z.array(z.tuple([z.string(), z.string()]));
 
 /** Which watcher has which cluster, and what each has seen of its lanes. */
@@ -30,8 +34,15 @@ export class Watches {
 
   /** For each lane, in order. */
   async observations(lanes: readonly string[]): Promise<Observation[]> {
-    const stored = await this.keyspace.run(scripts.readHealth, JSON.stringify(lanes));
-    return z.array(z.string()).parse(stored).map(decodeVerdict);
+    return (await this.verdicts(lanes)).map(observationOf);
+  }
+
+  /** Likewise. Nothing for a lane that no watcher follows. */
+  async verdicts(lanes: readonly string[]): Promise<(Verdict | undefined)[]> {
+    const stored = z
+      .array(z.string())
+      .parse(await this.keyspace.run(scripts.readHealth, JSON.stringify(lanes)));
+    return stored.map((text) => (text === "" ? undefined : StoredVerdict.parse(text)));
   }
 
   /**
@@ -77,9 +88,9 @@ export class Watches {
   }
 }
 
-function decodeVerdict(text: string): Observation {
-  if (text === "") return { health: unwatched };
-  const { state, since, running, ...stored } = StoredVerdict.parse(text);
+function observationOf(verdict: Verdict | undefined): Observation {
+  if (!verdict) return { health: unwatched };
+  const { state, since, running, ...stored } = verdict;
   const message = stored.message ?? (state === "unknown" ? "Its watcher is starting." : undefined);
   return {
     health: { state, since: new Date(since).toISOString(), ...(message && { message }) },

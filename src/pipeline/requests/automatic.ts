@@ -1,6 +1,7 @@
 import type { Config } from "../../config/config.ts";
 import type { Trigger } from "../../model/deploy.ts";
 import { MissingBlobError } from "../../model/errors.ts";
+import { groupBy } from "../../model/group-by.ts";
 import { kinds } from "../../model/kinds.ts";
 import type { BlobId } from "../../model/object.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
@@ -10,6 +11,8 @@ import type { Backend } from "../backend.ts";
 import { newDeployId } from "../lanes/record.ts";
 import type { Entry } from "../lanes/transitions/enter.ts";
 import { packDirectories } from "./directories.ts";
+import { addSafeguards } from "./safeguards.ts";
+import { widenToRollouts } from "./widen.ts";
 
 /** What a webhook or a poll asks of one lane. It names no revision: that is looked up when the deploy runs. */
 export interface AutomaticRequest {
@@ -36,11 +39,20 @@ export class Automatic {
     private readonly config: Config,
   ) {}
 
-  /** All enter their lanes at one instant and in this order, so that they can share a fetch. */
-  async deploy(requests: readonly AutomaticRequest[], trigger: Trigger): Promise<Queued[]> {
+  /**
+   * All enter their lanes at one instant and in this order, so that they can share a fetch. A request for one target of
+   * a rollout stands for all that the rollout reaches unasked.
+   */
+  async deploy(asked: readonly AutomaticRequest[], trigger: Trigger): Promise<Queued[]> {
+    const { backend, config } = this;
+    const { requests, specsOf } = await widenToRollouts(backend, asked);
     const submit = async (): Promise<Queued[]> => {
       const entries = await Promise.all(requests.map((request) => this.entry("deploy", request, trigger)));
-      const ids = await this.backend.lanes.submit(entries, this.config.history.keep);
+      for (const [app, own] of specsOf.size > 0 ? groupBy(entries, ({ terms }) => terms.app) : []) {
+        const specs = specsOf.get(app);
+        if (specs) addSafeguards(own, { specs, config, isAutomatic: true });
+      }
+      const ids = await backend.rollouts.submit(entries, config.history.keep);
       return requests.map(({ spec }, at) => ({ id: ids[at] ?? "", spec }));
     };
     try {
@@ -70,7 +82,8 @@ export class Automatic {
     const entry: Entry = {
       id: newDeployId(),
       terms: { kind, app, target, cluster, trigger, options: {}, ...(isNew && { isNew }) },
-      fields: { spec: stored, sources },
+      // A request that merges into another replaces its safeguards too.
+      fields: { spec: stored, sources, safeguards: undefined },
       blobs: [stored],
       updates,
     };

@@ -11,7 +11,7 @@ import { storedObjects } from "./restoring.ts";
 /** The fields of a request that make no difference to a diff. */
 const besideDiff: readonly string[] = [
   ...["app", "target", "kind", "confirm"],
-  ...["wait", "resume", "suspendedAt", "reason"],
+  ...["wait", "resume", "suspendedAt", "reason", "override"],
 ];
 
 /** The deploy that carries out a diff: with its spec and options, at its revisions and with its images. */

@@ -10,9 +10,21 @@ import type { DeployRecord } from "../lanes/record.ts";
 import type { Entry } from "../lanes/transitions/enter.ts";
 
 export function readsDirectory(spec: AppSpec): boolean {
-  return spec.installs
-    .flatMap(({ source = spec.source }) => (source ? plainSources(source) : []))
-    .some(({ source }) => sourceFacts(source).localDirectory !== undefined);
+  return spec.installs.some(({ source = spec.source }) => hasDirectory(source));
+}
+
+/** Each member of a rollout has its own copy of a directory, with the files that its target needs. */
+export function withoutDirectories(revisions: Record<string, string>, spec: AppSpec): Record<string, string> {
+  const local = spec.installs
+    .filter(({ source = spec.source }) => source?.kind === "dir")
+    .map(({ name }) => name);
+  return Object.fromEntries(Object.entries(revisions).filter(([name]) => !local.includes(name)));
+}
+
+function hasDirectory(source: AppSpec["source"]): boolean {
+  return (
+    !!source && plainSources(source).some((part) => sourceFacts(part.source).localDirectory !== undefined)
+  );
 }
 
 /** Gives the entry a copy of its spec's directories, since workers share no disk with the producer. */

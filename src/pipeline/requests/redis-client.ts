@@ -1,5 +1,14 @@
-import type { Client, DeployQuery, DeployRequest, SubmitOptions } from "../../api/client.ts";
+import type {
+  AnswerOptions,
+  Client,
+  DeployQuery,
+  DeployRequest,
+  RolloutQuery,
+  SubmitOptions,
+} from "../../api/client.ts";
 import type { Config } from "../../config/config.ts";
+import { readableSecrets } from "../../config/secret.ts";
+import type { Decision } from "../../model/approval.ts";
 import {
   type Deploy,
   type DeployEvent,
@@ -17,18 +26,28 @@ import {
   OutdatedError,
   UsageError,
 } from "../../model/errors.ts";
+import type { FreezeRequest, FreezeStatus } from "../../model/freeze.ts";
 import type { JsonMap } from "../../model/json.ts";
 import { StageName } from "../../model/kinds.ts";
+import type { Rollout } from "../../model/rollout.ts";
+import { SecretMask } from "../../model/secret-mask.ts";
+import { AppSpec } from "../../model/spec/spec.ts";
 import { Fetched, Resolved } from "../../stages/outputs.ts";
 import { BodyReader } from "../../store/packs.ts";
 import type { Backend } from "../backend.ts";
-import type { DeployRecord } from "../lanes/record.ts";
+import { safeguardsFor } from "../gates/safeguards.ts";
+import { type DeployRecord, kindOf } from "../lanes/record.ts";
 import type { Entry } from "../lanes/transitions/enter.ts";
+import { membersOf } from "../rollouts/record.ts";
 import { toDeploy } from "../views/deploy.ts";
 import { follow } from "../views/follow.ts";
 import type { LaneViews } from "../views/lanes.ts";
+import { listRollouts, toRollout } from "../views/rollouts.ts";
+import { answerDeploy } from "./answering.ts";
 import { IdempotencyKey } from "./idempotency.ts";
-import { retryEntry } from "./retry.ts";
+import { checkHasNotSucceeded, retryEntry } from "./retry.ts";
+import { retryRollout } from "./retry-rollout.ts";
+import { bindingSpecs } from "./safeguards.ts";
 import { Submission } from "./submission.ts";
 
 export interface RedisClientOptions {
@@ -70,10 +89,80 @@ export class RedisClient implements Client {
 
   retry(id: string): Promise<Deploy> {
     return this.#explained(async () => {
-      const entry = await retryEntry(this.backend, await this.backend.records.get(id), this.options.trigger);
+      const { backend, options } = this;
+      const record = await backend.records.get(id);
+      const { app, target, rollout } = record.terms;
+      if (rollout !== undefined && kindOf(record).writes) {
+        checkHasNotSucceeded(record);
+        const [first = id, ...others] = await this.#retryRollout(rollout);
+        const made = await Promise.all([first, ...others].map((one) => this.#readEntered(one)));
+        return made.find((deploy) => deploy.target === target) ?? this.get(first);
+      }
+      const entry = await retryEntry(backend, record, options.trigger);
+      const own = await backend.store.blobs.getJson(record.spec, AppSpec);
+      const specs = bindingSpecs(await backend.catalogue.specs(app), record.terms.ownSpec ? [own] : []);
+      entry.fields.safeguards = safeguardsFor(entry.terms, {
+        specs,
+        rolledOut: new Set(),
+        config: options.config(),
+      });
       await this.#enter([entry]);
       return this.#readEntered(entry.id);
     });
+  }
+
+  answer(id: string, decision: Decision, { reason, approver }: AnswerOptions = {}): Promise<Deploy> {
+    return this.#explained(async () => {
+      const own = { name: this.options.trigger.by, groups: [], isDeployer: true };
+      await answerDeploy(this.backend, id, {
+        decision,
+        reason: reason && this.#masked(reason),
+        approver: approver ?? own,
+      });
+      return this.get(id);
+    });
+  }
+
+  rollouts({ app, limit = 50, only = () => true }: RolloutQuery = {}): Promise<Rollout[]> {
+    return this.#explained(async () => {
+      if (app !== undefined) await this.options.lanes.names(app);
+      return listRollouts(this.backend, { app, limit, only });
+    });
+  }
+
+  rollout(id: string): Promise<Rollout> {
+    return this.#explained(async () => toRollout(this.backend, await this.backend.rollouts.get(id)));
+  }
+
+  cancelRollout(id: string): Promise<Rollout> {
+    return this.#explained(async () => {
+      const { backend } = this;
+      const why = `Cancelled by ${this.options.trigger.by}.`;
+      await backend.rollouts.cancel(id, why);
+      const unfinished = membersOf(await backend.rollouts.get(id)).filter(({ ended }) => !ended);
+      await Promise.all(unfinished.map(({ deploy }) => cancelDeploy(backend, deploy, why)));
+      return this.rollout(id);
+    });
+  }
+
+  retryRollout(id: string): Promise<Rollout> {
+    return this.#explained(async () => {
+      await this.#retryRollout(id);
+      return this.rollout(id);
+    });
+  }
+
+  freezes(): Promise<FreezeStatus[]> {
+    return this.#explained(() => this.backend.freezes.list());
+  }
+
+  freeze(request: FreezeRequest): Promise<FreezeStatus> {
+    const masked = { ...request, reason: this.#masked(request.reason) };
+    return this.#explained(() => this.backend.freezes.add(masked, this.options.trigger.by));
+  }
+
+  unfreeze(id: string): Promise<FreezeStatus> {
+    return this.#explained(() => this.backend.freezes.remove(id));
   }
 
   get(id: string): Promise<Deploy> {
@@ -182,9 +271,20 @@ export class RedisClient implements Client {
   }
 
   async #enter(entries: Entry[]): Promise<string[]> {
-    const ids = await this.backend.lanes.submit(entries, this.options.config().history.keep);
+    const ids = await this.backend.rollouts.submit(entries, this.options.config().history.keep);
     for (const id of ids) this.options.onSubmit(id);
     return ids;
+  }
+
+  async #retryRollout(id: string): Promise<string[]> {
+    const { trigger, config, onSubmit } = this.options;
+    const ids = await retryRollout(this.backend, id, trigger, config());
+    for (const { deploy } of membersOf(await this.backend.rollouts.get(id))) onSubmit(deploy);
+    return ids;
+  }
+
+  #masked(text: string): string {
+    return new SecretMask(readableSecrets(this.options.config().secrets)).hide(text);
   }
 
   async #readEntered(id: string): Promise<Deploy> {

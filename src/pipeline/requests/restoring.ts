@@ -45,30 +45,39 @@ export async function restoreAfterFailure(
     const head = rollbackTarget(lane);
     const release = head && (await records.find(head.id));
     if (!release) return undefined;
-    const stored = await storedObjects(blobs, release);
-    const { app, target, cluster } = spec;
-    const { ref, ownSpec, confinedTo } = release.terms;
-    const trigger = { kind: "failure", by: failed.id } as const;
-    return {
-      // Derived, so that a second run of the failing stage does not roll back twice.
-      id: `d-${blobs.sealer.digest(`rollback ${failed.id}`).slice(0, 12)}`,
-      terms: {
-        kind: "rollback",
-        app,
-        target,
-        cluster,
-        trigger,
-        options: {},
-        basedOn: release.id,
-        ref,
-        ownSpec,
-        confinedTo,
-      },
-      fields: { ...stored.fields, spec: failed.spec },
-      blobs: [...stored.blobs, failed.spec],
-    };
+    // Derived, so that a second run of the failing stage does not roll back twice.
+    const id = `d-${blobs.sealer.digest(`rollback ${failed.id}`).slice(0, 12)}`;
+    return await rollbackEntry(blobs, { id, failed, release });
   } catch (error) {
     if (error instanceof MissingBlobError) return undefined;
     throw error;
   }
+}
+
+/** The rollback that undoes `failed`. */
+export async function rollbackEntry(
+  blobs: Blobs,
+  { id, failed, release }: { id: string; failed: DeployRecord; release: DeployRecord },
+): Promise<Entry> {
+  const { app, target, cluster } = failed.terms;
+  const { ref, ownSpec, confinedTo } = release.terms;
+  const trigger = { kind: "failure", by: failed.id } as const;
+  const stored = await storedObjects(blobs, release);
+  return {
+    id,
+    terms: {
+      kind: "rollback",
+      app,
+      target,
+      cluster,
+      trigger,
+      options: {},
+      basedOn: release.id,
+      ref,
+      ownSpec,
+      confinedTo,
+    },
+    fields: { ...stored.fields, spec: failed.spec },
+    blobs: [...stored.blobs, failed.spec],
+  };
 }

@@ -9,28 +9,42 @@ import type { Entry } from "../lanes/transitions/enter.ts";
 import { readsDirectory } from "./directories.ts";
 import { storedObjects } from "./restoring.ts";
 
-/** The same request at the same revisions. */
+/** The same request at the same revisions, under the safeguards of today. An override was for once. */
 export async function retryEntry(backend: Backend, record: DeployRecord, trigger: Trigger): Promise<Entry> {
   await checkRetryable(backend, record);
-  const { id, terms, spec, snapshots, revisions, sources, updates, createdAt } = record;
-  // The request said nothing of a suspension that has begun since.
-  const { suspension } = await backend.records.lane(record.lane);
-  const resume = Date.parse(suspension?.at ?? "") > createdAt ? undefined : terms.options.resume;
+  const entry = await repeatOf(backend, record, trigger);
   return {
-    id: newDeployId(),
-    terms: { ...terms, options: { ...terms.options, resume }, trigger, fleet: undefined, basedOn: id },
-    fields: { spec, snapshots, revisions, sources, ...(await headStart(backend, record)) },
-    blobs: await backend.records.keptBlobs(id),
-    updates: updates?.split("\n"),
+    ...entry,
+    fields: { ...entry.fields, ...(await headStart(backend, record)) },
     check: kindOf(record).writes ? (lane) => unlessNewest(record, lane) : undefined,
   };
 }
 
-async function checkRetryable({ store }: Backend, record: DeployRecord): Promise<void> {
-  const { id, state } = record;
+/** From its first stage. */
+export async function repeatOf({ records }: Backend, record: DeployRecord, trigger: Trigger): Promise<Entry> {
+  const { id, terms, spec, snapshots, revisions, sources, updates, createdAt } = record;
+  // The request said nothing of a suspension that has begun since.
+  const { suspension } = await records.lane(record.lane);
+  const resume = Date.parse(suspension?.at ?? "") > createdAt ? undefined : terms.options.resume;
+  const options = { ...terms.options, resume, override: undefined };
+  return {
+    id: newDeployId(),
+    terms: { ...terms, options, trigger, fleet: undefined, rollout: undefined, basedOn: id },
+    fields: { spec, snapshots, revisions, sources },
+    blobs: await records.keptBlobs(id),
+    updates: updates?.split("\n"),
+  };
+}
+
+export function checkHasNotSucceeded({ id, state }: DeployHead): void {
   if (!isFinal(state) || state === "succeeded") {
     throw new UsageError(`Deploy ${id} is ${state}. Only one that has ended without success can be retried.`);
   }
+}
+
+async function checkRetryable({ store }: Backend, record: DeployRecord): Promise<void> {
+  const { id } = record;
+  checkHasNotSucceeded(record);
   const fetchesWithoutCopy = fetches(kindOf(record)) && !record.snapshots && record.sources !== "deployed";
   if (fetchesWithoutCopy && readsDirectory(await store.blobs.getJson(record.spec, AppSpec))) {
     throw new UsageError(`Deploy ${id} has no copy of its local directory. Deploy again.`);

@@ -5,13 +5,13 @@ import type { Trigger } from "../../model/deploy.ts";
 import { FieldError, NotFoundError, OutdatedError, UsageError, unlessKeyLost } from "../../model/errors.ts";
 import { type FixedImage, faultOfResult } from "../../model/images.ts";
 import type { DeployKind } from "../../model/kinds.ts";
-import { defaultKind, fetches, kinds } from "../../model/kinds.ts";
+import { defaultKind, fetches, kinds, releases } from "../../model/kinds.ts";
 import { checkOptions, DeployOptions } from "../../model/options.ts";
+import { matchesPattern } from "../../model/pattern.ts";
 import { SecretMask } from "../../model/secret-mask.ts";
 import { AppSpec } from "../../model/spec/spec.ts";
 import { agreeOnDigestKey } from "../../store/digest-key.ts";
 import type { Backend } from "../backend.ts";
-import { Catalogue } from "../catalogue/catalogue.ts";
 import type { CatalogueEntry } from "../catalogue/merge.ts";
 import { type Lane, laneName } from "../lanes/lane.ts";
 import { type DeployRecord, kindOf, newDeployId } from "../lanes/record.ts";
@@ -21,18 +21,15 @@ import { findBasis } from "./basis.ts";
 import { confirmationEntry } from "./confirmation.ts";
 import { packDirectories } from "./directories.ts";
 import { storedObjects } from "./restoring.ts";
+import { addSafeguards, bindingSpecs } from "./safeguards.ts";
 
 /** Turns requests into the deploys that they call for, checking all of it before anything is stored. */
 export class Submission {
-  readonly #catalogue: Catalogue;
-
   constructor(
     private readonly backend: Backend,
     private readonly config: Config,
     private readonly trigger: Trigger,
-  ) {
-    this.#catalogue = new Catalogue(backend.store, () => config);
-  }
+  ) {}
 
   async entries(request: DeployRequest): Promise<Entry[]> {
     const kind = request.kind ?? defaultKind;
@@ -44,8 +41,15 @@ export class Submission {
       confirm === undefined
         ? await this.#newEntries(request, kind)
         : [await confirmationEntry(this.backend, { ...request, confirm }, this.trigger)];
+    if (releases(kinds[kind]) && fetches(kinds[kind])) {
+      const specs = bindingSpecs(await this.backend.catalogue.specs(request.app), request.specs ?? []);
+      addSafeguards(entries, { specs, config: this.config });
+    }
+    const masked = (text: string): string => new SecretMask(readableSecrets(this.config.secrets)).hide(text);
     for (const entry of entries) {
-      entry.reason = reason && new SecretMask(readableSecrets(this.config.secrets)).hide(reason);
+      const { options } = entry.terms;
+      if (options.override) options.override = masked(options.override);
+      entry.reason = reason && masked(reason);
       if (suspendedAt) entry.check = (lane) => unlessSuspendedAt(suspendedAt, lane);
     }
     return entries;
@@ -54,7 +58,7 @@ export class Submission {
   async #newEntries(request: DeployRequest, kind: DeployKind): Promise<Entry[]> {
     const listed = request.specs?.every(({ provider }) => !provider)
       ? undefined
-      : await this.#catalogue.entry(request.app);
+      : await this.backend.catalogue.entry(request.app);
     const specs = selectTargets(request, await this.#specs(request, kind, listed));
     if (fetches(kinds[kind])) checkImages(request, specs);
     const fleet = specs.length > 1 ? newDeployId() : undefined;
@@ -189,10 +193,11 @@ function checkImages({ fixedImages = [], builds = [] }: DeployRequest, specs: re
 
 function selectTargets({ app, target }: DeployRequest, specs: AppSpec[]): AppSpec[] {
   if (target === undefined) return specs;
-  return [...new Set([target].flat())].map((name) => {
-    const spec = specs.find((candidate) => candidate.target === name);
-    if (spec) return spec;
+  const selected = [target].flat().flatMap((name) => {
+    const matching = specs.filter((candidate) => matchesPattern(name, candidate.target));
+    if (matching.length > 0) return matching;
     const known = specs.map((candidate) => candidate.target).join(", ");
     throw new NotFoundError(`${app} has no target ${JSON.stringify(name)}. Its targets: ${known}.`);
   });
+  return [...new Set(selected)];
 }

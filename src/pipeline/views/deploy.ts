@@ -17,6 +17,11 @@ export function toDeploy(record: DeployRecord): Deploy {
     ...publicHead(record),
     charts: record.charts ?? pinnedCharts(record),
     options: fieldsSet(record.terms.options),
+    override: record.terms.options.override,
+    ...(record.safeguards?.approvals.length && {
+      approvalRules: record.safeguards.approvals,
+      approvals: record.approvals ?? [],
+    }),
     stages: Object.fromEntries(stages),
   });
 }
@@ -41,6 +46,6 @@ function pinnedCharts({ revisions }: DeployRecord): Deploy["charts"] {
   return charts.length > 0 ? charts : undefined;
 }
 
-function time(ms: number | undefined): string | undefined {
+export function time(ms: number | undefined): string | undefined {
   return ms ? new Date(ms).toISOString() : undefined;
 }

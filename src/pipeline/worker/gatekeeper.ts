@@ -4,21 +4,23 @@ import type { Cluster } from "../../kube/cluster.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import { type LaneFacts, type Writer, writerMark } from "../../model/writer.ts";
 import { describeRivalry } from "../../stages/former-tools.ts";
-import type { Store } from "../../store/store.ts";
+import type { Preview } from "../../stages/stage.ts";
+import type { Backend } from "../backend.ts";
 import { yieldsToFormerTool } from "../gates/former-tool.ts";
 import { type App, type GateAnswer, type Moment, type Question, StoppedAtGate } from "../gates/gate.ts";
 import { askGates } from "../gates/gates.ts";
 import { describeOutranking } from "../gates/outranked.ts";
 import type { LaneChange } from "../lanes/change.ts";
-import { type Lane, outrankedBy, writerOf } from "../lanes/lane.ts";
-import type { Claim, Lanes } from "../lanes/lanes.ts";
-import { kindOf } from "../lanes/record.ts";
-import type { Records } from "../lanes/records.ts";
+import { isByGate } from "../lanes/hold.ts";
+import { headOf, type Lane, outrankedBy, writerOf } from "../lanes/lane.ts";
+import type { Claim } from "../lanes/lanes.ts";
+import { effectOf, type Fields, kindOf } from "../lanes/record.ts";
 import { isCorrection } from "../lanes/releases.ts";
 import { adopt, newsFor } from "../lanes/transitions/adopt.ts";
 import { admit } from "../lanes/transitions/steps.ts";
 import { resumeIfAsked } from "../lanes/transitions/suspension.ts";
 import { isUrgent } from "../lanes/urgency.ts";
+import { findUnproven } from "../rollouts/proof.ts";
 import { definitionAsFetched } from "./definition.ts";
 
 /** What the gates need of the run that asks them. */
@@ -34,11 +36,14 @@ export class Gatekeeper {
   #dependencies: App["dependencies"] = new Map();
   #rivalry: App["rivalry"];
   #definition: App["definition"];
+  #unproven: App["unproven"];
   /** With what this run has adopted. */
   #lane: Lane;
 
   constructor(
-    private readonly parts: { store: Store; lanes: Lanes; records: Records; config(): Config },
+    private readonly parts: Pick<Backend, "store" | "lanes" | "records" | "watches" | "catalogue"> & {
+      config(): Config;
+    },
     private readonly claim: Claim,
     private readonly spec: AppSpec,
   ) {
@@ -49,7 +54,7 @@ export class Gatekeeper {
   async askBeforeStage(run: Asker): Promise<void> {
     const { record, lane } = this.claim;
     const { stages } = kindOf(record);
-    if (record.stage === stages[0]) {
+    if (record.stage === stages[0] || isByGate(record.hold)) {
       const { replaces } = this.spec;
       if (replaces && kindOf(record).writes && record.admittedAt === undefined) {
         // An app that follows the kubeconfig's context was given its cluster later.
@@ -67,7 +72,25 @@ export class Gatekeeper {
       this.#definition = await definitionAsFetched(this.parts, record, this.spec);
       stopAt(this.#ask("fetched", lane));
     }
-    if (record.stage === "apply") stopAt(this.#ask("write", lane));
+    if (record.stage !== "apply") return;
+    if (record.admittedAt === undefined) this.#unproven = await findUnproven(this.parts, record, lane);
+    stopAt(this.#ask("write", lane));
+  }
+
+  /** `preview` is called only if the deploy would wait for approval. Its result is kept for the approvers. */
+  async askBeforePlanning(
+    preview: () => Promise<Preview>,
+    keep: (fields: Fields) => Promise<void>,
+  ): Promise<void> {
+    const answer = this.#ask("plan", this.#lane);
+    if (answer?.gate !== "approval") return stopAt(answer);
+    const { record } = this.claim;
+    const [{ diffs, ...planned }, lane] = await Promise.all([preview(), this.parts.lanes.read(record.lane)]);
+    // What changes no object today may still have other hooks, which a later rollback or deletion would run.
+    const isAsApplied = (headOf(lane, lane.applied)?.content ?? record.content) === record.content;
+    const changesNothing = isAsApplied && effectOf(planned.objects) === "none" && planned.hooks.length === 0;
+    if (!changesNothing) await keep({ planned, diffs });
+    stopAt(this.#ask("plan", lane, { changesNothing }));
   }
 
   /** Whether a dependency has moved on between the gates' answer and now, and so may have woken no one. */
@@ -92,7 +115,7 @@ export class Gatekeeper {
         change.updateLane({ writer: takes ? record.id : (found?.deploy ?? change.lane.writer) });
         return admit(change, record.id);
       },
-      { withHistory: isCorrection(record) || !!record.terms.shown },
+      { withHistory: isCorrection(record) || !!record.terms.shown || !!record.terms.rollout },
     );
     Object.assign(record, { admittedAt: claim.lane.now, notedWriter: writerMark(found) });
     return takesOver;
@@ -109,7 +132,7 @@ export class Gatekeeper {
       this.#lane = await this.parts.lanes.transact(claim, decide, { withHistory: true });
       stopAt(this.#ask("write", this.#lane));
     }
-    stopAt(this.#ask("inventory", this.#lane, { writer: facts.writer, hasWritten }));
+    stopAt(this.#ask("inventory", this.#lane, { inventory: { writer: facts.writer, hasWritten } }));
   }
 
   async whyNotDrift(): Promise<string | undefined> {
@@ -129,14 +152,19 @@ export class Gatekeeper {
     return true;
   }
 
-  #ask(moment: Moment, lane: Lane, inventory?: Question["inventory"]): GateAnswer | undefined {
+  #ask(
+    moment: Moment,
+    lane: Lane,
+    more?: Pick<Question, "inventory" | "changesNothing">,
+  ): GateAnswer | undefined {
     const app = {
       spec: this.spec,
       dependencies: this.#dependencies,
       rivalry: this.#rivalry,
       definition: this.#definition,
+      unproven: this.#unproven,
     };
-    return askGates({ moment, deploy: this.claim.record, lane, app, inventory });
+    return askGates({ moment, deploy: this.claim.record, lane, app, ...more });
   }
 
   async #readDependencies(): Promise<App["dependencies"]> {

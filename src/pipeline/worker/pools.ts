@@ -42,11 +42,14 @@ export class Pools {
     this.#clusters = new Clusters(processEnvironment(), options.terminal);
     // One run's signal is shared by all of its requests in flight.
     setMaxListeners(0);
+    backend.rollouts.onDue = (ms) => this.#sweepWithin(ms);
+    backend.rollouts.onFault = (error) => options.logger.warn(`A rollout is held up: ${messageOf(error)}`);
     this.#sweepWithin(0);
+    this.#reconsiderFreezes();
   }
 
   async start(stage: StageName, concurrency?: number): Promise<void> {
-    const { store, lanes, records, queues, signals } = this.backend;
+    const { store, queues, signals } = this.backend;
     const { config, programs, cacheDirectory, logger } = this.options;
     const work = await stageTable[stage]({
       blobs: store.blobs,
@@ -58,7 +61,7 @@ export class Pools {
     const sweepWithin = (ms: number): void => this.#sweepWithin(ms);
     const pool = new Pool({
       stage,
-      runner: new Runner({ store, lanes, records, logger, config, openCluster, sweepWithin }, stage, work),
+      runner: new Runner({ ...this.backend, logger, config, openCluster, sweepWithin }, stage, work),
       redis: store.keyspace.redis,
       prefix: queues.prefix(),
       concurrency: concurrency ?? config().pools[stage].concurrency,
@@ -78,6 +81,7 @@ export class Pools {
   reconfigure(encryptionKeys: readonly string[]): void {
     this.backend.store.blobs.sealer.rekey(encryptionKeys);
     for (const [pool, stage] of this.#configured) pool.resize(this.options.config().pools[stage].concurrency);
+    this.#reconsiderFreezes();
   }
 
   async close(graceMs: number): Promise<void> {
@@ -85,7 +89,16 @@ export class Pools {
     this.#answerer?.close();
     clearTimeout(this.#nextSweep?.timer);
     await Promise.all(this.#pools.map((pool) => pool.close(graceMs)));
-    await Promise.all([this.#clusters.close(), this.#trimming]);
+    await Promise.all([this.#clusters.close(), this.#trimming, this.backend.rollouts.close()]);
+  }
+
+  #reconsiderFreezes(): void {
+    if (this.backend.queues.name !== sharedQueues) return;
+    this.backend.freezes.reconsider().catch((error) => {
+      this.options.logger.warn(
+        `Frozen deploys wait until their freeze would have ended: ${messageOf(error)}`,
+      );
+    });
   }
 
   async #answerLooks(): Promise<void> {

@@ -129,7 +129,7 @@ export class Runner {
     const { id, lane } = run.claim.record;
     if (!isByGate(hold)) sweepWithin(delayMs);
     else if (hold.until !== undefined) sweepWithin(hold.until - run.now());
-    if (isByGate(hold) && (await run.gates?.hasMissedNews())) await lanes.wake([lane]);
+    if (hold.on === "dependency" && (await run.gates?.hasMissedNews())) await lanes.wake([lane]);
     // If it has been woken already, its new job was lost to this one, which has the same id.
     return (await records.lane(lane)).active === id ? 0 : undefined;
   }

@@ -18,24 +18,21 @@ import { writerMark } from "../../model/writer.ts";
 import { Resolved } from "../../stages/outputs.ts";
 import type { DeployTerms, LaneMemory, Progress, StageContext } from "../../stages/stage.ts";
 import type { Lease } from "../../store/leases.ts";
-import type { Store } from "../../store/store.ts";
+import type { Backend } from "../backend.ts";
 import type { Lane } from "../lanes/lane.ts";
-import type { Claim, Lanes } from "../lanes/lanes.ts";
+import type { Claim } from "../lanes/lanes.ts";
 import type { DeployRecord, Fields } from "../lanes/record.ts";
 import { effectOf } from "../lanes/record.ts";
-import type { Records } from "../lanes/records.ts";
 import { endHold, type Report, type Step } from "../lanes/transitions/steps.ts";
 import { isUrgent } from "../lanes/urgency.ts";
+import { withoutDirectories } from "../requests/directories.ts";
 import type { Gatekeeper } from "./gatekeeper.ts";
 import { HostCalls, type PoolShare } from "./host-calls.ts";
 import { RunHistory } from "./lane-history.ts";
 import { standingOf } from "./neighbour-lanes.ts";
 import { indexBases } from "./remote-bases.ts";
 
-export interface WorkerParts {
-  store: Store;
-  lanes: Lanes;
-  records: Records;
+export interface WorkerParts extends Pick<Backend, "store" | "lanes" | "records" | "watches" | "catalogue"> {
   logger: Logger;
   config(): Config;
   /** Has this process look for held deploys that are due, in `ms` at the latest. */
@@ -124,6 +121,7 @@ export class StageRun {
       now: () => this.now(),
       checkClaim: () => this.#checkClaim(),
       refreshClaim: () => this.#refreshClaim(),
+      askBeforePlanning: (preview) => gates.askBeforePlanning(preview, (fields) => this.save(fields)),
       beginWriting: (inventory) => gates.beginWriting(inventory),
       save: async (checkpoint) => {
         await Promise.all([this.save({ checkpoint }), this.#checkClaim()]);
@@ -200,7 +198,8 @@ export class StageRun {
     while (Math.abs(Date.now() - this.#confirmedAt) > this.config.redis.lockMs / 2) await this.#checkClaim();
   }
 
-  async #terms({ force, allowEmpty }: AppSpec): Promise<DeployTerms> {
+  async #terms(spec: AppSpec): Promise<DeployTerms> {
+    const { force, allowEmpty } = spec;
     const { record, lane } = this.claim;
     const { kind, trigger, options, fleet, promotedImages, shown, confinedTo } = record.terms;
     const readImages = async (id: BlobId | undefined): Promise<SeenImage[] | undefined> =>
@@ -226,10 +225,11 @@ export class StageRun {
         revision: record.revision,
       },
       notedWriter: record.notedWriter,
-      revisions: record.revisions,
+      revisions: record.terms.rollout ? withoutDirectories(record.revisions, spec) : record.revisions,
       applied: lane.applied,
       promotedImages: await readImages(promotedImages),
       shownImages: await readImages(shown?.images),
+      rolledOutImages: await readImages(record.cue?.release?.images),
       updateRepositories: record.updates?.split("\n").filter(Boolean) ?? [],
     };
   }

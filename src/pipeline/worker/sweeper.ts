@@ -14,13 +14,14 @@ export async function ownQueues({ store: { keyspace }, queues, signals, events }
 /**
  * Restarts each unfinished deploy whose job was lost, as when a worker died between ending one stage
  * and queueing the next. The deploys of an embedded command that was killed are cancelled instead: no
- * other process has its config and kubeconfig. Gives in how many milliseconds a held deploy is next due.
+ * other process has its config and kubeconfig. Gives in how many milliseconds a held deploy or a rollout is next due.
  */
 export async function sweep(backend: Backend, quietMs: number): Promise<number | undefined> {
   const {
     store: { keyspace },
     lanes,
     queues,
+    rollouts,
     signals,
   } = backend;
   const isServed = async (name: string): Promise<boolean> =>
@@ -30,8 +31,9 @@ export async function sweep(backend: Backend, quietMs: number): Promise<number |
   const served = await Promise.all(owners.map(isServed));
   const orphans = owners.filter((_, at) => !served[at]);
 
-  const { quiet, dueLanes, nextDueMs } = await lanes.sweep(orphans.length > 0 ? 0 : quietMs);
+  const { quiet, dueLanes, dueApps, nextDueMs } = await lanes.sweep(orphans.length > 0 ? 0 : quietMs);
   await lanes.wake(dueLanes);
+  for (const app of dueApps) rollouts.nudge(app);
   // A worker of the first release of format 1 ends a deploy without handing the lane back to one that is aside.
   await lanes.settle(quiet.filter(({ isAside }) => isAside).map(({ lane }) => lane));
   for (const job of quiet) {

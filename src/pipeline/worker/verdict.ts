@@ -53,9 +53,9 @@ function judgeAnswer(answer: GateAnswer, { record, stage, now }: Circumstances):
             requestedAt: now,
           },
           notedWriter: answer.notedWriter ?? record.notedWriter,
-          ...(answer.spec && { spec: answer.spec }),
+          ...answer.definition,
         },
-        ...(answer.spec && { keeps: [answer.spec] }),
+        ...(answer.definition && { keeps: [answer.definition.spec] }),
         remark: { level: "warn", message: answer.reason },
       };
   }

@@ -115,9 +115,9 @@ export const deployRoutes: RouteGroup = (routes) => {
     },
     async ({ client, params }) => {
       // In this order, since a running deploy adds to both.
-      const { objects } = await client.get(params.id);
+      const { objects, planned } = await client.get(params.id);
       const diffs = await client.diff(params.id);
-      return { diffs, omitted: changesWithout(diffs, objects) };
+      return { diffs, omitted: changesWithout(diffs, planned?.objects ?? objects) };
     },
   );
 

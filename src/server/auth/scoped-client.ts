@@ -1,13 +1,25 @@
-import type { Client, DeployQuery, DeployRequest, SubmitOptions } from "../../api/client.ts";
+import type {
+  AnswerOptions,
+  Client,
+  DeployQuery,
+  DeployRequest,
+  RolloutQuery,
+  SubmitOptions,
+} from "../../api/client.ts";
+import type { Decision } from "../../model/approval.ts";
 import type { Deploy, DeployEvent, LaneStatus, LogLine, ObjectDiff, PoolStatus } from "../../model/deploy.ts";
-import { NotFoundError, noSuchDeploy } from "../../model/errors.ts";
+import { NotFoundError, noSuchDeploy, noSuchFreeze, noSuchRollout } from "../../model/errors.ts";
+import { type FreezeRequest, type FreezeStatus, patternsOf } from "../../model/freeze.ts";
 import { hasRole, type Scope } from "../../model/grants.ts";
 import type { JsonMap } from "../../model/json.ts";
 import { defaultKind, kinds } from "../../model/kinds.ts";
 import { checkOptions, fieldsSet } from "../../model/options.ts";
+import { matchesPattern } from "../../model/pattern.ts";
+import type { Rollout } from "../../model/rollout.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
 import { HttpError } from "../errors.ts";
+import { freezeAsSeenBy, requireRoleOver, rolloutAsSeenBy } from "./many-lanes.ts";
 import { withoutOtherApps } from "./other-apps.ts";
 import { type Principal, seesLane } from "./principal.ts";
 import {
@@ -124,8 +136,56 @@ export class ScopedClient implements Client {
 
   async retry(id: string): Promise<Deploy> {
     const deploy = await this.get(id);
-    requireRepeatOf(this.principal, await this.#lane(deploy), deploy, "id");
+    if (deploy.rollout) await this.#requireRetryOf(deploy.rollout);
+    else requireRepeatOf(this.principal, await this.#lane(deploy), withoutOverride(deploy), "id");
     return this.#shown(this.inner.retry(id));
+  }
+
+  /** Whom a rule names needs only to see the deploy. */
+  async answer(id: string, decision: Decision, { reason }: AnswerOptions = {}): Promise<Deploy> {
+    const { principal } = this;
+    const isDeployer = hasRole(principal, "deployer", await this.get(id));
+    const approver = { name: principal.name, groups: principal.groups, isDeployer };
+    return this.#shown(this.inner.answer(id, decision, { reason, approver }));
+  }
+
+  async rollouts(query: RolloutQuery = {}): Promise<Rollout[]> {
+    const { principal } = this;
+    requireScope(principal, { app: query.app });
+    const found = await this.inner.rollouts({ ...query, only: (one) => !!rolloutAsSeenBy(principal, one) });
+    return found.flatMap((rollout) => rolloutAsSeenBy(principal, rollout) ?? []);
+  }
+
+  async rollout(id: string): Promise<Rollout> {
+    const seen = rolloutAsSeenBy(this.principal, await this.inner.rollout(id));
+    if (seen) return seen;
+    throw noSuchRollout(id);
+  }
+
+  async cancelRollout(id: string): Promise<Rollout> {
+    await this.#requireAllOf(id, "Cancelling a rollout");
+    return this.#shown(this.inner.cancelRollout(id));
+  }
+
+  async retryRollout(id: string): Promise<Rollout> {
+    await this.#requireRetryOf(id);
+    return this.#shown(this.inner.retryRollout(id));
+  }
+
+  async freezes(): Promise<FreezeStatus[]> {
+    return (await this.inner.freezes()).flatMap((freeze) => freezeAsSeenBy(this.principal, freeze) ?? []);
+  }
+
+  async freeze(request: FreezeRequest): Promise<FreezeStatus> {
+    requireRoleOver(this.principal, "admin", patternsOf(request), "A freeze");
+    return this.inner.freeze(request);
+  }
+
+  async unfreeze(id: string): Promise<FreezeStatus> {
+    const freeze = (await this.inner.freezes()).find((one) => (one.id ?? one.name) === id);
+    if (!freeze || !freezeAsSeenBy(this.principal, freeze)) throw noSuchFreeze(id);
+    requireRoleOver(this.principal, "admin", freeze, "Ending a freeze");
+    return this.inner.unfreeze(id);
   }
 
   pools(): Promise<PoolStatus[]> {
@@ -138,6 +198,28 @@ export class ScopedClient implements Client {
 
   async #shown<T>(answer: Promise<T>): Promise<T> {
     return withoutOtherApps(this.principal, await answer);
+  }
+
+  /** Gives the rollout's deploys. */
+  async #requireAllOf(id: string, subject: string): Promise<string[]> {
+    await this.rollout(id);
+    const { app, steps } = await this.inner.rollout(id);
+    const members = steps.flatMap(({ targets }) => targets);
+    requireRoleOver(
+      this.principal,
+      "deployer",
+      { apps: [app], targets: members.map(({ target }) => target) },
+      subject,
+    );
+    return members.map(({ deploy }) => deploy);
+  }
+
+  async #requireRetryOf(rollout: string): Promise<void> {
+    for (const id of await this.#requireAllOf(rollout, "Retrying a rollout")) {
+      // One that has left the history is not made again.
+      const deploy = await this.inner.get(id).catch(unlessNotFound);
+      if (deploy) requireRepeatOf(this.principal, await this.#lane(deploy), deploy, "id");
+    }
   }
 
   #sees(deploy: Deploy): boolean {
@@ -154,7 +236,7 @@ export class ScopedClient implements Client {
     const { app, target, specs, kind = defaultKind } = request;
     const { principal } = this;
     const named = target === undefined ? specs?.map((spec) => spec.target) : [target].flat();
-    for (const name of named ?? []) requireScope(principal, { app, target: name });
+    for (const name of named ?? []) if (!name.includes("*")) requireScope(principal, { app, target: name });
     const lanes = specs ?? listed ?? (await this.inner.lanes(app));
     const own = lanes.filter((lane) => seesLane(principal, lane)).map((lane) => lane.target);
     if (own.length === 0)
@@ -164,8 +246,9 @@ export class ScopedClient implements Client {
       // With none, the refusal names a lane and the role that it takes.
       return allowed.length > 0 ? allowed : own;
     }
-    const unknown = named.find((name) => !own.includes(name));
-    if (unknown === undefined) return named;
+    const matching = (name: string): string[] => own.filter((one) => matchesPattern(name, one));
+    const unknown = named.find((name) => matching(name).length === 0);
+    if (unknown === undefined) return [...new Set(named.flatMap(matching))];
     throw new NotFoundError(
       `${app} has no target ${JSON.stringify(unknown)}. Its targets: ${own.join(", ")}.`,
     );
@@ -180,4 +263,14 @@ export class ScopedClient implements Client {
       throw new HttpError(400, message, "promote");
     });
   }
+}
+
+/** A retry does not repeat it. */
+function withoutOverride(deploy: Deploy): Deploy {
+  return { ...deploy, options: deploy.options?.filter((name) => name !== "override") };
+}
+
+function unlessNotFound(error: unknown): undefined {
+  if (error instanceof NotFoundError) return undefined;
+  throw error;
 }

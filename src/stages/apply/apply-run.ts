@@ -19,7 +19,10 @@ export class ApplyRun extends RunState {
   readonly fence: Fence;
   readonly #standings = new Map<string, ReturnType<StageContext["standingOf"]>>();
 
-  constructor(parts: RunParts & { oldIntent: Inventory["pending"] }, address: Address) {
+  constructor(
+    readonly parts: RunParts & { oldIntent: Inventory["pending"] },
+    address: Address,
+  ) {
     super(parts, address);
     this.fence = new Fence(this, this.inventory, parts.oldIntent);
   }

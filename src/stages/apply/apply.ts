@@ -1,10 +1,10 @@
 import { inventoryLane } from "../../inventory/format.ts";
 import { PermanentError } from "../../model/errors.ts";
-import type { KindTraits } from "../../model/kinds.ts";
+import { type KindTraits, kinds } from "../../model/kinds.ts";
 import { BodyReader } from "../../store/packs.ts";
 import type { Resolved } from "../outputs.ts";
 import { maskValuesRead } from "../read-values.ts";
-import { type Done, done, type Services, type Stage, type Wait } from "../stage.ts";
+import { type Done, done, type Preview, type Services, type Stage, type Wait } from "../stage.ts";
 import { ApplyRun } from "./apply-run.ts";
 import { Checkpoint, type Plan } from "./checkpoint.ts";
 import { reportFields } from "./diff/findings.ts";
@@ -31,13 +31,24 @@ const converge: Procedure = async (run, checkpoint) => {
   await maskForeignRelease(run);
   if (!checkpoint) await recallWayBack(run);
   run.fence.inherit();
-  if (run.context.deploy.kind.writes)
+  if (run.context.deploy.kind.writes) {
+    if (!checkpoint) await run.context.askBeforePlanning(() => previewFor(run));
     return carryOutPlan(run, checkpoint, async () => (await survey(run)).plan);
+  }
   const surveyed = await survey(run);
   await preview(run, surveyed);
   if (run.context.deploy.kind.purpose === "drift") await reportFields(run, surveyed);
   return done(null);
 };
+
+/** Runs as a diff beside a deploy that has yet to plan, and leaves no trace on that. */
+async function previewFor({ parts, context, address }: ApplyRun): Promise<Preview> {
+  const asDiff = { ...context, deploy: { ...context.deploy, kind: kinds.diff }, report: (): void => {} };
+  const run = new ApplyRun({ ...parts, context: asDiff }, structuredClone(address));
+  await converge(run, undefined);
+  const { objects, ...rest } = run.outcomes.progress;
+  return { ...rest, objects: objects.filter(({ action }) => action !== "unchanged") };
+}
 
 const remove: Procedure = async (run, checkpoint) => {
   await (checkpoint ? run.inventory.read() : locateInventory(run));

@@ -35,7 +35,7 @@ export function promote(report: readonly SeenImage[], occurrences: readonly Occu
   return promotion;
 }
 
-function soleResult([first, ...others]: readonly SeenImage[]): string | undefined {
+export function soleResult([first, ...others]: readonly SeenImage[]): string | undefined {
   return others.every(({ resultImage }) => resultImage === first?.resultImage)
     ? first?.resultImage
     : undefined;

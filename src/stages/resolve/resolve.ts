@@ -7,10 +7,11 @@ import type { Rendered, Resolved } from "../outputs.ts";
 import { done, type Services, type Stage, type StageContext } from "../stage.ts";
 import { type Choice, chooseImages, updates, wantsFullReport } from "./choose.ts";
 import { readDeployed } from "./deployed.ts";
-import { findOccurrences, type Occurrence } from "./occurrences.ts";
+import { describePlace, findOccurrences, type Occurrence } from "./occurrences.ts";
 import { pinImages } from "./precedence.ts";
 import { reportImages } from "./report.ts";
 import { rewriteObjects } from "./rewrite.ts";
+import { besideRolledOut, matchRolledOut } from "./rolled-out.ts";
 import { shownChoices } from "./shown.ts";
 
 /** Decides every image and adds the configured labels. */
@@ -23,7 +24,18 @@ export function resolveStage(services: Services, registries = new Registries()):
     const { deploy, spec } = context;
     const occurrences = findOccurrences(objects, spec.images);
     const kept = occurrences.length > 0 ? await readKeptOverrides(namespace, context) : [];
-    const { pins, overrides, warnings } = pinImages(occurrences, deploy, spec, kept);
+    const rolledOut = matchRolledOut(deploy.rolledOutImages ?? [], occurrences);
+    const terms = { ...deploy, promotedImages: deploy.promotedImages ?? rolledOut.chosen };
+    const { pins, overrides, warnings } = pinImages(
+      occurrences,
+      terms,
+      spec,
+      besideRolledOut(kept, rolledOut),
+    );
+    for (const one of rolledOut.unclear.filter((occurrence) => !pins.has(occurrence)))
+      warnings.push(
+        `${describePlace(one)}: chosen anew, since the rollout's first target has no clear counterpart.`,
+      );
 
     const needsDeployed = (one: Occurrence): boolean =>
       wantsFullReport(deploy) || (one.query !== undefined && !pins.has(one) && !updates(deploy, one.query));
@@ -33,7 +45,7 @@ export function resolveStage(services: Services, registries = new Registries()):
       occurrence: one,
       pin: pins.get(one),
       deployedImage: deployed.get(one),
-      shown: shownFor(one),
+      shown: shownFor(one) ?? rolledOut.found.get(one),
     }));
     const choices = await chooseImages(known, new TagCache(services, registries, context), context);
 

@@ -1,4 +1,5 @@
 import type { ProviderConfig } from "../../config/discover.ts";
+import { describeFreeze, freezeOn } from "../../model/freeze.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import { goneSpecs, type Listing } from "../../pipeline/catalogue/listing.ts";
 import { DiscoveryRequests } from "../../pipeline/catalogue/requests.ts";
@@ -7,6 +8,7 @@ import { historyOf, type Lane, laneName, unfinishedIn } from "../../pipeline/lan
 import { isRemoval, lastWriter } from "../../pipeline/lanes/releases.ts";
 import { isEmpty } from "../../pipeline/lanes/transitions/retire.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
+import { retireLane } from "../../pipeline/requests/retire.ts";
 import { Submission } from "../../pipeline/requests/submission.ts";
 import { follow } from "../../pipeline/views/follow.ts";
 import { discoveryTrigger } from "./deploys.ts";
@@ -65,7 +67,7 @@ export class Removals {
       if (!(await this.#recall(spec))) return { reason: "until its cluster can be read" };
       lane = await lanes.read(lane.name);
     }
-    if (isEmpty(lane) && (await lanes.retire(lane.name))) return undefined;
+    if (isEmpty(lane) && (await retireLane(this.pipeline.backend, lane.name))) return undefined;
     const obstacle =
       this.#obstacleInLane(spec, listing, lane, listed) ??
       (await this.#obstacleInCatalogue(spec, listing, listed)) ??
@@ -86,6 +88,9 @@ export class Removals {
     if (!this.provider.deletesRemoved) return { reason: `without "removed: delete". ${byHand}` };
     if (listing.keepsObjects) return { reason: `since its own tool would leave its objects. ${byHand}` };
     if (lane.suspension?.suspended) return { reason: "while it is suspended" };
+    // A deletion that waited in the lane would go ahead even if the app had come back by then.
+    const freeze = freezeOn(lane.freezes, { app, target }, lane.now);
+    if (freeze) return { reason: `during ${describeFreeze(freeze)}` };
     const [last] = historyOf(lane);
     if (!last || !isRemoval(last) || last.state === "succeeded" || last.createdAt < listed.began)
       return undefined;

@@ -16,7 +16,7 @@ export const push = { trigger: "webhook", sources: "newest" };
 /** The lane shop/a, with the worker's part played by hand, for orders of events that real workers meet by chance. */
 export function handPlayedLane({ keep = 20 } = {}) {
   const config = parseConfig({ redis: { prefix: uniqueName() } }, "/");
-  const backend = createBackend(testRedis(), testRedis(), config, "shared");
+  const backend = createBackend(testRedis(), testRedis(), () => config, "shared");
   onTestFinished(() => backend.queues.close());
   const { lanes, records, store } = backend;
 

@@ -1,7 +1,7 @@
 -- Carries out changes that were decided in TypeScript, in order, until one's guard no longer holds.
 -- args[1] lists the guards. Each change's commands follow, each as its length and then its words.
--- Gives how many were carried out, the lanes to wake, and why the next was not.
-local woken = {}
+-- Gives how many were carried out, the lanes to wake, the apps whose rollouts have news, and why the next was not.
+local woken, nudged = {}, {}
 
 -- Commands of our own, for what depends on values that the caller has not read.
 local own = {pin = pin, unpin = unpin, tally = tally, event = appendEvent}
@@ -21,6 +21,13 @@ function own.wake(app)
   redis.call("DEL", key("dependants", app))
 end
 
+-- Likewise. Only an app with rollouts under way is in that set.
+function own.nudge(app)
+  if not redis.call("ZSCORE", key("rollouts-due"), app) then return end
+  redis.call("ZADD", key("rollouts-due"), now, app)
+  table.insert(nudged, app)
+end
+
 local function obstacle(guard)
   if guard.claim then
     local run = redis.call("HMGET", key("deploy", guard.deploy), "running", "claim")
@@ -35,11 +42,11 @@ end
 local guards, at = cjson.decode(args[1]), 2
 for index, guard in ipairs(guards) do
   local found = obstacle(guard)
-  if found then return {index - 1, woken, found} end
+  if found then return {index - 1, woken, nudged, found} end
   for _ = 1, guard.commands do
     local name, last = args[at + 1], at + args[at]
     if own[name] then own[name](unpack(args, at + 2, last)) else redis.call(unpack(args, at + 1, last)) end
     at = last + 1
   end
 end
-return {#guards, woken}
+return {#guards, woken, nudged}

@@ -32,6 +32,6 @@ local function snapshotOf(lane, ids, withHistory)
   end
   return cjson.encode({
     name = lane, now = now, fields = fields, queue = redis.call("LRANGE", queue, 0, -1), heads = heads,
-    stamped = stamped, stamp = stampOf(lane, stamped),
+    freezes = redis.call("HVALS", key("freezes")), stamped = stamped, stamp = stampOf(lane, stamped),
   })
 end

@@ -5,6 +5,7 @@ local function stampOf(lane, ids)
   local parts = {
     seen(key("lane", lane), "version", "active", "latest", "applied", "suspension"),
     redis.call("LLEN", key("lane-queue", lane)),
+    table.concat(redis.call("HKEYS", key("freezes"))),
   }
   for _, id in ipairs(ids) do
     table.insert(parts, seen(key("deploy", id), "state", "stage", "claim", "running", "cancel", "requestedAt"))

@@ -1,5 +1,5 @@
 -- Erases what has expired. Gives the unfinished deploys that have been quiet for args[1] ms, the lanes
--- that are due to be woken, and in how many milliseconds the next one is.
+-- that are due to be woken, the apps whose rollouts are due, and in how many milliseconds the next of either is.
 for _, id in ipairs(redis.call("ZRANGEBYSCORE", key("expiring"), "-inf", now, "LIMIT", 0, 1000)) do
   unpin(key("deploy-blobs", id))
   redis.call("UNLINK", key("deploy", id), key("deploy-log", id))
@@ -20,6 +20,12 @@ for _, id in ipairs(redis.call("ZRANGEBYSCORE", key("unfinished"), "-inf", now -
   end
 end
 
-local due = redis.call("ZRANGEBYSCORE", key("wakes"), "-inf", now, "LIMIT", 0, 500)
-local following = redis.call("ZRANGE", key("wakes"), #due, #due, "WITHSCORES")[2]
-return {quiet, due, following and following - now}
+local nextMs
+local function takeDue(name)
+  local due = redis.call("ZRANGEBYSCORE", key(name), "-inf", now, "LIMIT", 0, 500)
+  local following = redis.call("ZRANGE", key(name), #due, #due, "WITHSCORES")[2]
+  if following and following ~= "inf" then nextMs = math.min(following - now, nextMs or math.huge) end
+  return due
+end
+local lanes, apps = takeDue("wakes"), takeDue("rollouts-due")
+return {quiet, lanes, apps, nextMs}

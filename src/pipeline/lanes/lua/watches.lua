@@ -15,11 +15,14 @@ local function setHealth(lane, old, cluster, state, running, message)
   local was, settled = old and old.state or "unknown", old and old.settled
   if state ~= was then
     appendEvent("type", "health", "lane", lane, "state", state, "was", was, "settled", settled or "unknown", "message", message or "")
+    redis.call("ZADD", key("rollouts-due"), "XX", now, lane:match("^[^/]*"))
   end
   redis.call("HSET", key("health"), lane, cjson.encode({
     cluster = cluster, state = state, running = running, message = message,
     since = old and state == was and old.since or now,
     settled = (state == "healthy" or state == "degraded") and state or settled,
+    -- For a soak, which must not miss a spell that was over before it looked.
+    degraded = state == "degraded" and state ~= was and {at = now, message = message} or old and old.degraded,
   }))
 end
 

@@ -47,10 +47,13 @@ export function end(change: LaneChange, id: string, ending: Ending): void {
     if (ending.state === "succeeded") recordSuccess(change, change.deploy(id), ending.overrides);
     if (isFailedAttempt(change.deploy(id))) change.updateLane({ failure: faultOf(change.deploy(id)) });
     commands.add("wake", before.terms.app);
+    if (before.hold?.on === "approval" && ending.state !== "superseded")
+      change.updateLane({ asked: undefined });
   } else {
     change.expire(id, readableMs);
   }
 
+  if (writes || before.terms.rollout) change.nudgeRollouts();
   if (ending.state === "failed") change.log(id, "error", ending.error.message, ending.error.stage);
   if ("reason" in ending) change.log(id, ending.state === "cancelled" ? "warn" : "info", ending.reason);
   commands.addFor("unpin", ["deploy-work", id]);
@@ -63,8 +66,13 @@ export function end(change: LaneChange, id: string, ending: Ending): void {
   change.announce(id);
 }
 
+export function supersede(change: LaneChange, deploy: DeployHead, { id: by }: Pick<DeployHead, "id">): void {
+  end(change, deploy.id, { state: "superseded", by, reason: `Gave way to deploy ${by}.` });
+}
+
 function fieldsOf(ending: Ending): Fields {
   if (ending.state === "failed") return { error: ending.error, refused: ending.refused };
+  if (ending.state === "cancelled") return { reason: ending.reason };
   return ending.state === "superseded" ? { supersededBy: ending.by } : {};
 }
 

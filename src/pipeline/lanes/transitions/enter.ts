@@ -1,12 +1,13 @@
 import { TransientError } from "../../../model/errors.ts";
 import { fetches } from "../../../model/kinds.ts";
 import type { BlobId } from "../../../model/object.ts";
+import type { AppSpec } from "../../../model/spec/spec.ts";
 import { refusalAtSubmission } from "../../gates/gates.ts";
 import type { LaneChange } from "../change.ts";
 import { takesMerges } from "../format.ts";
 import type { Lane } from "../lane.ts";
 import { headOf } from "../lane.ts";
-import { type DeployHead, type Fields, kindOf, type Terms } from "../record.ts";
+import { type DeployHead, type Fields, isAutomatic, kindOf, type Terms } from "../record.ts";
 import { end, endingOf } from "./end.ts";
 import { markOnEntry } from "./suspension.ts";
 import { addUpdates, start } from "./turns.ts";
@@ -24,6 +25,8 @@ export interface Entry {
   updates?: string[] | undefined;
   /** For a kind that begins or ends a suspension: the reason. */
   reason?: string | undefined;
+  /** For one that is to be a member of a rollout: what the catalogue says of its target. */
+  member?: Pick<AppSpec, "target" | "rollout" | "wait"> | undefined;
   /** Is given the lane, with its history, as the deploy enters. It gives an error if the request is outdated by then. */
   check?: ((lane: Lane) => Error | undefined) | undefined;
 }
@@ -39,7 +42,8 @@ export function enter(change: LaneChange, entry: Entry, submitter: Submitter, is
   const { lane } = change;
   const { id } = entry;
   // A command is sent again after a broken connection, and a caller may repeat an id on purpose.
-  if (lane.deploys.has(id)) return id;
+  const known = lane.deploys.get(id);
+  if (known) return awaitsRollout(known) && isAutomatic(known) ? merge(change, entry, known) : id;
   const deploy = newHead(change, entry, submitter);
   const { writes } = kindOf(deploy);
   const refusal = refusalAtSubmission(deploy, lane);
@@ -68,6 +72,11 @@ export function enter(change: LaneChange, entry: Entry, submitter: Submitter, is
   return id;
 }
 
+/** A request that merges into a rollout brings the ids of its members. */
+function awaitsRollout({ terms, cue, finishedAt }: DeployHead): boolean {
+  return terms.rollout !== undefined && (cue?.leave ?? "wait") === "wait" && !cue?.release && !finishedAt;
+}
+
 function obstacleIn(lane: Lane, entry: Entry): Error | undefined {
   if (!kindOf(entry).writes || lane.queue.length + lane.aside.length < maxQueuedPerLane)
     return entry.check?.(lane);
@@ -91,10 +100,18 @@ function newHead(
   { id, terms, fields }: Entry,
   { queues, keep }: Submitter,
 ): DeployHead {
-  const { spec, content, revision, sources = "requested", stage = kindOf({ terms }).stages[0] } = fields;
+  const {
+    safeguards,
+    cue,
+    spec,
+    content,
+    revision,
+    sources = "requested",
+    stage = kindOf({ terms }).stages[0],
+  } = fields;
   return {
     ...{ id, terms, lane: lane.name, queues, keep, spec, content, revision, sources, stage },
-    ...{ state: "queued", claim: 0, createdAt: now },
+    ...{ safeguards, cue, state: "queued", claim: 0, createdAt: now },
   };
 }
 

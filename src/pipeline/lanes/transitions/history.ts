@@ -21,6 +21,8 @@ const refusalGraceMs = 600_000;
 /** Why a deploy that has just ended tells nothing new of its app, if it does not. */
 export function minorOf(deploy: DeployHead, lane: Lane): Minor | undefined {
   if (deploy.refused) return "refused";
+  if (deploy.terms.rollout && deploy.admittedAt === undefined && deploy.state !== "failed")
+    return "unreached";
   if (!isAutomatic(deploy) || isRollback(deploy) || deploy.state === "cancelled") return undefined;
   const earlier = historyOf(lane).filter(
     (other) => isLater(deploy, other) && isFinal(other.state) && !other.minor,
@@ -88,7 +90,10 @@ export function trimHistory(change: LaneChange): void {
   const kept = new Set([...counted.slice(0, history[0]?.keep), ...spared]);
   for (const deploy of history.filter((one) => isFinal(one.state) && !kept.has(one))) {
     const isRecent = deploy.minor || change.now - (deploy.finishedAt ?? 0) < graceMs;
-    change.expire(deploy.id, deploy.refused ? refusalGraceMs : isRecent ? graceMs : 0);
+    change.expire(
+      deploy.id,
+      deploy.refused || deploy.minor === "unreached" ? refusalGraceMs : isRecent ? graceMs : 0,
+    );
   }
 }
 

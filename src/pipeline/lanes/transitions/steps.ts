@@ -1,18 +1,18 @@
-import { isDeepStrictEqual } from "node:util";
 import type { DriftReport } from "../../../model/drift.ts";
 import { fetches, StageName } from "../../../model/kinds.ts";
 import type { BlobId } from "../../../model/object.ts";
 import type { AttemptResult } from "../../../model/statistics.ts";
-import { replacesAtHold } from "../../gates/giving-way.ts";
 import type { LaneChange } from "../change.ts";
-import { type Hold, isByGate } from "../hold.ts";
+import { type Hold, isAtSafeguard, isByGate } from "../hold.ts";
 import { asideIn, isLater } from "../lane.ts";
 import { type DeployHead, type Fields, kindOf } from "../record.ts";
-import { isCorrection, lastWriter } from "../releases.ts";
+import { isCorrection, isRollback, lastWriter } from "../releases.ts";
+import { settleAnswers } from "./approvals.ts";
 import { recordDrift } from "./drift.ts";
-import { type Ending, end } from "./end.ts";
+import { type Ending, end, supersede } from "./end.ts";
 import { type Entry, enterAfterFailure } from "./enter.ts";
-import { standAside, supersede } from "./turns.ts";
+import { awaitWake, setHold } from "./holds.ts";
+import { standAside, wake } from "./turns.ts";
 
 /** How a run of a stage ends. */
 export type Step =
@@ -41,9 +41,6 @@ export interface Report {
 /** A shorter wait is not worth handing the lane over for. */
 const longWaitMs = 1000;
 
-/** The event that ends a hold can be lost, to a crash or to a process of the first release, which sends none. */
-const longestHoldMs = 60_000;
-
 export function takeStep(change: LaneChange, id: string, step: Step, report: Report): void {
   const { commands } = change;
   const { stage, run } = change.deploy(id);
@@ -66,6 +63,7 @@ function move(change: LaneChange, id: string, stage: StageName): void {
   change.update(id, { hold: undefined, checkpoint: undefined, crashes: undefined, stage, state: "running" });
   change.addJob(id);
   change.announce(id);
+  if (stage === "apply" && change.deploy(id).terms.rollout) change.nudgeRollouts();
 }
 
 function finish(
@@ -94,23 +92,18 @@ function wait(
   { hold, delayMs }: Extract<Step, { kind: "wait" }>,
   isNews = false,
 ): void {
-  const { id, terms } = deploy;
-  const { lane, commands } = change;
-  change.update(id, { state: "waiting", hold });
-  commands.addFor("ZADD", ["unfinished"], change.now, id);
-  if (deploy.state !== "waiting" || deploy.waitingFor !== hold.reason) change.announce(id);
-  else if (isNews) commands.signalChange(id);
+  const { id } = deploy;
+  const { lane } = change;
+  setHold(change, deploy, hold);
+  if (isNews) change.commands.signalChange(id);
   if (!kindOf(deploy).writes || deploy.admittedAt !== undefined) return;
 
-  for (const older of asideIn(lane).filter((other) => isLater(deploy, other))) {
-    if (replacesAtHold(change.deploy(id), older)) supersede(change, older, deploy);
-  }
-  if (isByGate(hold)) {
+  if (isAtSafeguard(hold)) {
+    // The run saw the lane as it was before. At its turn, the gates are asked about the lane as it is.
+    standAside(change, id, "turn");
+  } else if (isByGate(hold)) {
     standAside(change, id, "wake");
-    change.wakeAt(hold.until ?? change.now + longestHoldMs);
-    if (hold.on === "dependency" && hold.apps[0]) change.wakeOnNewsOf(hold.apps[0]);
-    // The timeouts of its own dependants stop.
-    if (!isDeepStrictEqual(appsOf(deploy.hold), appsOf(hold))) commands.add("wake", terms.app);
+    awaitWake(change, change.deploy(id));
   } else if (
     delayMs >= longWaitMs &&
     fetches(kindOf(deploy)) &&
@@ -121,10 +114,6 @@ function wait(
     standAside(change, id, "wake");
     change.wakeAt(change.now + delayMs);
   }
-}
-
-function appsOf(hold: Hold | undefined): string[] | undefined {
-  return hold?.on === "dependency" ? hold.apps : undefined;
 }
 
 /** Shows a deploy as running again, once what it waited for has come. */
@@ -143,11 +132,26 @@ export function admit(change: LaneChange, id: string): boolean {
   const deploy = change.deploy(id);
   const { resolvedAt = 0, revision } = deploy;
   const older = isCorrection(deploy) ? [] : asideIn(change.lane).filter((other) => isLater(deploy, other));
+  if (!isCorrection(deploy)) noteGiven(change, deploy);
   change.update(id, { admittedAt: change.now });
   if (resolvedAt > (change.lane.attemptedAt ?? 0))
     change.updateLane({ attemptedAt: resolvedAt, attempted: revision });
   for (const other of older) supersede(change, other, deploy);
+  // The diff of one that waits for approval no longer holds.
+  if (!isCorrection(deploy) && asideIn(change.lane).some(({ hold }) => hold?.on === "approval")) wake(change);
   return older.some(({ admittedAt }) => admittedAt !== undefined);
+}
+
+/** For a rollout's member, it needs the lane's history. */
+function noteGiven(change: LaneChange, deploy: DeployHead): void {
+  const { id, content, terms } = deploy;
+  const { given } = change.lane;
+  if (terms.rollout && deploy.replaced === undefined)
+    change.update(id, { replaced: lastWriter(change.lane)?.content ?? "" });
+  const undone = given?.content === content ? given?.undoes : given?.content;
+  change.updateLane({ given: { deploy: id, content, undoes: isRollback(deploy) ? undone : undefined } });
+  settleAnswers(change, deploy);
+  change.nudgeRollouts();
 }
 
 /** A running stage is asked to stop and to record what it did. With `now`, it loses its claim instead. */

@@ -2,6 +2,7 @@ import type { Suspension } from "../../../model/suspension.ts";
 import { mayResume } from "../../gates/suspension.ts";
 import type { LaneChange } from "../change.ts";
 import { type DeployHead, isAutomatic, kindOf } from "../record.ts";
+import { wake } from "./turns.ts";
 
 /** A request begins or ends a suspension as it is accepted, so that nothing slips in before it has run. */
 export function markOnEntry(change: LaneChange, deploy: DeployHead, reason: string | undefined): void {
@@ -32,4 +33,5 @@ function mark(
   const after = change.lane.suspension ? Date.parse(change.lane.suspension.at) + 1 : 0;
   const at = new Date(Math.max(change.now, after)).toISOString();
   change.updateLane({ suspension: { ...fields, by: terms.trigger.by, at } });
+  if (!fields.suspended) wake(change);
 }

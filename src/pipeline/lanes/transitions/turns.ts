@@ -1,4 +1,4 @@
-import { refusalAtSubmission } from "../../gates/gates.ts";
+import { askGates } from "../../gates/gates.ts";
 import { goesAheadOf } from "../../gates/giving-way.ts";
 import type { LaneChange } from "../change.ts";
 import { isByGate, isInterruptible } from "../hold.ts";
@@ -6,8 +6,9 @@ import { type Aside, asideIn, headOf, isLater, unfinishedIn } from "../lane.ts";
 import { type DeployHead, kindOf } from "../record.ts";
 import { isCorrection, lastWriter } from "../releases.ts";
 import { isUrgent } from "../urgency.ts";
-import { end, endingOf, leaveLane } from "./end.ts";
+import { end, endingOf, leaveLane, supersede } from "./end.ts";
 import { trimHistory } from "./history.ts";
+import { awaitWake, setHold } from "./holds.ts";
 
 /** The last part of every change: gives the lane to the deploy whose turn it is, and bounds the history. */
 export function settle(change: LaneChange): void {
@@ -41,7 +42,7 @@ function takeTurn(change: LaneChange): boolean {
   }
   change.wantsHistory ||= !next || !!returning;
   if (!next) return false;
-  if (endIfOutdated(change, next)) return true;
+  if (stopAtTurn(change, next)) return true;
   if (!mayGo(next)) {
     if (lane.queue.length === 1) return false;
     // It must not keep those behind it waiting, such as a person's deploy behind a push.
@@ -54,14 +55,22 @@ function takeTurn(change: LaneChange): boolean {
   return true;
 }
 
-function endIfOutdated(change: LaneChange, deploy: DeployHead): boolean {
-  const refusal = refusalAtSubmission(deploy, change.lane);
-  if (refusal) end(change, deploy.id, endingOf(refusal, deploy));
+/** Ends or holds a deploy that may not go on, which needs no worker. Gives whether it did. */
+function stopAtTurn(change: LaneChange, deploy: DeployHead): boolean {
+  const { id } = deploy;
+  const answer = askGates({ moment: "submission", deploy, lane: change.lane });
   // A worker that knows of no deploys aside writes without superseding them.
   const writer = lastWriter(change.lane);
-  const isOvertaken = !refusal && writer && isLater(writer, deploy);
-  if (isOvertaken) supersede(change, deploy, writer);
-  return !!refusal || !!isOvertaken;
+  if (answer?.answer === "refuse") end(change, id, endingOf(answer, deploy));
+  else if (writer && isLater(writer, deploy)) supersede(change, deploy, writer);
+  else if (answer?.answer !== "hold") return false;
+  else {
+    leaveLane(change, id);
+    setHold(change, deploy, answer.hold);
+    standAside(change, id, "wake");
+    awaitWake(change, change.deploy(id));
+  }
+  return true;
 }
 
 /** Lets workers claim the deploy. */
@@ -92,11 +101,14 @@ export function standAside(change: LaneChange, id: string, awaits: Aside["awaits
   change.update(id, { startedAt: undefined, admittedAt: change.deploy(id).admittedAt });
 }
 
-/** All that are aside go on at their turn, oldest first. Any that has woken too soon is held again. */
-export function wake(change: LaneChange): void {
+/** All that are aside, or `only` one, go on at their turn, oldest first. Any that has woken too soon is held again. */
+export function wake(change: LaneChange, only?: string): void {
   const { aside, name } = change.lane;
-  change.commands.addFor("ZREM", ["wakes"], name);
-  if (aside.length > 0) change.updateLane({ aside: aside.map(({ id }) => ({ id, awaits: "turn" })) });
+  const wakes = ({ id }: Aside): boolean => (only ?? id) === id;
+  if (only === undefined) change.commands.addFor("ZREM", ["wakes"], name);
+  for (const { id } of aside.filter(wakes)) change.commands.addFor("ZADD", ["unfinished"], change.now, id);
+  if (aside.length > 0)
+    change.updateLane({ aside: aside.map((one) => (wakes(one) ? { ...one, awaits: "turn" } : one)) });
 }
 
 /** Makes the lane's unfinished deploys urgent. Those that are held ask their gates again, and so pass that on. */
@@ -106,10 +118,6 @@ export function hurry(change: LaneChange): void {
   change.updateLane({ awaitedAt: change.now });
   change.hurryActive();
   if (asideIn(lane).some(({ hold }) => isByGate(hold))) wake(change);
-}
-
-export function supersede(change: LaneChange, deploy: DeployHead, { id: by }: DeployHead): void {
-  end(change, deploy.id, { state: "superseded", by, reason: `Gave way to deploy ${by}.` });
 }
 
 export function addUpdates(change: LaneChange, id: string, repositories: readonly string[]): void {

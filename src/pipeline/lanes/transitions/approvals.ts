@@ -1,0 +1,64 @@
+import { approvalKey, approversOf, describeRejection } from "../../gates/approval.ts";
+import type { LaneChange } from "../change.ts";
+import { outcomeOf } from "../events.ts";
+import type { Answer } from "../lane.ts";
+import { type DeployHead, isAutomatic } from "../record.ts";
+import { end, endingOf } from "./end.ts";
+
+/** The lane's record is read with each change, so it keeps only the newest. */
+const mostAnswers = 50;
+
+/** For a deploy that waits for approval. A later push of the same content is not told of again. */
+export function askApprovers(change: LaneChange, id: string): void {
+  const deploy = change.deploy(id);
+  const key = approvalKey(deploy);
+  noteApprovers(change, deploy);
+  if (change.lane.asked === key) return;
+  change.updateLane({ asked: key });
+  const request = { ...outcomeOf({ ...deploy, finishedAt: change.now }), step: deploy.cue?.step };
+  change.commands.add(
+    "event",
+    ...["type", "approval", "lane", deploy.lane, "request", JSON.stringify(request)],
+    ...["waitingFor", deploy.waitingFor ?? ""],
+  );
+}
+
+/** The caller has checked that the answer counts, and wakes the lane. */
+export function recordAnswer(change: LaneChange, id: string, given: Omit<Answer, "subject" | "at">): void {
+  const deploy = change.deploy(id);
+  const answer = { ...given, subject: approvalKey(deploy) ?? id, at: change.now };
+  const isRejection = answer.decision === "reject";
+  const others = change.lane.answers.filter(({ subject }) => !isRejection || subject !== answer.subject);
+  change.updateLane({ answers: [...others, answer].slice(-mostAnswers) });
+  if (isRejection) {
+    const refusal = {
+      answer: "refuse",
+      gate: "approval",
+      reason: describeRejection(answer, deploy),
+    } as const;
+    end(change, id, endingOf(refusal, deploy));
+    return;
+  }
+  change.log(id, "info", `Approved by ${answer.by}${answer.reason ? `: ${answer.reason}` : "."}`);
+  noteApprovers(change, deploy);
+  change.commands.signalChange(id);
+}
+
+/** For a deploy that begins to write. What was approved of other content was shown against what this replaces. */
+export function settleAnswers(change: LaneChange, deploy: DeployHead): void {
+  const { answers, asked } = change.lane;
+  const key = approvalKey(deploy);
+  if (key) {
+    noteApprovers(change, deploy);
+    change.update(deploy.id, { planned: undefined, diffs: undefined });
+  }
+  const stays = ({ subject, decision }: Answer): boolean =>
+    decision === "approve" ? subject === key : subject !== key || isAutomatic(deploy);
+  if (asked !== undefined || !answers.every(stays))
+    change.updateLane({ answers: answers.filter(stays), asked: undefined });
+}
+
+function noteApprovers(change: LaneChange, deploy: DeployHead): void {
+  if (deploy.safeguards?.approvals.length)
+    change.update(deploy.id, { approvals: approversOf(deploy, change.lane) });
+}
