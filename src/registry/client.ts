@@ -85,8 +85,7 @@ export class Registries {
 
     const endpoint = host === dockerHub ? "registry-1.docker.io" : host;
     const base = new URL(`${insecure ? "http" : "https"}://${endpoint}/v2/${path}/`);
-    // With no credentials there is nothing to lead astray, and a public registry needs its token service.
-    const admit = withheld ? undefined : referralGuard(reach, repository, base);
+    const admit = referralGuard(reach, repository, base);
     const route: Route = { host, insecure, ca: configured?.ca, authority, admit, signal };
     const send: AuthRequest["send"] = (url, message) => this.#transport.send(url, message, route);
     const [first, ...others] = credentials;

@@ -14,7 +14,7 @@ export interface Route {
   /** The text of one, in its place. */
   authority?: string | undefined;
   /** Throws for an address that must not be asked. */
-  admit?: ((url: URL, message: Message) => void) | undefined;
+  admit?(url: URL, message: Message): void;
   signal: AbortSignal;
 }
 

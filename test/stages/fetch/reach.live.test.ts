@@ -264,7 +264,7 @@ describe("registries", () => {
   test.each(["config", "Docker"])(
     "an image outside them is looked up without the credentials of %s, or their answers",
     async (holder) => {
-      const [{ host, requests }, services] = await Promise.all([registry(), stageServices()]);
+      const [{ host, requests, elsewhere }, services] = await Promise.all([registry(), stageServices()]);
       const auths = holder === "Docker" ? { [host]: login } : {};
       const home = await tempDirectory({ "config.json": JSON.stringify({ auths }) });
       const registries = new Registries({ env: { DOCKER_CONFIG: home, HELM_CONFIG_HOME: home } });
@@ -286,7 +286,9 @@ describe("registries", () => {
         outside(`No credentials were sent, since oci://${host}/bank/web`),
       );
       expect(await digestOf("public/web", limits)).toBe(digest);
-      expect(requests.map(({ headers }) => headers.authorization)).toEqual([undefined, undefined]);
+      await expect(digestOf("bank/token", limits)).rejects.toThrow(outside(`${elsewhere.host}/token`));
+      expect(requests.map(({ headers }) => headers.authorization)).toEqual([undefined, undefined, undefined]);
+      expect(elsewhere.requests).toEqual([]);
     },
   );
 });

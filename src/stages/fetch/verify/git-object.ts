@@ -70,7 +70,7 @@ export async function verifyObject(
       return result;
     };
     await prepare(directory, id, keys.allowedSigners);
-    // One at a time, since gpg reads no armour after binary keys.
+    // One at a time, since some may be armoured and others binary.
     for (const key of format === "GPG" ? keys.gpgKeys : []) {
       const { ending } = await run("gpg", ["--import"], key);
       if (ending !== "success") throw new PermanentError("gpg cannot read a key of verify. Export it again.");
