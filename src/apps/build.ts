@@ -7,12 +7,18 @@ import { localReads } from "../config/local-reads.ts";
 import { Place, type Problem } from "../config/place.ts";
 import { AppSetting } from "../config/schema/app.ts";
 import { AppName } from "../config/schema/names.ts";
+import { checkTargets, refusalOfDiscoveredName } from "../config/teams/own-files.ts";
+import { type TeamConfig, teamsWith, withTeamApproval } from "../config/teams/teams.ts";
 import { verifiedAsEntry } from "../config/verified-entry.ts";
 import { describeUnknown } from "../formats/unknown-name.ts";
 import { PermanentError } from "../model/errors.ts";
 import { stringifyJson } from "../model/json.ts";
 import { SecretMask } from "../model/secret-mask.ts";
+import { isHelm, isRemoteChart } from "../model/spec/helm.ts";
+import { plainSources } from "../model/spec/plain-sources.ts";
+import { sourceFacts } from "../model/spec/source.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
+import type { Limits } from "../model/team.ts";
 import type { FoundApp } from "./findings.ts";
 
 export interface BuiltApp {
@@ -34,7 +40,15 @@ export class AppBuilder {
   ) {}
 
   build(app: FoundApp): BuiltApp {
-    const key = stringifyJson([app.name, app.origin.file, app.line, app.keys, app.secrets]);
+    const key = stringifyJson([
+      app.name,
+      app.origin.file,
+      app.line,
+      app.keys,
+      app.secrets,
+      app.within,
+      app.limits,
+    ]);
     const built = this.#built.get(key) ?? this.#build(app);
     this.#built.set(key, built);
     return built;
@@ -46,8 +60,29 @@ export class AppBuilder {
     const specs = this.#specs("discovery", keys, place);
     this.#distrust(specs, {}, place);
     const [spec] = specs;
-    if (spec && place.problems.length === 0) return verifiedAsEntry(spec, this.provider);
+    const { team } = this.provider;
+    if (spec && place.problems.length === 0)
+      return { ...verifiedAsEntry(spec, this.provider), ...(team && { teams: [team] }) };
     throw new PermanentError(place.problems.map(({ message }) => message).join(" "));
+  }
+
+  /** The entry's team, and those of these apps, in the config's order. */
+  teamsOf(apps: readonly string[]): TeamConfig[] {
+    const { teams } = this.config;
+    const matching = teamsWith(teams, ...apps);
+    return [...teams.values()].filter((team) => team.name === this.provider.team || matching.includes(team));
+  }
+
+  /** What bounds the resources that an app may define. The entry's own team confines all of those anyway. */
+  limitsOnDefinitions({ app, teams = [], limits = [] }: AppSpec): Limits[] {
+    const all = new Set([
+      ...teamsWith(this.config.teams, app),
+      ...teams.flatMap((name) => this.config.teams.get(name) ?? []),
+    ]);
+    return [
+      ...[...all].flatMap((team) => (team.name === this.provider.team ? [] : [team.limits])),
+      ...limits,
+    ];
   }
 
   #build(app: FoundApp): BuiltApp {
@@ -55,9 +90,11 @@ export class AppBuilder {
     const { name, origin, keys } = app;
     const problems: Problem[] = [];
     const place = this.#placeOf(app, problems);
-    const [fault] = AppName.safeParse(name).error?.issues ?? [];
+    const fault =
+      AppName.safeParse(name).error?.issues[0]?.message ??
+      refusalOfDiscoveredName(this.config.teams, provider.team, name);
     if (fault) {
-      const message = `${JSON.stringify(name)} ${fault.message}`;
+      const message = `${JSON.stringify(name)} ${fault}`;
       return {
         definition: keys,
         specs: [],
@@ -76,6 +113,11 @@ export class AppBuilder {
     if (provider.kind === "files" && specs.some(({ implicitTarget }) => implicitTarget))
       place.report(`needs a cluster, here or under discover.${provider.name}.`);
     this.#distrust(specs, over, place);
+    const teams = this.teamsOf([name, ...(app.within ?? [])]);
+    if (teams.length > 0)
+      checkTargets(specs, teams, { over, cluster: provider.cluster, clusters: this.config.clusters }, place);
+    // A team that only its name gives it is looked up at each deploy, and so can be left by a change of the config.
+    const writers = this.teamsOf(app.within ?? []).map((team) => team.name);
 
     const secrets = usedSecrets(app);
     const mask = new SecretMask(app.secrets ?? []);
@@ -85,8 +127,10 @@ export class AppBuilder {
         problems.length > 0
           ? []
           : specs.map((spec) => ({
-              ...spec,
+              ...withTeamApproval(spec, teams),
               provider: provider.name,
+              ...(writers.length > 0 && { teams: writers }),
+              ...(app.limits?.length && { limits: app.limits.map((limits) => withOwnSources(limits, spec)) }),
               ...(secrets.length > 0 && { secrets }),
             })),
       problems: problems.map((problem) => ({
@@ -127,6 +171,15 @@ export class AppBuilder {
     const file = place?.file ?? { name: origin.file, value: keys, lineOf: () => line };
     return new Place({ ...file, directory: this.provider.directory }, problems, place?.path);
   }
+}
+
+/** Its tool has allowed the addresses that the app names, by that tool's own rules for patterns. */
+function withOwnSources(limits: Limits, spec: AppSpec): Limits {
+  const charts = spec.installs.flatMap(({ recipe }) =>
+    isHelm(recipe) && isRemoteChart(recipe) ? [recipe.repo ?? recipe.chart] : [],
+  );
+  const own = [...plainSources(spec).flatMap(({ source }) => sourceFacts(source).location ?? []), ...charts];
+  return limits.sources ? { ...limits, sources: [...new Set([...limits.sources, ...own])] } : limits;
 }
 
 function isOwnPath({ source: { git, dir } }: ProviderConfig, kind: string, name: string): boolean {

@@ -15,7 +15,7 @@ import { Renderings } from "./nested/renderings.ts";
 import type { Provider } from "./provider.ts";
 import { type ReadingParts, Readings } from "./reading/readings.ts";
 import { Repositories } from "./reading/repository.ts";
-import { reconcile, toReported } from "./reconcile.ts";
+import { outdated, reconcile, toReported } from "./reconcile.ts";
 
 /** A process loads only the providers that its config has. */
 const providers: Record<ProviderKind, () => Promise<Provider>> = {
@@ -97,8 +97,12 @@ async function survey(
       const { report, readAt, revision } = before;
       const failure = toReported(provider, [{ file, message }], { before, now: began });
       const problems = [...report.problems.filter((problem) => problem.file !== file), ...failure];
+      const barred = [...before.listings].flatMap(([name, last]) => {
+        const listing = outdated(provider, builder, name, last);
+        return listing ? [[name, listing] as const] : [];
+      });
       return {
-        listings: new Map(),
+        listings: new Map(barred),
         discovery: { report: { ...report, problems }, progress: { began, readAt, revision } },
       };
     };

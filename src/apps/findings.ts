@@ -2,6 +2,7 @@ import type { Keys } from "../config/app/lay-over.ts";
 import type { Place } from "../config/place.ts";
 import type { AppOrigin } from "../model/catalogue.ts";
 import { PermanentError } from "../model/errors.ts";
+import type { Limits } from "../model/team.ts";
 
 export interface Findings {
   apps: FoundApp[];
@@ -18,6 +19,8 @@ export interface FoundApp {
   place?: Place | undefined;
   /** The apps, and resources such as an ApplicationSet, that its definition came out of. The outermost is first. */
   within?: readonly string[] | undefined;
+  /** What its own tool would confine it to. */
+  limits?: Limits[] | undefined;
   /** Its own tool would leave its objects when it is gone. */
   keepsObjects?: boolean | undefined;
   /** Values that may have gone into its keys, and are to be masked. */
@@ -35,6 +38,8 @@ export interface FoundProblem {
   within?: string | undefined;
   /** The app now has limits that its last good definition lacks, so that may not be deployed either. */
   bars?: boolean | undefined;
+  /** Those of its `app` now. They bar a last good definition that has others. */
+  limits?: Limits[] | undefined;
 }
 
 const maxApps = 10_000;

@@ -1,6 +1,7 @@
 import type { ProviderConfig } from "../config/discover.ts";
 import { describePosition } from "../model/catalogue.ts";
 import { parseJson, stringifyJson } from "../model/json.ts";
+import { Limits } from "../model/team.ts";
 import { goneSpecs, type Listing, type Report } from "../pipeline/catalogue/listing.ts";
 import type { Listed } from "../pipeline/catalogue/stored-provider.ts";
 import type { AppBuilder } from "./build.ts";
@@ -43,7 +44,7 @@ export function reconcile(
     }
     places.set(name, place);
     const built = builder.build(app);
-    problems.push(...built.problems);
+    problems.push(...built.problems.map((problem) => ({ ...problem, limits: app.limits })));
     if (built.specs.length === 0) continue;
     const last = before.listings.get(name);
     const dropped = (last ? [...last.specs, ...(last.dropped ?? [])] : []).filter(
@@ -59,6 +60,7 @@ export function reconcile(
       since: last && last.standing !== "gone" ? last.since : before.isDamaged ? 1 : now,
       within: [...within],
       keepsObjects,
+      builtUnder: builder.teamsOf([name, ...within]).length > 0 ? provider.settings : undefined,
       ...(dropped.length > 0 && {
         dropped,
         ...(isNewLoss ? loss : { lastSeen: last?.lastSeen, goneAt: last?.goneAt }),
@@ -84,7 +86,14 @@ export function reconcile(
     if (last.standing === "gone") listings.set(name, last);
     else if (!isSetAside(name, last))
       listings.set(name, { ...last, standing: "gone", ...loss, message: undefined });
-    else listings.set(name, barredBy(problems, name, { ...last, standing: "set-aside" }));
+    else
+      listings.set(
+        name,
+        barredBy(problems, name, {
+          ...(outdated(provider, builder, name, last) ?? last),
+          standing: "set-aside",
+        }),
+      );
   }
   return { listings, problems: toReported(provider, problems, { before, now }) };
 }
@@ -124,10 +133,42 @@ function setAsideBy(
 
 /** What came out of an app would be as unconfined as the app itself. */
 function barredBy(problems: readonly FoundProblem[], name: string, listing: Listing): Listing {
-  const problem = problems.find(
-    ({ bars, app, within }) => bars && [name, ...listing.within].includes(app ?? within ?? ""),
+  const limited = problems.find(
+    ({ app, limits = [] }) =>
+      app === name && limits.length > 0 && listing.specs.some((spec) => !areAlike(spec.limits, limits)),
   );
+  const problem =
+    problems.find(
+      ({ bars, app, within }) => bars && [name, ...listing.within].includes(app ?? within ?? ""),
+    ) ?? limited;
   if (!problem) return listing;
   const barred = `${name} is not deployed while its definition has this problem. ${describePosition(problem)}: ${problem.message}`;
-  return { ...listing, specs: listing.specs.map((spec) => ({ ...spec, barred })) };
+  // It can still be rolled back and deleted, and then within the new limits.
+  return {
+    ...listing,
+    specs: listing.specs.map((spec) => ({ ...spec, barred, ...(limited && { limits: limited.limits }) })),
+  };
+}
+
+/** A definition's own addresses and logins are added to its limits, and say nothing of how wide those are. */
+function areAlike(built: readonly Limits[] = [], found: readonly Limits[]): boolean {
+  const gist = (all: readonly Limits[]): string =>
+    stringifyJson(all.map((one) => ({ ...Limits.parse(one), logins: undefined, sources: undefined })));
+  const hasSources = found.every(({ sources = [] }, at) =>
+    sources.every((one) => built[at]?.sources?.includes(one)),
+  );
+  return gist(built) === gist(found) && hasSources;
+}
+
+/** A team could otherwise keep its app from a new approval or rollout, by breaking the file that defines it. */
+export function outdated(
+  provider: ProviderConfig,
+  builder: AppBuilder,
+  name: string,
+  last: Listing,
+): Listing | undefined {
+  if (last.builtUnder === provider.settings || builder.teamsOf([name, ...last.within]).length === 0)
+    return undefined;
+  const barred = `${name} is not deployed until its definition can be read again, since the main config has changed meanwhile. "towline apps" shows the problem.`;
+  return { ...last, specs: last.specs.map((spec) => ({ ...spec, barred })) };
 }

@@ -10,6 +10,7 @@ import type { ListenAddress } from "./schema/server.ts";
 import type { SenderName } from "./schema/triggers.ts";
 import type { Secret } from "./secret.ts";
 import type { SopsKeyConfig } from "./sops-keys.ts";
+import type { Teams } from "./teams/teams.ts";
 
 export interface PoolConfig {
   /** Per process. */
@@ -141,6 +142,7 @@ export interface Config {
   mirrors: ReadonlyMap<string, string>;
   sopsKeys: ReadonlyMap<string, SopsKeyConfig>;
   readiness: ReadinessRule[];
+  teams: Teams;
   freezes: FreezeConfig[];
   /** The specs of the apps that it defines itself, one a target. Only the catalogue has all apps. */
   apps: ReadonlyMap<string, AppSpec[]>;

@@ -11,6 +11,7 @@ import { buildSource } from "./app/sources.ts";
 import type { Place } from "./place.ts";
 import { AppSetting } from "./schema/app.ts";
 import { type DiscoverSetting, ProviderKind } from "./schema/discover.ts";
+import type { Teams } from "./teams/teams.ts";
 
 /** An entry under `discover`. */
 export interface ProviderConfig {
@@ -25,6 +26,8 @@ export interface ProviderConfig {
   /** For `directories` and `files` the patterns, and otherwise the one path. */
   paths: string[];
   cluster: string | undefined;
+  /** A name under `teams`. */
+  team: string | undefined;
   app: Keys;
   /** The entry gives a cluster to an app that names none. */
   namesCluster: boolean;
@@ -53,16 +56,18 @@ export function providerId(name: string, { file }: Place, isEmbedded: boolean): 
 export function buildProvider(
   { name, id }: Pick<ProviderConfig, "name" | "id">,
   setting: DiscoverSetting,
-  { clusters, mirrors }: { clusters: ClusterLabels; mirrors: unknown },
+  { clusters, mirrors, teams }: { clusters: ClusterLabels; mirrors: unknown; teams: Teams },
   place: Place,
 ): ProviderConfig | undefined {
-  const { cluster, app = {}, every = 5 * 60_000, removed } = setting;
+  const { cluster, team, app = {}, every = 5 * 60_000, removed } = setting;
   const [kind, ...others] = ProviderKind.options.filter((kind) => setting[kind]);
   const options = kind && setting[kind];
   if (!kind || !options || others.length > 0)
     return place.report(`needs exactly one of: ${ProviderKind.options.join(", ")}.`);
   if (cluster !== undefined && !clusters.has(cluster))
     place.at("cluster").report(describeUnknown("cluster", cluster, [...clusters.keys()]));
+  if (team !== undefined && !teams.has(team))
+    place.at("team").report(describeUnknown("team", team, [...teams.keys()]));
   const { git, dir, oci, ref, verify } = options;
   const built = buildSource({ git, dir, oci, ref, verify }, place.at(kind));
   if (verify?.secret)
@@ -78,13 +83,13 @@ export function buildProvider(
     server,
   ]);
   return {
-    ...{ name, id, kind, source, cluster, app },
+    ...{ name, id, kind, source, cluster, team, app },
     root: built,
     paths: paths || defaultPaths[kind],
     namesCluster: !checkSample(sample, clusters, place.at("app")).some(
       ({ implicitTarget }) => implicitTarget,
     ),
-    settings: sha256(stringifyJson([setting, places, mirrors])).slice(0, 16),
+    settings: sha256(stringifyJson([setting, places, mirrors, ...teams.values()])).slice(0, 16),
     directory: place.file.directory,
     everyMs: every,
     deletesRemoved: removed === "delete",
@@ -110,7 +115,11 @@ export function namedLocally(keys: unknown): { kind: string; name: string }[] {
 /** Notes the mistakes in `app` once, by laying it over an app that says nothing. */
 function checkSample(keys: Keys, clusters: ClusterLabels, place: Place): AppSpec[] {
   const setting = place.parse(AppSetting, keys);
-  const specs = setting ? buildApp("sample", setting, place, clusters) : [];
+  // A rollout's steps may be for the targets that each app brings.
+  const hasTargets = setting?.targets !== undefined || typeof setting?.cluster === "object";
+  const specs = setting
+    ? buildApp("sample", hasTargets ? setting : { ...setting, rollout: undefined }, place, clusters)
+    : [];
   for (const { cluster } of specs.filter(({ cluster }) => cluster && !clusters.has(cluster)))
     place.at("cluster").report(describeUnknown("cluster", cluster, [...clusters.keys()]));
   return specs;

@@ -17,6 +17,8 @@ import { AppSetting } from "./schema/app.ts";
 import { IncludedFile, MainFile } from "./schema/file.ts";
 import { Include } from "./schema/settings.ts";
 import { buildSettings } from "./settings.ts";
+import { checkReadsNoWorker, checkTargets, refusalOfIncludedName } from "./teams/own-files.ts";
+import { type Teams, teamsWith, withTeamApproval } from "./teams/teams.ts";
 
 /** The file that `loadConfig` reads: the one given, else `$TOWLINE_CONFIG`, else `./towline.yaml` if it exists. */
 export function findConfigFile(file: string | undefined): string | undefined {
@@ -61,19 +63,31 @@ function assemble(main: ConfigFile, included: ConfigFile[], problems: Problem[])
   const root = new Place(main, problems);
   const settings = root.parse(MainFile, withoutEmptySections(main.value));
   for (const file of included) checkAppsFile(file, problems);
-  const written = collectApps([main, ...included], problems);
+  const built = settings && buildSettings(settings, root);
+  const teams: Teams = built?.teams ?? new Map();
+  const fromMain = (file: string): string => relative(main.directory, resolve(file));
+  const written = collectApps([main, ...included], problems, (file, app) =>
+    file === main ? undefined : refusalOfIncludedName(teams, fromMain(file.name), app),
+  );
   const { clusters: writtenClusters, discover: writtenProviders } = entriesOf(main.value);
   const areAll = !writtenProviders && problems.every(({ file, app }) => app || file === main.name);
-  checkReferences(written, Object.keys(entriesOf(writtenClusters)), areAll);
+  checkReferences(written, Object.keys(entriesOf(writtenClusters)), areAll, teams);
   checkClusterSecrets(settings?.clusters, root.at("clusters"));
   const clusters = new Map(
     Object.entries(entriesOf(writtenClusters)).map(([name, keys]) => [name, Labelled.parse(keys)]),
   );
-  const built = settings && buildSettings(settings, root);
+  const inTeams = (specs: AppSpec[], place: Place): AppSpec[] => {
+    const own = teamsWith(teams, ...specs.map(({ app }) => app));
+    if (place.file === main) return specs.map((spec) => (spec.approval ? spec : withTeamApproval(spec, own)));
+    if (own.length === 0) return specs;
+    checkReadsNoWorker(specs, place);
+    checkTargets(specs, own, { over: {}, cluster: undefined, clusters }, place);
+    return specs.map((spec) => withTeamApproval(spec, own));
+  };
   const apps = new Map<string, AppSpec[]>();
   for (const [name, { setting, place }] of written) {
     const app = place.parse(AppSetting, setting);
-    if (app) apps.set(name, buildApp(name, app, place, clusters));
+    if (app) apps.set(name, inTeams(buildApp(name, app, place, clusters), place));
     if (built) checkSopsKeys(apps.get(name) ?? [], built.sopsKeys, place);
   }
   const idOf = (name: string): string => providerId(name, root, built?.redis.embedded ?? false);
@@ -82,7 +96,7 @@ function assemble(main: ConfigFile, included: ConfigFile[], problems: Problem[])
     const provider = buildProvider(
       { name, id: idOf(name) },
       setting,
-      { clusters, mirrors: settings?.mirrors },
+      { clusters, mirrors: settings?.mirrors, teams },
       root.at("discover", name),
     );
     if (provider) discover.set(name, provider);
@@ -90,7 +104,6 @@ function assemble(main: ConfigFile, included: ConfigFile[], problems: Problem[])
   if (!built || problems.some(({ file }) => file === main.name))
     throw new UsageError(describeProblems(problems));
 
-  const fromMain = (file: string): string => relative(main.directory, resolve(file));
   const definitions = new Map(
     [...written].flatMap(([name, { setting: keys, place }]) => {
       const { name: file } = place.file;
@@ -120,13 +133,20 @@ export function checkAppsFile(file: ConfigFile, problems: Problem[]): Record<str
   return entriesOf(entriesOf(file.value).apps);
 }
 
-function collectApps(files: readonly ConfigFile[], problems: Problem[]): Map<string, Layer<unknown>> {
+function collectApps(
+  files: readonly ConfigFile[],
+  problems: Problem[],
+  refusalOf: (file: ConfigFile, app: string) => string | undefined,
+): Map<string, Layer<unknown>> {
   const apps = new Map<string, Layer<unknown>>();
   for (const file of files) {
     for (const [name, setting] of Object.entries(entriesOf(entriesOf(file.value).apps))) {
       const place = new Place(file, problems, ["apps", name]);
       const first = apps.get(name);
-      if (first) place.report(`this app is already defined at ${first.place.describe()}.`);
+      const refusal = refusalOf(file, name);
+      // The problem is the file's. Laid at the name, it would set aside the app that has it by right.
+      if (refusal) problems.push({ file: file.name, line: file.lineOf(place.path), message: refusal });
+      else if (first) place.report(`this app is already defined at ${first.place.describe()}.`);
       else apps.set(name, { setting, place });
     }
   }

@@ -8,6 +8,7 @@ import type { Settings } from "./schema/settings.ts";
 import { SenderName } from "./schema/triggers.ts";
 import { Secret, type SecretReference } from "./secret.ts";
 import { buildSopsKey } from "./sops-keys.ts";
+import { buildTeams } from "./teams/teams.ts";
 
 export const defaultClusterConcurrency = 32;
 
@@ -112,6 +113,7 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "o
     mirrors: new Map(Object.entries(settings.mirrors ?? {})),
     sopsKeys: mapOf(settings.sopsKeys, (key) => buildSopsKey(key, secret)),
     readiness: settings.readiness ?? [],
+    teams: buildTeams(settings.teams),
     freezes: settings.freezes ?? [],
     secrets,
   };

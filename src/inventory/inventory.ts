@@ -35,21 +35,21 @@ export async function readInventory(
 }
 
 /**
- * The inventories with this lane's name in any namespace, as far as the credentials can see. Anyone with rights in
- * one namespace can make such a thing, so it proves nothing.
+ * The inventories with this lane's name in any namespace. Nothing if the credentials may not search. Anyone with rights
+ * in one namespace can make such a thing, so it proves nothing.
  */
 export async function searchInventories(
   cluster: Cluster,
   lane: InventoryLane,
   signal?: AbortSignal,
-): Promise<StoredInventory[]> {
+): Promise<StoredInventory[] | undefined> {
   try {
     // Every first deploy asks, so the cost must not grow with the cluster.
     const fieldSelector = `metadata.name=${inventoryIdentity(lane, "").name}`;
     const options = { labelSelector: inventoryLabel, fieldSelector, cached: true, signal };
     return (await cluster.list({ apiVersion: "v1", kind: "ConfigMap" }, options)).flatMap(ofDeployedApp);
   } catch (error) {
-    if (isForbidden(error)) return [];
+    if (isForbidden(error)) return undefined;
     throw error;
   }
 }

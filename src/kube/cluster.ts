@@ -1,7 +1,8 @@
 import type { ClusterFacts } from "../model/cluster-facts.ts";
-import { TransientError } from "../model/errors.ts";
+import { PermanentError, TransientError } from "../model/errors.ts";
 import { describeIdentity, splitApiVersion } from "../model/identity.ts";
 import { type JsonMap, mapsAt, stringAt } from "../model/json.ts";
+import type { Limits } from "../model/team.ts";
 import type { ClusterAccess } from "./auth/access.ts";
 import {
   type ApiRequest,
@@ -12,7 +13,14 @@ import {
   type Route,
 } from "./connection.ts";
 import { Discovery, type Resource } from "./discovery.ts";
-import { isKindNotServed, isNotFound, isServiceUnavailable, kindNotServed, limitNameOf } from "./errors.ts";
+import {
+  isKindNotServed,
+  isNotFound,
+  isServiceUnavailable,
+  kindNotServed,
+  limitNameOf,
+  OutsideLimitsError,
+} from "./errors.ts";
 import type {
   Collection,
   DeleteOptions,
@@ -22,6 +30,7 @@ import type {
   WriteOptions,
 } from "./options.ts";
 import { readMany } from "./read-many.ts";
+import { every, refusalOfRequest } from "./request-limits.ts";
 import {
   acceptHeader,
   collectionPath,
@@ -33,14 +42,21 @@ import {
   withType,
 } from "./wire.ts";
 
-type Call = Omit<ApiRequest, "path" | "subject">;
+type Call = Omit<ApiRequest, "path" | "subject" | "as"> & { isList?: boolean };
 
 /** Stands around each wait for the cluster. */
 export type Caller = <T>(work: () => Promise<T>) => Promise<T>;
 
-interface View {
-  of: Cluster;
+/** How one client differs from another of the same cluster, with which it shares connections and discovery. */
+interface Terms {
   caller: Caller;
+  /** The user that it impersonates. */
+  as: string | undefined;
+  limits: readonly Limits[];
+}
+
+interface View extends Terms {
+  of: Cluster;
 }
 
 const pageSize = 500;
@@ -55,7 +71,7 @@ export class Cluster {
   readonly #connection: Connection;
   readonly #discovery: Discovery;
   readonly #access: ClusterAccess;
-  readonly #caller: Caller;
+  readonly #terms: Terms;
 
   constructor(
     readonly name: string,
@@ -66,28 +82,56 @@ export class Cluster {
     this.namespace = access.namespace;
     this.limitName = limitNameOf(name);
     this.#access = access;
-    this.#caller = view?.caller ?? ((work) => work());
+    this.#terms = view ?? { caller: (work) => work(), as: undefined, limits: [] };
     this.#connection = view ? view.of.#connection : new Connection(name, access, options);
     this.#discovery = view ? view.of.#discovery : new Discovery(this.#connection);
   }
 
-  /** The same cluster, with the same connections and discovery, whose calls all pass through `caller`. */
+  /** The same cluster, whose calls all pass through `caller`. */
   through(caller: Caller): Cluster {
-    return new Cluster(this.name, this.#access, undefined, { of: this, caller });
+    return this.#with({ caller });
+  }
+
+  /** The same cluster, as another user. */
+  as(user: string): Cluster {
+    // The new user would replace the kubeconfig's, and might have more rights.
+    if (this.#access.user.as === undefined) return this.#with({ as: user });
+    throw new PermanentError(
+      `The kubeconfig of cluster ${this.name} impersonates a user already, so it cannot impersonate ${user}. Remove its "as".`,
+    );
+  }
+
+  /** The same cluster, which is sent no request beyond `limits`. They replace any that it had. */
+  within(limits: readonly Limits[]): Cluster {
+    return this.#with({ limits });
+  }
+
+  /** The same cluster, with the kubeconfig's own rights. */
+  unconfined(): Cluster {
+    return this.#with({ as: undefined, limits: [] });
+  }
+
+  /** False once the kubeconfig has changed between the opening of the two. */
+  sharesConnections(other: Cluster): boolean {
+    return this.#connection === other.#connection;
+  }
+
+  #with(terms: Partial<Terms>): Cluster {
+    return new Cluster(this.name, this.#access, undefined, { ...this.#terms, ...terms, of: this });
   }
 
   /** As of this call. It is the same object for as long as nothing changes. */
   facts(signal?: AbortSignal): Promise<ClusterFacts> {
-    return this.#caller(() => this.#discovery.facts(signal));
+    return this.#terms.caller(() => this.#discovery.facts(signal));
   }
 
   /** Undefined if the cluster does not serve the kind in that version. Throws if its APIService is down. */
   resource(apiVersion: string, kind: string, signal?: AbortSignal): Promise<Resource | undefined> {
-    return this.#caller(() => this.#discovery.find({ ...splitApiVersion(apiVersion), kind }, signal));
+    return this.#terms.caller(() => this.#discovery.find({ ...splitApiVersion(apiVersion), kind }, signal));
   }
 
   preferredResource(group: string, kind: string, signal?: AbortSignal): Promise<Resource | undefined> {
-    return this.#caller(() => this.#discovery.find({ group, kind }, signal));
+    return this.#terms.caller(() => this.#discovery.find({ group, kind }, signal));
   }
 
   /** Undefined if it is absent. If its version is not served, it is read in the preferred one. */
@@ -127,10 +171,11 @@ export class Cluster {
     const { labelSelector, fieldSelector, limit, metadataOnly } = options;
     const resourceVersion = options.cached && !from ? "0" : undefined;
     const { reply, resource } = await this.#call(
-      objectRef(apiVersion, kind, namespace, "*"),
+      objectRef(apiVersion, kind, namespace, every),
       (resource) => collectionPath(resource, namespace),
       {
         ...options,
+        isList: true,
         method: "GET",
         query: { labelSelector, fieldSelector, limit, resourceVersion, continue: from },
         headers: { accept: acceptHeader(metadataOnly, "List") },
@@ -195,7 +240,7 @@ export class Cluster {
 
   /** For a watch, which has a connection of its own. */
   route(): Promise<Route> {
-    return this.#connection.route();
+    return this.#connection.route(this.#terms.as);
   }
 
   close(): Promise<void> {
@@ -238,9 +283,14 @@ export class Cluster {
     const notServed = (): Error => kindNotServed({ cluster: this.name, subject }, apiVersion, identity.kind);
     const resource = await this.resource(apiVersion, identity.kind, call.signal);
     if (!resource) throw notServed();
+    const { as, limits } = this.#terms;
+    // The cluster decides the scope, since it ignores the namespace that a cluster-scoped object claims.
+    const namespace = resource.namespaced ? identity.namespace || (call.isList ? every : this.namespace) : "";
+    const refusal = refusalOfRequest(limits, { ...identity, namespace });
+    if (refusal) throw new OutsideLimitsError({ cluster: this.name, subject }, refusal);
     try {
-      const request = { ...call, path: pathIn(resource), subject };
-      return { reply: await this.#caller(() => this.#connection.send(request)), resource };
+      const request = { ...call, path: pathIn(resource), subject, as };
+      return { reply: await this.#terms.caller(() => this.#connection.send(request)), resource };
     } catch (error) {
       if (isServiceUnavailable(error) && identity.group.includes(".")) {
         await this.#discovery.checkAvailable(apiVersion, call.signal);

@@ -31,6 +31,8 @@ export interface ApiRequest extends CallOptions {
   body?: string;
   /** Sending it twice could do the work twice. */
   once?: boolean;
+  /** The user to impersonate. */
+  as?: string | undefined;
   timeoutMs?: number;
 }
 
@@ -92,12 +94,12 @@ export class Connection {
     return abortable(this.#negotiate(request), request.signal);
   }
 
-  async route(): Promise<Route> {
+  async route(as?: string): Promise<Route> {
     const credential = await this.#credentials.current();
     return {
       ...{ cluster: this.cluster, server: this.#access.server, proxy: this.#access.proxy },
       tls: this.#tlsFor(credential),
-      headers: this.#headersFor(credential),
+      headers: this.#headersFor(credential, as),
       onRefused: () => this.#credentials.refused(credential),
     };
   }
@@ -183,7 +185,7 @@ export class Connection {
       body: request.body,
       signal,
       headers: {
-        ...this.#headersFor(credential),
+        ...this.#headersFor(credential, request.as),
         accept: "application/json",
         "accept-encoding": isPlain ? undefined : "gzip",
         ...request.headers,
@@ -194,13 +196,13 @@ export class Connection {
     return { status: statusCode, headers, text };
   }
 
-  #headersFor({ authorization }: ClusterCredential): Route["headers"] {
+  #headersFor({ authorization }: ClusterCredential, as: string | undefined): Route["headers"] {
     // Like kubectl, never send a credential over a network in the clear.
     const isSafe = isLoopback(this.#server) || this.#server.protocol === "https:";
     return {
       "user-agent": userAgent,
       authorization: isSafe ? authorization : undefined,
-      ...impersonationHeaders(this.#access.user),
+      ...impersonationHeaders(as === undefined ? this.#access.user : { as }),
     };
   }
 

@@ -52,6 +52,16 @@ export class ApiError extends PermanentError {
   }
 }
 
+/** Towline's own refusal to send a request for a confined app. Callers meet it as they meet the cluster's RBAC. */
+export class OutsideLimitsError extends ApiError {
+  override name = "OutsideLimitsError";
+
+  constructor(asked: RequestSubject, reason: string) {
+    super(asked, 403, { message: reason, reason: "OutsideLimits", details: {} });
+    this.message = reason;
+  }
+}
+
 /** An APIService does not answer, so there is no telling which kinds or objects it has. */
 export class ApiUnavailableError extends TransientError {
   override name = "ApiUnavailableError";

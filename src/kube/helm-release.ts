@@ -16,7 +16,7 @@ import {
   valueAt,
 } from "../model/json.ts";
 import type { Cluster } from "./cluster.ts";
-import { isForbidden } from "./errors.ts";
+import { isForbidden, OutsideLimitsError } from "./errors.ts";
 import { type ObjectRef, objectRef, refOf } from "./wire.ts";
 
 export interface ReleaseName {
@@ -62,11 +62,11 @@ export async function findRelease(
   cluster: Cluster,
   release: ReleaseName,
   signal: AbortSignal,
-): Promise<ReleaseRemains | undefined> {
+): Promise<ReleaseRemains | "forbidden" | undefined> {
   const records = await currentRecords(cluster, release, signal).catch((error: unknown) => {
-    if (isForbidden(error)) return [];
-    throw error;
+    if (!isForbidden(error) || error instanceof OutsideLimitsError) throw error;
   });
+  if (!records) return "forbidden";
   const refs = new Map<string, ObjectRef>();
   for (const body of records.flatMap(({ bodies }) => bodies)) {
     const { group } = splitApiVersion(stringAt(body, ["apiVersion"]) ?? "");

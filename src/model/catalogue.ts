@@ -34,6 +34,10 @@ export const CatalogueApp = z.object({
     "One that is set aside has a problem, and keeps its last good definition. One that is gone is no longer defined.",
   ),
   message: z.string().optional().describe("Why apps within it may be missing, or why it is not deleted."),
+  limits: z
+    .array(z.string())
+    .optional()
+    .describe("What Flux or Argo CD confines it to. Its definition cannot say that."),
   definition: z.custom<Json>().optional().describe("As a config would have it. Only when it is asked for."),
 });
 export type CatalogueApp = z.infer<typeof CatalogueApp>;

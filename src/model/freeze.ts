@@ -43,16 +43,25 @@ export function isActive({ from, until }: Freeze, now: number): boolean {
   return Date.parse(from) <= now && now < Date.parse(until);
 }
 
-export function concerns(freeze: Freeze, { app, target }: { app: string; target: string }): boolean {
-  return matchesAny(freeze.apps, app) && matchesAny(freeze.targets, target);
+/** The further names under which a freeze covers a lane whose own names a team has chosen. */
+export const Aliases = z.object({ apps: z.array(z.string()), target: z.string() });
+export type Aliases = z.infer<typeof Aliases>;
+
+interface NamedLane {
+  app: string;
+  target: string;
+  aliases?: Aliases | undefined;
+}
+
+export function concerns(freeze: Freeze, { app, target, aliases }: NamedLane): boolean {
+  return (
+    [app, ...(aliases?.apps ?? [])].some((name) => matchesAny(freeze.apps, name)) &&
+    [target, aliases?.target ?? target].some((name) => matchesAny(freeze.targets, name))
+  );
 }
 
 /** Of those that are in force for the lane, the one that ends last. */
-export function freezeOn(
-  freezes: readonly Freeze[],
-  lane: { app: string; target: string },
-  now: number,
-): Freeze | undefined {
+export function freezeOn(freezes: readonly Freeze[], lane: NamedLane, now: number): Freeze | undefined {
   return freezes
     .filter((freeze) => isActive(freeze, now) && concerns(freeze, lane))
     .sort((a, b) => Date.parse(b.until) - Date.parse(a.until))[0];

@@ -15,6 +15,8 @@ import { isForbidden } from "../kube/errors.ts";
 import type { ChartSecret } from "../model/chart.ts";
 import { PermanentError } from "../model/errors.ts";
 import { stringAt } from "../model/json.ts";
+import { allows, named } from "../model/team.ts";
+import { limitsOf } from "./limits.ts";
 import type { StageContext } from "./stage.ts";
 
 // Where a lane's inventory is to be had, for all stages: in its namespace, in one that it leaves, or from Redis.
@@ -101,6 +103,11 @@ export async function findFormerHome(
   }
   if (!deploy.options.move) return undefined;
   const others = await namesakesOf(context, namespace);
+  if (!others) {
+    throw new PermanentError(
+      `--move needs the right to list ConfigMaps in all namespaces, to find where ${spec.app} is. Deploy without it, and remove the old copy with "towline delete ${spec.app} -n NAMESPACE".`,
+    );
+  }
   if (others.length === 0)
     context.warn(`No other namespace was found to have ${spec.app}, so nothing moves.`);
   if (others.length <= 1) return others[0];
@@ -109,10 +116,13 @@ export async function findFormerHome(
   );
 }
 
-/** The other namespaces that have an inventory of this lane's name. */
-export async function namesakesOf(context: StageContext, namespace: string): Promise<string[]> {
-  const found = await searchInventories(await context.cluster(), inventoryLane(context.spec), context.signal);
-  return found.map((one) => one.namespace).filter((other) => other !== namespace);
+/** The other namespaces, within the app's limits, that have an inventory of this lane's name. Nothing if that cannot be told. */
+export async function namesakesOf(context: StageContext, namespace: string): Promise<string[] | undefined> {
+  const cluster = (await context.cluster()).within([]);
+  const found = await searchInventories(cluster, inventoryLane(context.spec), context.signal);
+  const isAllowed = (other: string): boolean =>
+    limitsOf(context).every(({ namespaces }) => allows(namespaces, named(other)));
+  return found?.map((one) => one.namespace).filter((other) => other !== namespace && isAllowed(other));
 }
 
 /** For an inventory that someone has deleted: what it must have listed. Nothing if the app has gone too. */

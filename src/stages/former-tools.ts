@@ -9,19 +9,20 @@ export async function controllerOf(
   kind: AppKind,
   cluster: Cluster,
   signal: AbortSignal,
-): Promise<"running" | "stopped" | "not-found"> {
+): Promise<"running" | "stopped" | "not-found" | "unknown"> {
   const { tool, controller } = appKinds[kind];
   const labelSelector = `app.kubernetes.io/part-of=${tool.partOf}`;
   const lists = ["Deployment", "StatefulSet"].map((kind) =>
     cluster.list({ apiVersion: "apps/v1", kind }, { labelSelector, signal }).catch((error: unknown) => {
-      if (isForbidden(error)) return [];
+      if (isForbidden(error)) return undefined;
       throw error;
     }),
   );
-  const workloads = (await Promise.all(lists))
-    .flat()
+  const listed = await Promise.all(lists);
+  const workloads = listed
+    .flatMap((list) => list ?? [])
     .filter((workload) => stringAt(workload, ["metadata", "name"])?.includes(controller));
-  if (workloads.length === 0) return "not-found";
+  if (workloads.length === 0) return listed.includes(undefined) ? "unknown" : "not-found";
   return workloads.every((workload) => numberAt(workload, ["spec", "replicas"]) === 0)
     ? "stopped"
     : "running";

@@ -10,6 +10,7 @@ import type { DeployOptions } from "../model/options.ts";
 import type { SecretMask } from "../model/secret-mask.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import type { Suspension } from "../model/suspension.ts";
+import type { Limits } from "../model/team.ts";
 import type { LaneFacts, Writer } from "../model/writer.ts";
 import type { Programs } from "../programs/programs.ts";
 import type { Blobs } from "../store/blobs.ts";
@@ -113,6 +114,8 @@ export interface StageContext {
   spec: AppSpec;
   /** This worker's own config, as of this run: credentials, limits, readiness rules. */
   config: Config;
+  /** All that confines the app, as of this run. */
+  limits: readonly Limits[];
   lane: LaneMemory;
   history: LaneHistory;
   /** Aborted on cancel and when the claim is lost. */
@@ -145,7 +148,7 @@ export interface StageContext {
    * `Busy` when none is free or the host is paused. `name` is what a `TransientError` gives as `pause`.
    */
   callHost<T>(name: string, limit: number, work: () => Promise<T>): Promise<T>;
-  /** The target's cluster, under its limit. */
+  /** The target's cluster, under its limit, as the app's `limits` let it be seen. */
   cluster(): Promise<Cluster>;
   /** Whether another lane, of a discovered app, is gone from the catalogue or has a deploy under way. */
   standingOf(lane: { app: string; target?: string | undefined }): Promise<"gone" | "deploying" | undefined>;

@@ -3,6 +3,7 @@ import type { ReadinessRule } from "../config/schema/readiness.ts";
 import { rulesIn } from "../health/rules.ts";
 import { parseIdentityKey } from "../inventory/format.ts";
 import { ownerName } from "../inventory/signature.ts";
+import { impersonating } from "../kube/confinement.ts";
 import { messageOf } from "../model/errors.ts";
 import { SecretMask } from "../model/secret-mask.ts";
 import type { WatchLease } from "../pipeline/lanes/watches.ts";
@@ -142,11 +143,14 @@ export class ClusterWatch {
     const { clusters, config, timing } = this.parts;
     const { signal } = this.#closing;
     const options = { remote: this.place.remote, secrets: this.#credentials, signal };
-    const opened = await clusters.open(this.place.cluster, config(), options).catch(messageOf);
+    const opened = await clusters
+      .open(this.place.cluster, config(), options)
+      .then((cluster) => impersonating(cluster, this.place.account))
+      .catch(messageOf);
     if (signal.aborted) return;
     const view = this.#view instanceof ClusterView ? this.#view : undefined;
     this.#upkeep.within(typeof opened === "string" ? timing.restMs : upkeepEveryMs);
-    if (view && (typeof opened === "string" || opened === view.cluster)) {
+    if (view && (typeof opened === "string" || opened.sharesConnections(view.cluster))) {
       // Watches that are open do not depend on a kubeconfig that cannot be read just now.
       if (this.#mayNeedLess) this.#endUnneeded(view);
     } else {

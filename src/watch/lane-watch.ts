@@ -3,10 +3,12 @@ import { judgeLane, notDeployed } from "../health/lane/lane-health.ts";
 import { type PodSource, podSourcesOf } from "../health/lane/pod-sources.ts";
 import { inventoryIdentity, parseIdentityKey } from "../inventory/format.ts";
 import { ownerName } from "../inventory/signature.ts";
+import { refusalOfRequest } from "../kube/request-limits.ts";
 import type { Sight } from "../kube/watch/scope.ts";
 import type { HealthState, Observation } from "../model/health.ts";
 import { type Identity, identityKey } from "../model/identity.ts";
 import { SecretMask } from "../model/secret-mask.ts";
+import { LimitError } from "../model/team.ts";
 import { Absences } from "./absences.ts";
 import { Chore } from "./chore.ts";
 import type { ClusterView, Listing } from "./cluster-view.ts";
@@ -80,6 +82,12 @@ export class LaneWatch {
   #observe(view: ClusterView): Observation | undefined {
     const { inventory: lane, namespace: home = view.cluster.namespace, applied } = this.#subject;
     const inventory = inventoryIdentity(lane, home);
+    const refusal = this.#refusalOf(inventory);
+    if (refusal) {
+      this.#drift.pause();
+      [this.keys, this.podSources] = [[], []];
+      return unknown(refusal);
+    }
     const listing = view.listings.get(identityKey(inventory));
     const sight = view.sightOfInventory(inventory);
     this.#drift.pause();
@@ -105,9 +113,11 @@ export class LaneWatch {
     const subject = this.#subject;
     const { keys, writer } = listing;
     const [home, objects] = [inventory.namespace, keys.map(parseIdentityKey)];
-    this.keys = [identityKey(inventory), ...keys];
-    this.podSources = podSourcesOf(objects, home);
-    const sights = new Map<Identity, Sight>(objects.map((identity) => [identity, view.sightOf(identity)]));
+    // The watches serve other lanes too, and a team can list any object in its own inventory.
+    const allowed = objects.filter((identity) => !this.#refusalOf(identity));
+    this.keys = [inventory, ...allowed].map(identityKey);
+    this.podSources = podSourcesOf(allowed, home);
+    const sights = new Map<Identity, Sight>(allowed.map((identity) => [identity, view.sightOf(identity)]));
     const podSights = this.podSources.map((source) => view.sightOf(source));
     if ([...sights.values(), ...podSights].some(({ state }) => state === "reading")) return undefined;
 
@@ -126,12 +136,17 @@ export class LaneWatch {
         podSources: podSights.every(({ state }) => state === "seeing") ? this.podSources : undefined,
         whyUnseen: (identity) => {
           const sight = sights.get(identity);
-          return sight?.state === "blind" ? sight.reason : undefined;
+          return sight?.state === "blind" ? sight.reason : this.#refusalOf(identity);
         },
         isAwaited: (identity) => !this.#absences.isConfirmed(identity),
       },
       view.objects,
     );
+  }
+
+  #refusalOf(identity: Identity): string | undefined {
+    const { limits } = this.#subject;
+    return limits instanceof LimitError ? limits.message : refusalOfRequest(limits, identity);
   }
 
   #readRelease(deploy: string): void {

@@ -2,18 +2,22 @@ import { type InventoryLane, inventoryLane } from "../inventory/format.ts";
 import { isFinal } from "../model/deploy.ts";
 import type { BlobId } from "../model/object.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
-import type { Backend } from "../pipeline/backend.ts";
-import type { Catalogue } from "../pipeline/catalogue/catalogue.ts";
+import { accountOf, enforceCluster, LimitError, type Limits, type ServiceAccount } from "../model/team.ts";
+import { currentLimits } from "../pipeline/catalogue/limits.ts";
 import { headOf, historyOf, splitLaneName, writerOf } from "../pipeline/lanes/lane.ts";
 import type { Job } from "../pipeline/lanes/queues.ts";
 import { findWhereabouts } from "../pipeline/views/home.ts";
+import type { WatcherParts } from "./parts.ts";
 
-export type ClusterPlace = Pick<AppSpec, "cluster" | "remote">;
+/** Lanes with a service account share their watches only with each other, since those run with its rights. */
+export type ClusterPlace = Pick<AppSpec, "cluster" | "remote"> & { account?: ServiceAccount | undefined };
 
 /** What the watcher keeps of a lane, from Redis and the catalogue. */
 export interface Subject {
   name: string;
   place: ClusterPlace;
+  /** Its limits, or why they keep it from being watched. */
+  limits: readonly Limits[] | LimitError;
   inventory: InventoryLane;
   /** Absent where the cluster's kubeconfig decides. */
   namespace: string | undefined;
@@ -31,14 +35,14 @@ export interface Subject {
 }
 
 /** The name under which a cluster is leased. */
-export function clusterKey({ cluster, remote }: ClusterPlace): string {
-  return remote ? `${cluster}/${remote.namespace}/${remote.kymaName}` : cluster;
+export function clusterKey({ cluster, remote, account }: ClusterPlace): string {
+  const name = remote ? `${cluster}/${remote.namespace}/${remote.kymaName}` : cluster;
+  return account ? `${name}/as/${account.namespace ?? ""}/${account.name}` : name;
 }
 
 /** A lane that Redis does not know is looked for where the catalogue has it. Nothing if neither places it. */
 export async function readSubject(
-  backend: Backend,
-  catalogue: Catalogue,
+  { backend, catalogue, config }: Pick<WatcherParts, "backend" | "catalogue" | "config">,
   name: string,
 ): Promise<Subject | undefined> {
   const lane = await backend.lanes.read(name);
@@ -46,9 +50,11 @@ export async function readSubject(
   const spec = found?.spec ?? (await catalogue.spec(splitLaneName(name)));
   if (!spec) return undefined;
   const active = headOf(lane, lane.active);
+  const { limits, account } = await confinementOf(spec, { config: config(), catalogue });
   return {
     name,
-    place: { cluster: spec.cluster, remote: spec.remote },
+    place: { cluster: spec.cluster, remote: spec.remote, account },
+    limits,
     inventory: inventoryLane(spec),
     namespace: found?.namespace ?? spec.namespace,
     readiness: spec.readiness,
@@ -62,4 +68,18 @@ export async function readSubject(
     waiting:
       active?.hold?.on === "readiness" ? { queues: active.queues, stage: "apply", id: active.id } : undefined,
   };
+}
+
+async function confinementOf(
+  spec: AppSpec,
+  parts: Parameters<typeof currentLimits>[1],
+): Promise<Pick<Subject, "limits"> & Pick<ClusterPlace, "account">> {
+  try {
+    const limits = await currentLimits(spec, parts);
+    enforceCluster(limits, spec);
+    return { limits, account: accountOf(limits, spec.namespace) };
+  } catch (error) {
+    if (error instanceof LimitError) return { limits: error };
+    throw error;
+  }
 }

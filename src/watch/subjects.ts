@@ -51,9 +51,8 @@ export class Subjects {
 
   /** Reads of one lane follow each other, so that an older one cannot end last. */
   async refresh(name: string): Promise<void> {
-    const { backend, catalogue, inTurn } = this.parts;
     const read = Promise.allSettled([this.#reads.get(name)]).then(async () => {
-      const after = await inTurn(() => readSubject(backend, catalogue, name));
+      const after = await this.parts.inTurn(() => readSubject(this.parts, name));
       const before = this.all.get(name);
       if (after) this.all.set(name, after);
       else this.all.delete(name);

@@ -2,9 +2,11 @@ import { onTestFinished } from "vitest";
 import type { Config } from "../../src/config/config.ts";
 import { parseConfig } from "../../src/config/load.ts";
 import { Clusters } from "../../src/kube/clusters.ts";
+import { confine } from "../../src/kube/confinement.ts";
 import { kinds } from "../../src/model/kinds.ts";
 import { SecretMask } from "../../src/model/secret-mask.ts";
 import type { AppSpec } from "../../src/model/spec/spec.ts";
+import type { Limits } from "../../src/model/team.ts";
 import { Programs } from "../../src/programs/programs.ts";
 import type { DeployTerms, Progress, Services, StageContext } from "../../src/stages/stage.ts";
 import { tempDirectory } from "./files.ts";
@@ -23,6 +25,7 @@ interface ContextOptions {
   deploy?: Partial<DeployTerms>;
   /** Top-level keys as users write them. The cluster `sandbox` is there already. */
   config?: object;
+  limits?: Limits[];
 }
 
 /** For calling one stage directly. Claims and limits always hold; `testPipeline` has the real ones. */
@@ -71,6 +74,7 @@ export function stageContext(options: ContextOptions = {}) {
     },
     spec,
     config,
+    limits: options.limits ?? [],
     lane: {
       read: async (name, schema) =>
         notes.get(name) === undefined ? undefined : schema.parse(notes.get(name)),
@@ -105,7 +109,7 @@ export function stageContext(options: ContextOptions = {}) {
       if (!seen.holds.includes(name)) seen.holds.push(name);
       return work();
     },
-    cluster: () => clusters.open(spec.cluster, config),
+    cluster: async () => confine(await clusters.open(spec.cluster, config), spec, context.limits),
     standingOf: async () => undefined,
   };
   return { ...context, seen };

@@ -43,14 +43,14 @@ export class Family {
     );
   }
 
-  /** A confined Application might not have been allowed to create this one. */
+  /** An Application that may not run might not have been allowed to create this one. */
   inheritedConfinement(definition: Definition): FieldError | undefined {
     const confined = this.#above(definition).find(({ id }) => this.isConfined(id));
     return (
       confined &&
       new FieldError(
         ["metadata", "name"],
-        `comes out of ${confined.id}, which has limits that Towline cannot enforce. See to that first.`,
+        `comes out of ${confined.id}, which may not run. See to that first.`,
       )
     );
   }

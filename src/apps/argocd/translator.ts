@@ -2,6 +2,7 @@ import { describePosition } from "../../model/catalogue.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { stringifyJson } from "../../model/json.ts";
 import { SecretMask } from "../../model/secret-mask.ts";
+import type { Limits } from "../../model/team.ts";
 import { checkAppCount, type FoundApp } from "../findings.ts";
 import type { Resource } from "../nested/nesting.ts";
 import type { Survey } from "../provider.ts";
@@ -54,12 +55,14 @@ export class Translator {
     adoptEntryFiles(all, this.survey.provider);
     const applications = all.filter(({ body }) => body.kind === "Application");
     const confinements = new Map(applications.map((one) => [one.id, confinementOf(one, settings)]));
-    const family = new Family(definitions.byId, sets, (id) => confinements.get(id) !== undefined);
+    const family = new Family(definitions.byId, sets, (id) => confinements.get(id) instanceof FieldError);
     const surroundings = { survey: this.survey, settings, reader: this.#reader };
     abroad.note(applications, settings);
     // The last good apps of a set that fails are still deployed.
     for (const set of all.filter(({ id }) => isSetId(id) && !sets.has(id))) {
-      const confinement = confinementOf(set, settings) ?? family.inheritedConfinement(set);
+      const own = confinementOf(set, settings);
+      const confinement =
+        own instanceof FieldError ? own : (family.inheritedConfinement(set) ?? unknownLimits(own));
       if (confinement) problems.push({ ...problemOf(set, confinement), field: undefined, bars: true });
     }
 
@@ -69,17 +72,19 @@ export class Translator {
         const exporter = family.exporterOf(definition, (one) => abroad.has(one));
         const fault = exporter === undefined ? undefined : abroad.faultOf(exporter);
         if (exporter !== undefined && !fault) return undefined;
-        const confinement = confinements.get(id) ?? family.inheritedConfinement(definition);
-        if (confinement) return { ...problemOf(definition, confinement), bars: true };
-        if (fault) return problemOf(definition, fault);
+        const limits = confinements.get(id);
+        if (limits instanceof FieldError) return { ...problemOf(definition, limits), bars: true };
+        const inherited = family.inheritedConfinement(definition);
+        if (inherited) return { ...problemOf(definition, inherited), bars: true };
+        if (fault) return { ...problemOf(definition, fault), limits };
         try {
           const isCreatedUnasked = family.isCreatedUnasked(definition);
           const keys = await translateApplication(definition, isCreatedUnasked, surroundings);
           const origin = { kind: "Application", namespace, name: nameOf(body), file };
           const keepsObjects = !family.losesObjects(definition);
-          return { name: id, origin, line, keys, within, secrets, keepsObjects };
+          return { name: id, origin, line, keys, within, secrets, keepsObjects, limits };
         } catch (error) {
-          return problemOf(definition, error);
+          return { ...problemOf(definition, error), limits };
         }
       }),
     );
@@ -156,6 +161,21 @@ export class Translator {
     this.#expansions.set(key, expansion);
     return expansion;
   }
+}
+
+/** The limits of a set's apps depend on their destinations, which a set that fails does not give. */
+function unknownLimits(limits: readonly Limits[]): FieldError | undefined {
+  // Its apps' own sources were allowed when they were found, and the template's are judged now.
+  const limit = limits.find(
+    (one) => one.namespaces || one.clusterKinds || one.namespacedKinds || one.serviceAccount,
+  );
+  return (
+    limit &&
+    new FieldError(
+      ["spec", "project"],
+      `while it fails, its apps may lack the present limits of ${limit.name}.`,
+    )
+  );
 }
 
 function problemOf(

@@ -1,4 +1,5 @@
 import type { AppKeys, Translated } from "./keys.ts";
+import type { Account } from "./resources/accounts.ts";
 import type { Declared, Fault } from "./resources/declared.ts";
 import type { Reference } from "./resources/references.ts";
 import type { Variables } from "./variables.ts";
@@ -10,6 +11,8 @@ export interface Draft {
   /** The Kustomization or HelmRelease that renders it. */
   parent: Draft | undefined;
   references: Reference[];
+  /** Absent for an app with the rights of Flux itself. */
+  account: Account | undefined;
   outcome: Translated | Fault;
   /** Itself, or by what it is defined from. */
   isSuspended?: boolean | undefined;

@@ -1,8 +1,10 @@
 import type { Keys } from "../../config/app/lay-over.ts";
 import { isMap, parseJson, stringifyJson } from "../../model/json.ts";
 import { SecretMask } from "../../model/secret-mask.ts";
+import type { Limits } from "../../model/team.ts";
 import type { FoundProblem } from "../findings.ts";
 import type { NestingApp, Translation } from "../nested/nesting.ts";
+import { limitsOfDraft } from "./confinement.ts";
 import { ancestorsOf, type Draft } from "./draft.ts";
 import { type AppKeys, durationKey, type InstallKeys, type Translated, unlessEmpty } from "./keys.ts";
 import { type Declared, Fault } from "./resources/declared.ts";
@@ -12,21 +14,31 @@ import type { Round } from "./round.ts";
 export function toTranslation(round: Round): Translation {
   return {
     apps: [...round.drafts.values()].flatMap((draft) =>
-      draft.outcome instanceof Fault ? [] : [toApp(draft, draft.outcome)],
+      draft.outcome instanceof Fault
+        ? []
+        : [{ ...toApp(draft, draft.outcome), limits: limitsOfDraft(draft, round) }],
     ),
-    problems: faultsOf(round).map(({ name, resource, fault, bars }) => ({
+    problems: faultsOf(round).map(({ name, resource, fault, bars, limits }) => ({
       ...toProblem(fault, resource),
       app: name,
       bars,
+      limits,
     })),
   };
 }
 
 /** A suspension bars as a limit does, since the app's last good definition may still deploy unasked. */
-export function faultsOf({ drafts }: Round): (Draft & { fault: Fault; bars: boolean })[] {
-  return [...drafts.values()].flatMap((draft) =>
+export function faultsOf(round: Round): (Draft & { fault: Fault; bars: boolean; limits: Limits[] })[] {
+  return [...round.drafts.values()].flatMap((draft) =>
     draft.outcome instanceof Fault
-      ? [{ ...draft, fault: draft.outcome, bars: draft.outcome.bars || !!draft.isSuspended }]
+      ? [
+          {
+            ...draft,
+            fault: draft.outcome,
+            bars: draft.outcome.bars || !!draft.isSuspended,
+            limits: limitsOfDraft(draft, round),
+          },
+        ]
       : [],
   );
 }

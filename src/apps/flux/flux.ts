@@ -48,7 +48,10 @@ export const flux: Provider = async (survey) => {
     ];
   });
   const faults = [
-    ...faultsOf(round).map(({ name, fault, bars }) => ({ fault, subject: { app: name, bars } })),
+    ...faultsOf(round).map(({ name, fault, bars, limits }) => ({
+      fault,
+      subject: { app: name, bars, limits },
+    })),
     // No app came out of these, so they set none aside.
     ...strays.map((fault) => ({ fault, subject: { within: nameKey(fault.resource) } })),
   ];

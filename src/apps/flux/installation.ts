@@ -2,18 +2,23 @@ import { posix } from "node:path";
 import { describeIdentity } from "../../model/identity.ts";
 import { mapsAt, stringAt } from "../../model/json.ts";
 import type { Repository } from "../reading/repository.ts";
+import { namedAccount, unlessFluxItself } from "./resources/accounts.ts";
 import type { Declared, Fault } from "./resources/declared.ts";
-import type { Fleet } from "./resources/fleet.ts";
+import { appName, type Fleet } from "./resources/fleet.ts";
 
 /** By what, if anything, Flux's controllers are told to confine all apps. */
 interface Flags {
-  /** An app that names no service account gets a default one. */
-  accounts?: string | undefined;
+  /** The service account of an app that names none. */
+  account?: { name: string; by: string } | undefined;
+  /** No Kustomization may have a remote base. */
+  remoteBases?: string | undefined;
   /** An app's sources must be in its own namespace. */
   namespaces?: string | undefined;
 }
 
 export interface Lockdown extends Flags {
+  /** The namespace that Flux runs in. */
+  home: string;
   /** A FluxInstance changes the root that it makes. */
   rootPatch: Fault | undefined;
 }
@@ -40,8 +45,18 @@ export async function readBootstrap(repository: Repository, files: readonly stri
   return { version: /^# Flux Version: (\S+)/m.exec(header)?.[1], ...flagsIn(texts) };
 }
 
-export function lockdownOf(fleet: Fleet, bootstrap: Bootstrap): Lockdown {
-  const instances = fleet.all("FluxInstance");
+/** What a tenant renders says nothing of Flux itself. Of the rest, the outermost decides. */
+export function lockdownOf(fleet: Fleet, bootstrap: Bootstrap, home: string): Lockdown {
+  const tenants = new Set(
+    fleet.all("Kustomization", "HelmRelease").flatMap((one) => {
+      const name = namedAccount(one);
+      return name && unlessFluxItself({ name, namespace: one.namespace }, home) ? [appName(one)] : [];
+    }),
+  );
+  const installers = fleet
+    .all("FluxInstance", "HelmRelease")
+    .filter(({ rendered }) => !rendered.within.some((app) => tenants.has(app)));
+  const instances = installers.filter(({ kind }) => kind === "FluxInstance");
   const patches = instances.flatMap((instance) =>
     mapsAt(instance.rendered.body, ["spec", "kustomize", "patches"]).map((entry, at) => {
       const text = stringAt(entry, ["patch"]) ?? "";
@@ -50,15 +65,16 @@ export function lockdownOf(fleet: Fleet, bootstrap: Bootstrap): Lockdown {
     }),
   );
   const patched = flagsIn(patches.map(({ instance, text }) => [describeIdentity(instance), text]));
-  const multitenant = [...instances, ...fleet.all("HelmRelease")].find(isMultitenant);
+  const multitenant = installers.find(isMultitenant);
+  const all = [bootstrap, patched, ...(multitenant ? [flagsOfMultitenant(multitenant)] : [])];
   const onRoot = patches.find(
     ({ kind, text }) => /Kustomization|(?:Git|OCI)Repository/.test(kind) && decisiveField.test(text),
   );
   return {
-    accounts: multitenant
-      ? `the multitenant ${describeIdentity(multitenant)}`
-      : (patched.accounts ?? bootstrap.accounts),
-    namespaces: patched.namespaces ?? bootstrap.namespaces,
+    home,
+    account: all.find(({ account }) => account)?.account,
+    namespaces: all.find(({ namespaces }) => namespaces)?.namespaces,
+    remoteBases: all.find(({ remoteBases }) => remoteBases)?.remoteBases,
     rootPatch: onRoot?.instance.fault(
       ["spec", "kustomize", "patches", onRoot.at],
       "Towline does not patch the root. Put the root's Kustomization and source in git, as the patch leaves them.",
@@ -77,20 +93,31 @@ function isMultitenant(resource: Declared): boolean {
         ].includes("flux2");
 }
 
+function flagsOfMultitenant(resource: Declared): Flags {
+  const by = `the multitenant ${describeIdentity(resource)}`;
+  const name =
+    resource.textAt("spec", "cluster", "tenantDefaultServiceAccount") ??
+    resource.textAt("spec", "values", "multitenancy", "defaultServiceAccount");
+  return { account: { name: name || "default", by }, namespaces: by, remoteBases: by };
+}
+
 type Text = [place: string, text: string];
 
 function flagsIn(texts: readonly Text[]): Flags {
-  const find = (flag: string, value: RegExp): string | undefined => {
-    const isSet = (line: string): boolean => {
-      const rest = line.split("#")[0]?.split(flag)[1];
-      return rest !== undefined && value.test(rest);
-    };
-    const [place] = texts.find(([, text]) => text.includes(flag) && text.split("\n").some(isSet)) ?? [];
-    return place && `${flag} in ${place}`;
+  const find = (flag: string, value: RegExp): { by: string; name: string } | undefined => {
+    for (const [place, text] of texts) {
+      for (const line of text.includes(flag) ? text.split("\n") : []) {
+        const rest = line.split("#")[0]?.split(flag)[1];
+        const match = rest === undefined ? null : value.exec(rest);
+        if (match) return { by: `${flag} in ${place}`, name: match[1] ?? "" };
+      }
+    }
+    return undefined;
   };
   return {
     // The CRDs' descriptions mention this flag, without a value.
-    accounts: find("--default-service-account", /^=["']?[\w$]/),
-    namespaces: find("--no-cross-namespace-refs", /^(?!=false)/),
+    account: find("--default-service-account", /^=["']?([\w$][\w$.{}-]*)/),
+    namespaces: find("--no-cross-namespace-refs", /^(?!=false)/)?.by,
+    remoteBases: find("--no-remote-bases", /^(?!=false)/)?.by,
   };
 }

@@ -1,10 +1,10 @@
 import { describeIdentity, type Identity } from "../../model/identity.ts";
 import type { Nest } from "../nested/nesting.ts";
 import type { Survey } from "../provider.ts";
-import { confinementOf } from "./confinement.ts";
+import { accountFor, confinementOf } from "./confinement.ts";
 import { ancestorsOf, type Draft } from "./draft.ts";
 import { translateHelmRelease } from "./helm-release.ts";
-import { type Bootstrap, lockdownOf } from "./installation.ts";
+import { type Bootstrap, type Lockdown, lockdownOf } from "./installation.ts";
 import type { Translated } from "./keys.ts";
 import { type KustomizationParts, translateKustomization } from "./kustomization.ts";
 import { type Declared, Fault, orFault } from "./resources/declared.ts";
@@ -22,6 +22,7 @@ export interface Round {
   root: Root;
   fleet: Fleet;
   sources: Sources;
+  lockdown: Lockdown;
   /** By app, the outer ones first. */
   drafts: ReadonlyMap<string, Draft>;
 }
@@ -36,7 +37,7 @@ export async function translateRound(
   const fleet = new Fleet(nest.resources);
   const sources = new Sources(provider, fleet, root.source);
   const parts = { provider, sources, unset: unsetRule(fleet, bootstrap.version) };
-  const lockdown = lockdownOf(fleet, bootstrap);
+  const lockdown = lockdownOf(fleet, bootstrap, root.resource.namespace);
   const drafts = new Map<string, Draft>();
   const pending = new Map(fleet.all("Kustomization", "HelmRelease").map((one) => [appName(one), one]));
   // A parent is drafted first, wherever the nest lists it, or its limits would be missed.
@@ -45,14 +46,15 @@ export async function translateRound(
     if (!resource) return drafts.get(name);
     pending.delete(name);
     const parent = resource === root.resource ? undefined : draftOf(resource.rendered.within.at(-1) ?? "");
-    const place = { name, resource, parent, references: referencesOf(resource, fleet) };
+    const account = accountFor(resource, parent, lockdown);
+    const place = { name, resource, parent, account, references: referencesOf(resource, fleet) };
     const outcome = confinementOf(place, lockdown) ?? orFault(() => translate(resource, parts));
     drafts.set(name, { ...place, outcome: barredIfVerified({ ...place, outcome }) });
     return drafts.get(name);
   };
   pending.set(appName(root.resource), root.resource);
   for (const name of [appName(root.resource), ...pending.keys()]) draftOf(name);
-  const round = { nest, root, fleet, sources, drafts };
+  const round = { nest, root, fleet, sources, lockdown, drafts };
   refuseGuesses(round, survey);
   await addVariables(round, survey);
   const suspended = suspendedAmong(drafts);

@@ -2,9 +2,11 @@ import { isDeepStrictEqual } from "node:util";
 import { PermanentError } from "../../model/errors.ts";
 import { type Identity, identityKey } from "../../model/identity.ts";
 import type { JsonMap } from "../../model/json.ts";
+import { SecretMask } from "../../model/secret-mask.ts";
 import { checkAppCount, type Findings, type FoundApp, type FoundProblem } from "../findings.ts";
 import type { Survey } from "../provider.ts";
-import type { Rendering, Renderings, Searched } from "./renderings.ts";
+import type { Rendering } from "./rendering.ts";
+import type { Renderings, Searched } from "./renderings.ts";
 
 const maxLevels = 10;
 /** An app may change the definition of one above it, which takes further rounds to settle. */
@@ -128,7 +130,11 @@ export async function findNested(
       const errors = new Map(next.map(({ name, error }) => [name, error]));
       return {
         apps: apps.map((app) => ({ ...app, unread: errors.get(app.name)?.message })),
-        problems: [...problems, ...apps.flatMap((app) => problemOf(app, errors.get(app.name)))],
+        problems: [
+          ...problems,
+          ...apps.flatMap((app) => problemOf(app, errors.get(app.name))),
+          ...next.flatMap(refusalsIn),
+        ],
         nest,
       };
     }
@@ -179,6 +185,17 @@ function setAside(
     );
     return [{ name, within: resource?.within ?? [] }];
   });
+}
+
+/** An app that was found there while the limits were wider is not gone, but must not run. */
+function refusalsIn({ name, rendering }: Source): FoundProblem[] {
+  const mask = new SecretMask(rendering?.secrets);
+  return (rendering?.refused ?? []).map((one) => ({
+    ...one,
+    message: mask.hide(one.message),
+    within: name,
+    bars: true,
+  }));
 }
 
 function outline({ name, within, rendering, error }: Source): unknown {

@@ -1,5 +1,4 @@
 import { posix } from "node:path";
-import { z } from "zod";
 import type { ProviderConfig } from "../../config/discover.ts";
 import { isToolKind } from "../../model/former-tools.ts";
 import { identityKey } from "../../model/identity.ts";
@@ -9,7 +8,6 @@ import { needsSource } from "../../model/spec/install.ts";
 import { plainSources } from "../../model/spec/plain-sources.ts";
 import type { PlainSource } from "../../model/spec/source.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
-import { Values } from "../../model/values.ts";
 import type { StoredProvider } from "../../pipeline/catalogue/stored-provider.ts";
 import { secretValues } from "../../stages/secret-values.ts";
 import { BodyReader } from "../../store/packs.ts";
@@ -18,40 +16,11 @@ import type { FoundApp } from "../findings.ts";
 import { isOwnSource } from "../own-source.ts";
 import { ReadingError, type Readings } from "../reading/readings.ts";
 import type { Repository } from "../reading/repository.ts";
+import { definable } from "./definable.ts";
+import { Rendering } from "./rendering.ts";
 
 /** A file that was missing, and optional, may have come since in a directory that the render did not read. */
 const longestReuseMs = 3_600_000;
-
-/** What discovery remembers of an app's objects. It is a stored format: a new key is optional or has a default. */
-const Rendering = z.object({
-  /** A digest of what in the spec decides them. */
-  key: z.string(),
-  at: z.number(),
-  /** The directories that it read in the provider's own repository, and their digest then. */
-  directories: z.array(z.string()),
-  digest: z.string(),
-  /** It read what can change while that repository does not. */
-  isVolatile: z.boolean(),
-  /** Flux's and Argo CD's resources, with the ConfigMaps and Secrets that are their settings. */
-  resources: z.array(
-    z.object({
-      body: Values,
-      file: z.string(),
-      line: z.number().optional(),
-      namespace: z.string().optional(),
-    }),
-  ),
-  /** The files of its sources that it read. */
-  files: z.array(z.string()).default([]),
-  /** Those of its containers. */
-  images: z.array(z.string()).default([]),
-  /** How many other objects it has. */
-  objects: z.number(),
-  /** The identity keys of the ConfigMaps and Secrets among those, with the bodies that have been asked for. */
-  settings: z.record(z.string(), Values.nullable()),
-  secrets: z.array(z.string()),
-});
-export type Rendering = z.infer<typeof Rendering>;
 
 export interface Searched {
   /** With an error, the last good one, if there is any. */
@@ -90,7 +59,9 @@ export class Renderings {
   /** It has the bodies of those of its settings whose keys are `wanted`. Of several targets, it goes by the first. */
   async of(app: FoundApp, wanted: readonly string[] = []): Promise<Searched> {
     const [spec] = this.parts.builder.build(app).specs;
-    return spec ? this.#of(spec, wanted) : { rendering: await this.last(app.name) };
+    if (spec) return this.#of(spec, wanted);
+    const last = await this.last(app.name);
+    return { rendering: last && definable(last, app.limits ?? []) };
   }
 
   /** Without what SOPS has encrypted, for an app whose key is not known yet. */
@@ -101,7 +72,8 @@ export class Renderings {
 
   #of(spec: AppSpec, wanted: readonly string[]): Promise<Searched> {
     const { app, source, installs, namespace, decrypt, cluster } = spec;
-    const inputs = stringifyJson([app, source, installs, namespace, decrypt, cluster]);
+    const limits = this.parts.builder.limitsOnDefinitions(spec);
+    const inputs = stringifyJson([app, source, installs, namespace, decrypt, cluster, ...limits]);
     const key = this.parts.readings.parts.backend.store.blobs.sealer.digest(inputs).slice(0, 32);
     const known = this.#searches.get(key);
     const search = (async (): Promise<Searched> => {
@@ -140,7 +112,7 @@ export class Renderings {
       return { rendering };
     } catch (error) {
       if (!(error instanceof ReadingError)) throw error;
-      if (last || !spec.decrypt) return { rendering: last, error };
+      if (last || !spec.decrypt) return { rendering: last && this.#definable(last, spec), error };
       // Without its key, it still shows the resources that are not encrypted.
       const plain = await this.#read({ ...spec, decrypt: { skip: true } }, key, asked).catch(
         (second: unknown) => {
@@ -202,8 +174,8 @@ export class Renderings {
         : foreign.length < parts.length
           ? ["."]
           : [];
-    return {
-      ...{ key, at: now, directories, resources, files },
+    const rendering = {
+      ...{ key, at: now, directories, resources, refused: [], files },
       images: [...new Set(objects.flatMap(({ images }) => images.map(({ value }) => value)))],
       digest: repository.digestUnder(directories),
       isVolatile: !dependencies || foreign.length > 0,
@@ -211,6 +183,11 @@ export class Renderings {
       settings: Object.fromEntries(settings),
       secrets: resources.length > 0 || asked.size > 0 ? [...secrets] : [],
     };
+    return this.#definable(rendering, spec);
+  }
+
+  #definable(rendering: Rendering, spec: AppSpec): Rendering {
+    return definable(rendering, this.parts.builder.limitsOnDefinitions(spec));
   }
 }
 

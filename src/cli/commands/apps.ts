@@ -43,7 +43,14 @@ export function define(command: Command, terminal: Terminal): void {
         );
       } else terminal.result({ apps, problems }, appLines(apps));
       if (apps.length === 0) terminal.note("There are no apps.");
-      const remarks = apps.flatMap(({ name, message }) => (message ? `${name}: ${message}` : []));
+      const remarks = apps.flatMap(({ name, message, limits }) => [
+        ...(flags.yaml && limits
+          ? [
+              `${name}: this leaves out the limits of ${limits.join(" and ")}. In a config, put the app in a team.`,
+            ]
+          : []),
+        ...(message ? [`${name}: ${message}`] : []),
+      ]);
       for (const remark of remarks.slice(0, mostRemarks)) terminal.warn(remark);
       if (remarks.length > mostRemarks)
         terminal.warn(

@@ -4,6 +4,7 @@ import type { AppSpec } from "../../model/spec/spec.ts";
 import type { Config } from "../config.ts";
 import type { Place } from "../place.ts";
 import { sopsKeyProblem } from "../sops-keys.ts";
+import { describeUnknownApp, type Teams, teamsWith } from "../teams/teams.ts";
 import type { Layer } from "./installs.ts";
 
 // These read what they can, so that names are checked in an app that has other mistakes too.
@@ -26,6 +27,7 @@ export function checkReferences(
   apps: ReadonlyMap<string, Layer<unknown>>,
   clusters: readonly string[],
   areAll: boolean,
+  teams: Teams,
 ): void {
   const graph = new Map<string, Dependency[]>();
   for (const [name, { setting, place }] of apps) {
@@ -45,7 +47,8 @@ export function checkReferences(
       dependsOn.map((on, index) => ({ on, place: at.at("dependsOn", index) })),
     );
     for (const { on, place } of dependencies) {
-      if (areAll && !apps.has(on)) place.report(describeUnknown("app", on, [...apps.keys()]));
+      if (areAll && !apps.has(on))
+        place.report(describeUnknownApp(on, [...apps.keys()], teamsWith(teams, name).length > 0));
     }
     graph.set(name, dependencies);
   }

@@ -33,6 +33,7 @@ export const DiscoverSetting = section({
     .record(z.string(), z.unknown())
     .optional()
     .describe("An app's keys, laid over each app that is found."),
+  team: Text.optional().describe("A name under teams. All that is found is confined to it."),
   every: Duration.refine((ms) => ms >= 1000, "must be at least 1s.")
     .optional()
     .describe("How often to discover without a push. By default 5m."),

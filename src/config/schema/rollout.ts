@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { Count, Duration, section, Text } from "./fields.ts";
 
-const Approval = section({
+export const Approval = section({
   by: z
     .array(Text)
     .min(1, "must list someone, or be left out to mean any deployer.")

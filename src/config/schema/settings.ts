@@ -9,6 +9,7 @@ import { NotificationSetting } from "./notifications.ts";
 import { ReadinessSetting } from "./readiness.ts";
 import { RedisSetting } from "./redis.ts";
 import { ServerSetting } from "./server.ts";
+import { TeamSetting } from "./teams.ts";
 import { WebhooksSetting } from "./triggers.ts";
 
 const Pool = section({
@@ -95,6 +96,10 @@ export const settingsShape = {
     .record(ProviderName, DiscoverSetting)
     .optional()
     .describe("Repositories in which apps are found."),
+  teams: z
+    .record(PlaceName, TeamSetting)
+    .optional()
+    .describe("Who shares this Towline, and within what limits."),
   mirrors: MirrorsSetting.optional(),
   freezes: FreezesSetting.optional(),
   sopsKeys: z.record(PlaceName, SopsKeySetting).optional().describe("The keys that apps name in decrypt."),

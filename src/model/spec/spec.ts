@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Replaced } from "../former-tools.ts";
 import { FixedImage } from "../images.ts";
+import { Limits } from "../team.ts";
 import { Decrypt } from "./decrypt.ts";
 import { IgnoreRule } from "./ignore.ts";
 import { InstallSpec } from "./install.ts";
@@ -91,6 +92,10 @@ export const AppSpec = z.object({
   replaces: Replaced.optional(),
   /** The entry under `discover` that found it. */
   provider: z.string().optional(),
+  /** The teams that wrote its definition: its provider's, and those of the apps that it came out of. */
+  teams: z.array(z.string()).optional(),
+  /** What its Flux or Argo CD resource is confined to. Only `currentLimits` knows all that confines the app. */
+  limits: z.array(Limits).optional(),
   /** Why this definition, the last good one, must not be deployed any more. */
   barred: z.string().optional(),
   /** The secret values that went into its definition. */

@@ -26,13 +26,14 @@ export class Catalogue {
   async entry(app: string): Promise<CatalogueEntry | undefined> {
     const config = this.config();
     const own = configListing(config, app);
-    if (own) return mergeListings(app, [own]);
+    if (own) return mergeListings(config, app, [own]);
     const [included] = idsOfIncluded(config).map((id) => this.#provider(id).listing(app));
     const found = await Promise.all([
       included?.then((last) => setAside(config, app, last)),
       ...[...config.discover.values()].map(({ id }) => this.#provider(id).listing(app)),
     ]);
     return mergeListings(
+      config,
       app,
       found.filter((listing) => listing !== undefined),
     );

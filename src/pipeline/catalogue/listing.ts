@@ -17,6 +17,8 @@ export const Listing = z.object({
   since: z.number(),
   /** What its definition came out of: another app, or a resource such as an ApplicationSet. */
   within: z.array(z.string()).default([]),
+  /** The provider's `settings` that a team's app was built under. */
+  builtUnder: z.string().optional(),
   /** Its own tool would leave its objects when it is gone. */
   keepsObjects: z.boolean().optional(),
   /** The targets that it has lost, and that may still have something deployed. */

@@ -1,7 +1,8 @@
 import type { Config } from "../../config/config.ts";
-import { describeUnknown } from "../../formats/unknown-name.ts";
+import { describeUnknownApp, teamsWith, withTeamApproval } from "../../config/teams/teams.ts";
 import { type CatalogueProblem, configProvider, describePosition } from "../../model/catalogue.ts";
 import { parseJson, stringifyJson } from "../../model/json.ts";
+import { matchesAny } from "../../model/pattern.ts";
 import type { PlainSource } from "../../model/spec/source.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import { goneSpecs, type Listing } from "./listing.ts";
@@ -47,21 +48,28 @@ export function configListing({ apps, own }: Config, app: string): Listing | und
 }
 
 /** An included app's last good listing, if a problem has set the app aside. It names its file from the main one. */
-export function setAside({ own }: Config, app: string, last: Listing | undefined): Listing | undefined {
+export function setAside(
+  { own, teams }: Config,
+  app: string,
+  last: Listing | undefined,
+): Listing | undefined {
   const problem = own.problems.find((problem) =>
     problem.app === undefined ? problem.included === last?.origin.file : problem.app === app,
   );
-  return (
-    last && problem && { ...last, standing: "set-aside", origin: { ...last.origin, file: problem.file } }
-  );
+  if (!last || !problem) return undefined;
+  // Or a team could escape a new approval by breaking its file.
+  const specs = last.specs.map((spec) => withTeamApproval(spec, teamsWith(teams, app)));
+  return { ...last, specs, standing: "set-aside", origin: { ...last.origin, file: problem.file } };
 }
 
 /** The config's listing wins, and otherwise the oldest that is not gone. Each loser is a problem. */
 export function mergeListings(
+  config: Config,
   app: string,
-  found: readonly Listing[],
+  all: readonly Listing[],
   problems: CatalogueProblem[] = [],
 ): CatalogueEntry | undefined {
+  const found = withoutTakenNames(config, app, all, problems);
   const rank = ({ standing, since }: Listing): number =>
     standing === "gone" ? Number.MAX_SAFE_INTEGER : since;
   const [first, ...others] = found.toSorted((a, b) => rank(a) - rank(b));
@@ -86,6 +94,26 @@ export function mergeListings(
     .flatMap(goneSpecs)
     .filter(({ target }) => !entry.specs.some((spec) => spec.target === target));
   return entry;
+}
+
+/** A team's provider has a name outside the team's `apps` only while no one else has it, or has left a lane under it. */
+function withoutTakenNames(
+  { discover, teams }: Config,
+  app: string,
+  all: readonly Listing[],
+  problems: CatalogueProblem[],
+): Listing[] {
+  const teamOf = ({ origin }: Listing): string | undefined => discover.get(origin.provider)?.team;
+  const isByRight = (listing: Listing): boolean =>
+    matchesAny(teams.get(teamOf(listing) ?? "")?.apps ?? ["*"], app);
+  const holder = all.find(isByRight) ?? all.toSorted((a, b) => a.since - b.since)[0];
+  return all.filter((listing) => {
+    if (!holder || isByRight(listing) || teamOf(listing) === teamOf(holder)) return true;
+    const { provider, file } = listing.origin;
+    const message = `${file}: the name ${app} is taken outside the team ${teamOf(listing)}. Rename the app.`;
+    if (listing.standing !== "gone") problems.push({ message, provider, file, app });
+    return false;
+  });
 }
 
 function isSameResource({ origin: one }: Listing, { origin: other }: Listing): boolean {
@@ -120,7 +148,7 @@ export function mergeContents(
     if (listing) byApp.set(app, [...(byApp.get(app) ?? []), listing]);
   const entries = new Map<string, CatalogueEntry>();
   for (const [app, listings] of byApp) {
-    const entry = mergeListings(app, listings, problems);
+    const entry = mergeListings(config, app, listings, problems);
     if (entry) entries.set(app, entry);
   }
   const apps = new Map(
@@ -136,12 +164,13 @@ export function mergeContents(
     entries,
     isWhole,
     follows,
-    problems: [...problems, ...(mayLackApps ? [] : unknownDependencies(apps, entries, problems))],
+    problems: [...problems, ...(mayLackApps ? [] : unknownDependencies(config, apps, entries, problems))],
   };
 }
 
 /** Only the whole catalogue can tell. Such an app is not set aside: its deploys wait, and then fail. */
 function unknownDependencies(
+  { teams }: Config,
   apps: Apps,
   entries: Contents["entries"],
   problems: readonly CatalogueProblem[],
@@ -149,10 +178,12 @@ function unknownDependencies(
   const known = new Set([...entries.keys(), ...problems.map(({ app }) => app)]);
   return [...entries].flatMap(([app, { specs, listings }]) => {
     const { provider, file } = listings[0].origin;
+    const isTeams = specs.some((spec) => spec.teams) || teamsWith(teams, app).length > 0;
     return [...new Set(specs.flatMap(({ dependsOn }) => dependsOn))]
       .filter((name) => !known.has(name))
       .map((name) => {
-        const message = `${file}: the dependsOn of ${app} has an ${describeUnknown("app", name, [...apps.keys()])}`;
+        const unknown = describeUnknownApp(name, [...apps.keys()], isTeams);
+        const message = `${file}: the dependsOn of ${app} has an ${unknown}`;
         return { message, provider, file, app };
       });
   });

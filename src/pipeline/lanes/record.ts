@@ -10,6 +10,7 @@ import {
   Refusal,
   Trigger,
 } from "../../model/deploy.ts";
+import { Aliases } from "../../model/freeze.ts";
 import { ImageOverride, SeenImage } from "../../model/images.ts";
 import { DeployKind, type KindTraits, kinds, StageName } from "../../model/kinds.ts";
 import { BlobId } from "../../model/object.ts";
@@ -57,6 +58,7 @@ export const Terms = z.object({
   /** A blob of the promoted deploy's image report. */
   promotedImages: BlobId.optional(),
   shown: Shown.optional(),
+  aliases: Aliases.optional(),
   /** Discovery has just found the app. */
   isNew: z.boolean().optional(),
   /** The rollout that it is a member of. */

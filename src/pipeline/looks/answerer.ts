@@ -4,9 +4,11 @@ import type { Config } from "../../config/config.ts";
 import { readableSecrets } from "../../config/secret.ts";
 import { abortable } from "../../kube/abortable.ts";
 import type { Clusters } from "../../kube/clusters.ts";
+import { confine } from "../../kube/confinement.ts";
 import { messageOf, TransientError } from "../../model/errors.ts";
 import { SecretMask } from "../../model/secret-mask.ts";
 import type { Backend } from "../backend.ts";
+import { currentLimits } from "../catalogue/limits.ts";
 import {
   Fault,
   faults,
@@ -87,14 +89,19 @@ export class Answerer {
     const look = Look.parse(backend.store.blobs.sealer.openJson(Buffer.from(content, "base64")));
     const known = await this.#releases.of(look, secrets);
     const { cluster: name, remote } = known.spec;
+    const limits = await currentLimits(known.spec, {
+      config: config(),
+      catalogue: backend.catalogue,
+    });
     const limit = this.#limits.get(name) ?? pLimit(looksAtOnce);
     this.#limits.set(name, limit);
     return limit(async () => {
       signal.throwIfAborted();
-      const cluster = await clusters.open(name, config(), { remote, signal, secrets }).catch((error) => {
+      const opened = await clusters.open(name, config(), { remote, signal, secrets }).catch((error) => {
         // A fault in the worker's config is none of the request's.
         throw new TransientError(`The worker cannot open cluster ${name}. ${messageOf(error)}`);
       });
+      const cluster = confine(opened, known.spec, limits);
       return answerFrom(
         await readSight(known, { cluster, config: config(), secrets, signal }),
         look.question,

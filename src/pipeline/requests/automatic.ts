@@ -1,4 +1,5 @@
 import type { Config } from "../../config/config.ts";
+import { aliasesOf } from "../../config/teams/own-files.ts";
 import type { Trigger } from "../../model/deploy.ts";
 import { MissingBlobError } from "../../model/errors.ts";
 import { groupBy } from "../../model/group-by.ts";
@@ -81,7 +82,16 @@ export class Automatic {
     const sources = keepsRevision ? "deployed" : "newest";
     const entry: Entry = {
       id: newDeployId(),
-      terms: { kind, app, target, cluster, trigger, options: {}, ...(isNew && { isNew }) },
+      terms: {
+        kind,
+        app,
+        target,
+        cluster,
+        trigger,
+        options: {},
+        ...aliasesOf(spec, this.config),
+        ...(isNew && { isNew }),
+      },
       // A request that merges into another replaces its safeguards too.
       fields: { spec: stored, sources, safeguards: undefined },
       blobs: [stored],

@@ -1,6 +1,7 @@
 import type { DeployRequest } from "../../api/client.ts";
 import type { Config } from "../../config/config.ts";
 import { readableSecrets } from "../../config/secret.ts";
+import { aliasesOf } from "../../config/teams/own-files.ts";
 import type { Trigger } from "../../model/deploy.ts";
 import { FieldError, NotFoundError, OutdatedError, UsageError, unlessKeyLost } from "../../model/errors.ts";
 import { type FixedImage, faultOfResult } from "../../model/images.ts";
@@ -122,6 +123,7 @@ export class Submission {
       id: newDeployId(),
       terms: {
         ...{ kind, app, target, cluster, trigger, fleet },
+        ...aliasesOf(given, this.config),
         options: DeployOptions.parse(request),
         basedOn: basis?.id,
         ref: request.ref ?? basis?.terms.ref,

@@ -10,6 +10,7 @@ export function toCatalogueView({ entries, problems }: Contents, secrets?: reado
     const [first] = listings;
     const specs = listings.flatMap((listing) => listing.specs);
     const mask = secrets && new SecretMask([...secrets, ...specs.flatMap((spec) => spec.secrets ?? [])]);
+    const limits = [...new Set(specs.flatMap((spec) => spec.limits ?? []).map((one) => one.name))];
     return {
       name,
       targets: specs.map(({ target }) => target),
@@ -18,6 +19,7 @@ export function toCatalogueView({ entries, problems }: Contents, secrets?: reado
       message:
         listings.flatMap(({ message, removal }) => [removal ?? [], message ?? []].flat()).join(" ") ||
         undefined,
+      ...(limits.length > 0 && { limits }),
       ...(mask && { definition: masked(first.definition, mask) }),
     };
   });

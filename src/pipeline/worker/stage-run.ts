@@ -6,6 +6,7 @@ import type { Config } from "../../config/config.ts";
 import { readableSecrets } from "../../config/secret.ts";
 import type { Caller, Cluster } from "../../kube/cluster.ts";
 import type { OpenOptions } from "../../kube/clusters.ts";
+import { confine } from "../../kube/confinement.ts";
 import type { LogLine } from "../../model/deploy.ts";
 import { Busy, LostKeyError, MissingBlobError, PermanentError } from "../../model/errors.ts";
 import { SeenImage } from "../../model/images.ts";
@@ -14,11 +15,13 @@ import { kinds } from "../../model/kinds.ts";
 import type { BlobId } from "../../model/object.ts";
 import { SecretMask } from "../../model/secret-mask.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
+import { enforceCluster } from "../../model/team.ts";
 import { writerMark } from "../../model/writer.ts";
 import { Resolved } from "../../stages/outputs.ts";
 import type { DeployTerms, LaneMemory, Progress, StageContext } from "../../stages/stage.ts";
 import type { Lease } from "../../store/leases.ts";
 import type { Backend } from "../backend.ts";
+import { currentLimits } from "../catalogue/limits.ts";
 import type { Lane } from "../lanes/lane.ts";
 import type { Claim } from "../lanes/lanes.ts";
 import type { DeployRecord, Fields } from "../lanes/record.ts";
@@ -106,11 +109,15 @@ export class StageRun {
   }
 
   async context(spec: AppSpec, gates: Gatekeeper): Promise<StageContext> {
+    const { config } = this;
     const deploy = await this.#terms(spec);
+    const { catalogue } = this.parts;
+    const limits = await currentLimits(spec, { config, catalogue }, this.claim.record.terms);
     return {
       deploy,
       spec,
-      config: this.config,
+      config,
+      limits,
       lane: this.#memory(gates, deploy),
       history: new RunHistory(this.parts, this.claim, () => this.#asEnded()),
       signal: this.signal,
@@ -127,7 +134,11 @@ export class StageRun {
         await Promise.all([this.save({ checkpoint }), this.#checkClaim()]);
       },
       callHost: (name, limit, work) => this.hostCalls.call(name, limit, work),
-      cluster: () => this.cluster(spec),
+      cluster: async () => {
+        // Before it is opened, since that may read a kubeconfig's Secret.
+        enforceCluster(limits, spec);
+        return confine(await this.cluster(spec), spec, limits);
+      },
       standingOf: (lane) => standingOf(this.parts, lane),
     };
   }

@@ -5,15 +5,17 @@ import type { ObjectRef } from "../../kube/wire.ts";
 import { describeIdentity, identityKey } from "../../model/identity.ts";
 import type { JsonMap } from "../../model/json.ts";
 import type { KubeObject } from "../../model/object.ts";
+import { refusalOfKind } from "../../model/team.ts";
 import type { Blobs } from "../../store/blobs.ts";
 import type { BodyReader } from "../../store/packs.ts";
+import { limitsOf } from "../limits.ts";
 import type { Resolved } from "../outputs.ts";
 import { secretValues } from "../secret-values.ts";
 import type { StageContext } from "../stage.ts";
 import type { Address, Checkpoint, Plan } from "./checkpoint.ts";
 import { DiffAllowance } from "./diff/allowance.ts";
 import type { Memory, Recollection } from "./memory.ts";
-import { isSecret } from "./object-kinds.ts";
+import { isNamespace, isSecret } from "./object-kinds.ts";
 import { Outcomes } from "./outcomes.ts";
 import { publicDigest } from "./ownership/listing.ts";
 import { managerFor } from "./ownership/ownership.ts";
@@ -44,11 +46,13 @@ export class RunState {
   /** What is to stand in the cluster, and so without hooks. */
   readonly objects: readonly KubeObject[];
   readonly hooks: readonly KubeObject[];
-  /** A digest of both. */
+  /** The manifest of the app's own namespace, if its limits allow no Namespace. It is among neither. */
+  readonly ownNamespace: KubeObject | undefined;
+  /** A digest of the objects and hooks. */
   readonly content: string;
   /** The same without the Secrets, as the inventory may have it. */
   readonly publicContent: string;
-  /** The Secrets among both. */
+  /** The Secrets among them. */
   readonly secrets: readonly KubeObject[];
   readonly outcomes = new Outcomes();
   /** Absent until there is a plan. */
@@ -77,7 +81,15 @@ export class RunState {
     this.memory = parts.memory;
     this.remember = parts.remember;
     this.input = parts.input;
-    const all = (parts.input?.objects ?? []).filter(({ policy }) => !policy.unmanaged);
+    const managed = (parts.input?.objects ?? []).filter(({ policy }) => !policy.unmanaged);
+    // Even an empty manifest, applied, could take over and remove the labels that an admin has set.
+    this.ownNamespace = managed.find(
+      ({ identity }) =>
+        isNamespace(identity) &&
+        identity.name === address.namespace &&
+        refusalOfKind(limitsOf(parts.context), identity),
+    );
+    const all = managed.filter((object) => object !== this.ownNamespace);
     this.objects =
       parts.context.deploy.kind.purpose === "removal" ? [] : all.filter(({ policy }) => !policy.hook);
     this.hooks = all.filter(({ policy }) => policy.hook);

@@ -40,7 +40,12 @@ export async function addInstalled(
     install.installed = Object.hasOwn(inventory?.installs ?? {}, install.name);
     if (install.installed) continue;
     const released = await findRelease(cluster, release, signal);
-    if (!released) continue;
+    if (released === "forbidden") {
+      context.warn(
+        `Whether Helm has installed ${name} cannot be told without the right to list Secrets in namespace ${recipe.storageNamespace ?? install.namespace}, so this is taken for its first install.`,
+      );
+    }
+    if (!released || released === "forbidden") continue;
     const { objects, values, last } = released;
     install.installed = true;
     install.releasedAs = last;

@@ -5,6 +5,8 @@ import { PermanentError } from "../../model/errors.ts";
 import { normalizeHost } from "../../model/image-reference.ts";
 import { mapAt } from "../../model/json.ts";
 import type { AccessFields, SecretRef } from "../../model/spec/source-access.ts";
+import { isOpen } from "../../model/team.ts";
+import { limitsOf } from "../limits.ts";
 import type { StageContext } from "../stage.ts";
 
 /** What the Secrets of a source or a chart give, for the host of `address` alone. */
@@ -89,8 +91,14 @@ async function readSecret(
   context: StageContext,
 ): Promise<ReadSecret | undefined> {
   const { deploy, spec, signal, secrets } = context;
-  const cluster = deploy.options.offline ? undefined : await context.cluster();
-  const namespace = ref.namespace ?? spec.namespace ?? cluster?.namespace ?? "default";
+  const confined = deploy.options.offline ? undefined : await context.cluster();
+  const namespace = ref.namespace ?? spec.namespace ?? confined?.namespace ?? "default";
+  // Flux and Argo CD read a source's Secret with their own rights, and not with the app's.
+  const isLent = limitsOf(context).every(
+    ({ logins, namespaces, serviceAccount }) =>
+      logins?.includes(`${namespace}/${ref.name}`) || (isOpen(namespaces) && !serviceAccount),
+  );
+  const cluster = isLent ? confined?.unconfined() : confined;
   const origin = `the Secret ${namespace}/${ref.name}`;
   const object = await cluster?.get(objectRef("v1", "Secret", namespace, ref.name), { signal });
   if (!object) {

@@ -7,6 +7,7 @@ import { messageOf, PermanentError } from "../../model/errors.ts";
 import { isMap, type Json, type JsonMap, mapAt, stringAt } from "../../model/json.ts";
 import { setsPath, type ValuesFrom } from "../../model/spec/values-from.ts";
 import { mergeValues, scalarsIn } from "../../model/values.ts";
+import { limitsOf } from "../limits.ts";
 import type { StageContext } from "../stage.ts";
 import { NamespaceObjects } from "./namespace-objects.ts";
 
@@ -93,7 +94,9 @@ export class ValuesReader {
 
   async #local(wanted: LocalValues, subject: string): Promise<Buffer> {
     const { config, spec } = this.context;
-    const entry = configuredEntry(config, spec, wanted);
+    // A last good definition may be from before its app joined a team, whose included files cannot have these.
+    const isOutdated = !spec.provider && !config.apps.has(spec.app) && limitsOf(this.context).length > 0;
+    const entry = isOutdated ? undefined : configuredEntry(config, spec, wanted);
     if (!entry) {
       throw new PermanentError(
         `valuesFrom reads ${subject}, but this worker's config has no such entry for ${spec.app}. Add it there, or use a Secret.`,

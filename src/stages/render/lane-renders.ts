@@ -3,6 +3,7 @@ import { PermanentError } from "../../model/errors.ts";
 import { stringifyJson } from "../../model/json.ts";
 import { BlobId } from "../../model/object.ts";
 import { blobIdOf } from "../../store/blobs.ts";
+import { limitsOf } from "../limits.ts";
 import type { Fetched } from "../outputs.ts";
 import type { Services, StageContext } from "../stage.ts";
 import { Lookup, type Lookups } from "./helm/lookups.ts";
@@ -66,7 +67,7 @@ export class LaneRenders {
   ): Promise<{ value: UnplacedObject[]; cached: boolean }> {
     const { install, files, keyWith, lookups } = wanted;
     const { blobs, cache } = this.services;
-    const { deploy } = this.context;
+    const { deploy, spec } = this.context;
     const home = this.fetched.firstDeploy;
     if (home === undefined) return { value: await render(), cached: false };
 
@@ -74,7 +75,8 @@ export class LaneRenders {
     const key = blobs.sealer.digest(stringifyJson(keyWith(files)));
     const preview = {
       kind: "previews",
-      key: [home, install, key, deploy.applied],
+      // A confined app can write any `home` into its own inventory.
+      key: [home, install, key, deploy.applied, ...(limitsOf(this.context).length > 0 ? [spec.app] : [])],
       schema: KeptRender,
       ttlMs: previewTtlMs,
     };

@@ -1,4 +1,5 @@
 import type { ProviderConfig } from "../../config/discover.ts";
+import { aliasesOf } from "../../config/teams/own-files.ts";
 import { describeFreeze, freezeOn } from "../../model/freeze.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import { goneSpecs, type Listing } from "../../pipeline/catalogue/listing.ts";
@@ -76,12 +77,8 @@ export class Removals {
     return { reason: `until deploy ${await this.#submit("delete", spec)} has ended`, passes: true };
   }
 
-  #obstacleInLane(
-    { app, target }: AppSpec,
-    listing: Listing,
-    lane: Lane,
-    listed: Listed,
-  ): Obstacle | undefined {
+  #obstacleInLane(spec: AppSpec, listing: Listing, lane: Lane, listed: Listed): Obstacle | undefined {
+    const { app, target } = spec;
     const [unfinished] = unfinishedIn(lane);
     if (unfinished) return { reason: `until deploy ${unfinished.id} has ended`, passes: true };
     const byHand = `Remove it with "towline delete ${app} -t ${target}"`;
@@ -89,7 +86,11 @@ export class Removals {
     if (listing.keepsObjects) return { reason: `since its own tool would leave its objects. ${byHand}` };
     if (lane.suspension?.suspended) return { reason: "while it is suspended" };
     // A deletion that waited in the lane would go ahead even if the app had come back by then.
-    const freeze = freezeOn(lane.freezes, { app, target }, lane.now);
+    const freeze = freezeOn(
+      lane.freezes,
+      { app, target, ...aliasesOf(spec, this.pipeline.config) },
+      lane.now,
+    );
     if (freeze) return { reason: `during ${describeFreeze(freeze)}` };
     const [last] = historyOf(lane);
     if (!last || !isRemoval(last) || last.state === "succeeded" || last.createdAt < listed.began)

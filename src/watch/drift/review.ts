@@ -161,7 +161,7 @@ export class DriftReview {
   /** A config that names another cluster describes the lane's next deploy, and not what runs. */
   async #configured({ name, place }: Subject): Promise<AppSpec | undefined> {
     const spec = await this.parts.catalogue.spec(splitLaneName(name));
-    return spec && clusterKey(spec) === clusterKey(place) ? spec : undefined;
+    return spec && clusterKey({ ...spec, account: place.account }) === clusterKey(place) ? spec : undefined;
   }
 
   async #submit({ name }: Subject, kind: "drift" | "correct", specs?: AppSpec[]): Promise<string> {

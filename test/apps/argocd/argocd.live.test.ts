@@ -85,9 +85,9 @@ test("renders a chart at the entry's path, and bars apps once one of them limits
 
   await repository.commit({
     "apps/templates/stray.yaml": yaml(configMap("stray")),
-    "setup/project.yaml": yaml(project("default", { clusterResourceWhitelist: [] })),
+    "setup/project.yaml": yaml(project("default", { syncWindows: [{ kind: "deny" }] })),
   });
-  const limit = expect.stringContaining("(setup/project.yaml:1) limits it by clusterResourceWhitelist");
+  const limit = expect.stringContaining("(setup/project.yaml:1) limits it by syncWindows");
   const messages = [limit, limit, expect.stringMatching(/^apps: no Application deploys the other object/)];
   expect(await find()).toMatchObject({ messages, standings: { setup: "set-aside", web: "set-aside" } });
   expect(await run({ app: "web" })).toMatchObject({ state: "failed", refused: { reason: limit } });
@@ -179,7 +179,9 @@ test("a project default has its limits even in a kustomization that was applied 
   );
   expect(await find()).toMatchObject({
     apps: [],
-    messages: expect.arrayContaining([expect.stringContaining("(bootstrap/project.yaml:1) limits it by")]),
+    messages: expect.arrayContaining([
+      expect.stringContaining("(bootstrap/project.yaml:1) does not allow it"),
+    ]),
   });
 });
 

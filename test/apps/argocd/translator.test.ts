@@ -266,19 +266,34 @@ test.for<[object, string | undefined]>([
   ],
   [{ sourceRepos: ["https://git.example.com/*"] }, "sourceRepos"],
   [{ sourceRepos: ["*", "!https://git.example.com/**"] }, "sourceRepos"],
-  [{ destinations: [{ server: inCluster, namespace: "web" }] }, "destinations"],
+  [{ destinations: [{ server: inCluster, namespace: "mail" }] }, "destinations"],
   [{ destinations: [{ server: "https://edge.example.com", namespace: "*" }] }, "destinations"],
   [
     {
       destinations: [
         { server: "*", namespace: "*" },
-        { server: "*", namespace: "!kube-system" },
+        { server: "*", namespace: "!web" },
       ],
     },
     "destinations",
   ],
-  [{ clusterResourceWhitelist: null }, "clusterResourceWhitelist"],
-  [{ namespaceResourceWhitelist: [{ group: "apps", kind: "*" }] }, "namespaceResourceWhitelist"],
+  [
+    {
+      destinations: [
+        { server: "*", namespace: "*" },
+        { name: "!in-*", namespace: "a" },
+      ],
+    },
+    "destinations",
+  ],
+  [
+    { clusterResourceBlacklist: [{ group: "*", kind: "{Node,Namespace}" }] },
+    "a pattern in clusterResourceBlacklist",
+  ],
+  [
+    { destinationServiceAccounts: [{ server: "*", namespace: "a", defaultServiceAccount: "a" }] },
+    "destinationServiceAccounts",
+  ],
   [{ syncWindows: [{ kind: "deny" }] }, "syncWindows"],
   [{ futureLimit: true }, "futureLimit"],
 ])("a project with %j bars its apps, and those within them, by %s", async ([limits, field]) => {
@@ -293,6 +308,54 @@ test.for<[object, string | undefined]>([
     { app: "child", bars: true },
   ];
   expect(problems).toMatchObject(field ? barred : []);
+});
+
+test.for([
+  [{}, undefined],
+  [
+    {
+      destinations: [
+        { server: inCluster, namespace: "w*" },
+        { server: "other", namespace: "*" },
+      ],
+    },
+    { namespaces: ["w*"] },
+  ],
+  [{ destinations: [{ server: "*", namespace: "!kube-*" }] }, { namespaces: ["*", "!kube-*"] }],
+  [{ sourceRepos: ["https://git.example.com/**"] }, { sources: ["https://git.example.com/*"] }],
+  [{ clusterResourceWhitelist: null }, { clusterKinds: [] }],
+  [
+    { clusterResourceBlacklist: [{ kind: "Namespace", name: "kube-*" }] },
+    { clusterKinds: ["*", "!/Namespace/kube-*"] },
+  ],
+  [{ namespaceResourceWhitelist: [{ group: "apps", kind: "*" }] }, { namespacedKinds: ["apps/*"] }],
+  [
+    { destinationServiceAccounts: [{ server: "*", namespace: "*", defaultServiceAccount: "ops:deployer" }] },
+    { serviceAccount: { name: "deployer", namespace: "ops" } },
+  ],
+])("a project with %j gives its apps the limits %j", async ([written, limits]) => {
+  const { apps } = await translate([
+    project("shop", written),
+    application("web", { source, project: "shop" }),
+  ]);
+  expect(apps[0]?.limits).toEqual(limits ? [{ name: "the project shop", logins: [], ...limits }] : []);
+});
+
+test("a cluster's Secret limits its apps, which may log in only with the Secret of their repository", async () => {
+  const { apps } = await translate([
+    argoSecret("self", "cluster", { server: inCluster, namespaces: "web, mail" }),
+    argoSecret("other", "repository", { url: elsewhere, password: "a" }),
+    argoSecret("third", "repository", { url: "https://git.example.com/third", password: "a" }),
+    application("web", { source: { repoURL: elsewhere, chart: "web", targetRevision: "1.0.0" } }),
+  ]);
+  expect(apps[0]?.limits).toEqual([
+    {
+      name: "the cluster Secret self",
+      namespaces: ["web", "mail"],
+      clusterKinds: [],
+      logins: ["argocd/other"],
+    },
+  ]);
 });
 
 test("only the project default may be undefined", async () => {
@@ -317,7 +380,7 @@ describe("argocd-cm", () => {
     [
       "impersonation",
       [project("shop"), argoSettings({ "application.sync.impersonation.enabled": "true" })],
-      "impersonation",
+      "destinationServiceAccounts",
     ],
     [
       "a closed own cluster",
@@ -342,6 +405,7 @@ test("a set that fails bars its last good apps once their project has limits", a
   const bars = async (limits: object) =>
     (await translate([set, project("default", limits)])).problems.filter(({ bars }) => bars);
   expect(await bars({ sourceRepos: [git] })).toEqual([]);
+  expect(await bars({ clusterResourceWhitelist: [] })).toHaveLength(1);
   expect(await bars({ syncWindows: [{ kind: "deny" }] })).toMatchObject([
     { within: "ApplicationSet argocd/all" },
   ]);

@@ -154,9 +154,13 @@ test("a problem names its field's line and keeps the last good definitions, and 
   expect(third.messages).toEqual([expect.stringMatching(/^cluster\/apps.yml:1: /)]);
   expect(Object.values(third.standings)).not.toContain("gone");
 
-  await repository.commit({ "cluster/apps.yml": apps({ serviceAccountName: "tenant" }) });
+  await repository.commit({ "cluster/apps.yml": apps({ serviceAccountName: "tenant", novelty: true }) });
+  await find();
+  expect((await run({ app: "ks.shop.apps" })).error?.message).toMatch(/is not deployed .*novelty/);
+
+  await repository.commit({ "cluster/apps.yml": apps({ kubeConfig: {} }) });
   expect(Object.values((await find()).standings)).toEqual(["set-aside", "set-aside", "set-aside"]);
-  expect((await run({ app: "hr.shop.mail" })).error?.message).toMatch(/is not deployed .*serviceAccountName/);
+  expect((await run({ app: "hr.shop.mail" })).error?.message).toMatch(/is not deployed .*kubeConfig/);
 });
 
 test("the flags that bootstrap's patches give the controllers confine every app", async () => {
@@ -172,9 +176,10 @@ test("the flags that bootstrap's patches give the controllers confine every app"
     "cluster/flux-system/flags.json": JSON.stringify(patch),
     "cluster/web.yaml": yaml(fluxIn("shop").ks("web")),
   });
-  const { find } = await discoveryRig({ fleet: { flux: { dir: directory, path: "cluster" } } });
-  expect((await find()).messages).toEqual([
-    expect.stringContaining("shop/web: --default-service-account in cluster/flux-system/flags.json"),
+  const { find, pipeline } = await discoveryRig({ fleet: { flux: { dir: directory, path: "cluster" } } });
+  await find();
+  expect(await pipeline.catalogue.specs("ks.shop.web")).toMatchObject([
+    { limits: [{ serviceAccount: { namespace: "shop", name: "a" } }] },
   ]);
 });
 

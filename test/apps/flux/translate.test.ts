@@ -238,7 +238,7 @@ const using = (name: string) => ({ sourceRef: { kind: "GitRepository", name } })
 
 test.each([
   [[ks("web", { novelty: 1 })], /^Kustomization shop\/web: spec: unknown key "novelty"/, false],
-  [[ks("web", { novelty: 1, serviceAccountName: "tenant" })], /spec\.serviceAccountName: .*confine/, true],
+  [[ks("web", { novelty: 1, serviceAccountName: "a:b" })], /spec\.serviceAccountName: must be/, true],
   [[ks("web", { kubeConfig: { secretRef: { name: "edge" } } })], /spec\.kubeConfig/, true],
   [
     [ks("web", using("code")), resource("GitRepository", "code", { url: other, verify: {} })],
@@ -279,7 +279,7 @@ test("a git source that nothing defines is the discovered repository", async () 
 test("what a Kustomization says about confinement, suspension and deletion holds for the apps within it", async () => {
   const { problems, keys, apps } = await translate(
     [
-      ks("tenant", { serviceAccountName: "t" }),
+      ks("tenant", { kubeConfig: {} }),
       ks("paused", { suspend: true }),
       ks("kept", { prune: false }),
       ks("plain"),
@@ -319,8 +319,8 @@ test.each([
   [[ks("web", { ...generated, novelty: 1 }), generator, verified], /spec\.verify/],
   [[ks("web"), ks("web", { serviceAccountName: "tenant" })], /serviceAccountName/],
   [[ks("web", { suspend: true, novelty: 1 })], /novelty/],
-  [[ks("web"), flagged("--default-service-account=default")], /service account/],
-  [[ks("web"), hr("flux", { chart: flux2, values: { multitenancy: { enabled: true } } })], /service account/],
+  [[ks("web"), flagged("--default-service-account=$NAME")], /service account/],
+  [[ks("web"), hr("flux", { chart: flux2, values: { multitenancy: { enabled: true } } })], /multitenant/],
   [[ks("web"), flagged("--no-cross-namespace-refs=true")], /spec\.sourceRef: .*another namespace/],
   [[ks("web"), patched("- op: add\n  path: /spec/postBuild\n  value: {}", "Kustomization")], /root/],
 ])("a limit or a suspension stops the last good definition too: %#", async (documents, message) => {
@@ -393,6 +393,39 @@ test.each([
   ]);
 });
 
+test("an app runs as its own account, else the default one, else that of the app that it comes from", async () => {
+  const accounts = async (...args: Parameters<typeof translate>) => {
+    const { apps } = await translate(...args);
+    const entries = Object.entries(apps).filter(([name]) => name !== root);
+    return Object.fromEntries(entries.map(([name, { limits }]) => [name, limits?.[0]?.serviceAccount?.name]));
+  };
+  const itself = { serviceAccountName: "kustomize-controller" };
+  const tenant = ks("tenant", { serviceAccountName: "dev" });
+  const documents = [tenant, ks("web"), ks("fake", itself), fluxIn("flux-system").ks("real", itself)];
+  const usual = { "ks.tenant": "dev", "ks.fake": "kustomize-controller", "ks.flux-system.real": undefined };
+  // What a tenant says of Flux itself counts for nothing.
+  const within = {
+    "ks.shop.tenant": [hr("a"), resource("FluxInstance", "own", { cluster: { multitenant: true } })],
+  };
+  expect(await accounts(documents, within)).toEqual({ ...usual, "ks.web": undefined, "hr.a": "dev" });
+  const locked = [...documents, flagged("--default-service-account=nobody")];
+  expect(await accounts(locked, within)).toEqual({ ...usual, "ks.web": "nobody", "hr.a": "nobody" });
+});
+
+test("a tenant logs in with the Secret of a source that it is given, and not of one that it defines", async () => {
+  const code = (name: string) => resource("GitRepository", name, { url: other, secretRef: { name } });
+  const { apps } = await translate(
+    [
+      ks("tenant", { serviceAccountName: "dev", ...using("given") }),
+      code("given"),
+      flagged("--no-remote-bases=true"),
+    ],
+    { "ks.shop.tenant": [ks("web", using("own")), code("own")] },
+  );
+  expect(apps["ks.tenant"]?.limits).toMatchObject([{ logins: ["shop/given"] }, { remoteBases: false }]);
+  expect(apps["ks.web"]?.limits?.[0]?.logins).toEqual([]);
+});
+
 test("patches that only tune Flux are no problem", async () => {
   const local = [ks("web", using("code")), resource("GitRepository", "code", { url: other })];
   for (const instance of [
@@ -404,11 +437,11 @@ test("patches that only tune Flux are no problem", async () => {
 });
 
 test("confinement holds for an app that is found before the one that it comes from", async () => {
-  const { problems } = await translate([ks("teams")], {
+  const { apps } = await translate([ks("teams")], {
     "ks.shop.tenant": [hr("a")],
     "ks.shop.teams": [ks("tenant", { serviceAccountName: "t" })],
   });
-  expect(problems.map(({ app }) => app)).toEqual(["ks.shop.tenant", "hr.shop.a"]);
+  expect(apps["hr.a"]?.limits).toMatchObject([{ serviceAccount: { name: "t" } }]);
 });
 
 test("nothing that a suspension keeps from Flux is deployed unasked", async () => {

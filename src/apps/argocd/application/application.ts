@@ -1,4 +1,5 @@
 import { type JsonMap, mapAt, mapsAt, stringAt, stringifyJson } from "../../../model/json.ts";
+import type { Limits } from "../../../model/team.ts";
 import { FieldError } from "../field-error.ts";
 import { readFields, withoutNulls, withoutUnset } from "../fields.ts";
 import { annotationOf, type Definition, defaultNamespace, isSetId, nameOf } from "../resource.ts";
@@ -63,35 +64,35 @@ export async function translateApplication(
 }
 
 /**
- * Why the app may not run with Towline's rights. It is asked first, and so of a body that need not be valid.
+ * The app's limits, or why it may not run at all. It is asked first, and so of a body that need not be valid.
  * A set is judged by what its template says outright.
  */
-export function confinementOf(definition: Definition, settings: Settings): FieldError | undefined {
+export function confinementOf(definition: Definition, settings: Settings): Limits[] | FieldError {
   const { namespace } = definition;
   const isSet = isSetId(definition.id);
   const body = isSet ? (mapAt(definition.body, ["spec", "template"]) ?? {}) : definition.body;
-  if (isSet && projectOf(body).includes("{{")) return undefined;
+  if (isSet && projectOf(body).includes("{{")) return [];
   const cluster = clusterOf(body, settings);
-  if (cluster?.isConfined)
-    return new FieldError(
-      ["spec", "destination"],
-      `the Secret of the cluster ${cluster.name} limits it to some namespaces, which Towline cannot enforce. Lift that limit, or define the app in the config.`,
-    );
   if (cluster && !settings.serves(cluster))
     return new FieldError(
       ["spec", "destination"],
       "argocd-cm's cluster.inClusterEnabled keeps apps out of Argo CD's own cluster. Lift that limit, or define the app in the config.",
     );
-  if (settings.text("application.sync.impersonation.enabled") === "true")
-    return new FieldError(
-      ["spec", "project"],
-      "argocd-cm turns on impersonation, which Towline cannot enforce. Lift that limit, or define the app in the config.",
-    );
   const repoURLs = sourcesOf(body)
     .flatMap((source) => stringAt(source, ["repoURL"]) ?? [])
     .filter((url) => !(isSet && url.includes("{{")));
-  const reason = settings.projects.confinement({ project: projectOf(body), namespace, repoURLs, cluster });
-  return reason === undefined ? undefined : new FieldError(["spec", "project"], reason);
+  const project = projectOf(body);
+  const destination = {
+    cluster,
+    namespace: isSet ? undefined : (stringAt(body, ["spec", "destination", "namespace"]) ?? ""),
+  };
+  const needsAccount = settings.text("application.sync.impersonation.enabled") === "true";
+  const verdict = settings.projects.confinement({ project, namespace, repoURLs, destination, needsAccount });
+  if (typeof verdict === "string") return new FieldError(["spec", "project"], verdict);
+  const logins = repoURLs
+    .flatMap((url) => settings.logins.find(url, project) ?? [])
+    .map((one) => `${one.namespace}/${one.name}`);
+  return [...verdict, ...(cluster?.limits ? [cluster.limits] : [])].map((limits) => ({ ...limits, logins }));
 }
 
 export function sourcesOf(body: JsonMap): JsonMap[] {

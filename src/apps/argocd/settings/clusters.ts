@@ -1,5 +1,6 @@
 import type { ClusterConfig } from "../../../config/config.ts";
 import { skipReconcile, skipsReconcile } from "../../../model/former-tools.ts";
+import type { Limits } from "../../../model/team.ts";
 import { FieldError } from "../field-error.ts";
 import type { SetCluster } from "../sets/world.ts";
 import type { ArgoSecret } from "./secrets.ts";
@@ -14,8 +15,8 @@ export interface KnownCluster extends SetCluster {
   /** Its name in the config. The entry's own may have none. */
   configured: string | undefined;
   isOwn: boolean;
-  /** Its Secret keeps Argo CD to some namespaces. */
-  isConfined: boolean;
+  /** If its Secret keeps Argo CD to some namespaces. */
+  limits: Limits | undefined;
   /** Its Secret keeps Argo CD from syncing to it. */
   isPaused: boolean;
 }
@@ -116,7 +117,19 @@ function joined(
     isImplicit: false,
     configured,
     isOwn: false,
-    isConfined: !!secret?.text("namespaces"),
+    limits: secret && limitsIn(secret),
     isPaused: skipsReconcile(secret?.annotations[skipReconcile]),
+  };
+}
+
+function limitsIn({ name, text }: ArgoSecret): Limits | undefined {
+  const namespaces = text("namespaces")
+    .split(/[\s,]+/)
+    .filter(Boolean);
+  if (namespaces.length === 0) return undefined;
+  return {
+    name: `the cluster Secret ${name}`,
+    namespaces,
+    ...(text("clusterResources") !== "true" && { clusterKinds: [] }),
   };
 }

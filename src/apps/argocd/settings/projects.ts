@@ -1,40 +1,17 @@
 import { RE2JS } from "re2js";
-import { z } from "zod";
 import { compileTextGlob } from "../../../formats/glob.ts";
 import { describePosition } from "../../../model/catalogue.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { groupBy } from "../../../model/group-by.ts";
+import type { Limits } from "../../../model/team.ts";
 import type { Resource } from "../../nested/nesting.ts";
 import { FieldError } from "../field-error.ts";
-import { AnyMap, isUnset, readFields, withoutNulls } from "../fields.ts";
+import { isUnset, readFields, withoutNulls } from "../fields.ts";
 import { nameOf, namespaceOf } from "../resource.ts";
-import type { KnownCluster } from "./clusters.ts";
 import { globalProjectsOf } from "./global-projects.ts";
 import { normalizeUrl } from "./logins.ts";
-
-const text = z.string().default("");
-const Patterns = z.array(z.string()).default([]);
-const Kinds = z.array(z.strictObject({ group: text, kind: text, name: text }));
-const Limits = z.array(AnyMap).optional();
-
-const Project = z.strictObject({
-  sourceRepos: Patterns,
-  sourceNamespaces: Patterns,
-  destinations: z.array(z.strictObject({ server: text, name: text, namespace: text })).default([]),
-  clusterResourceWhitelist: Kinds.default([]),
-  namespaceResourceWhitelist: Kinds.optional(),
-  clusterResourceBlacklist: Limits,
-  namespaceResourceBlacklist: Limits,
-  syncWindows: Limits,
-  signatureKeys: Limits,
-  sourceIntegrity: AnyMap.optional(),
-  destinationServiceAccounts: Limits,
-  permitOnlyProjectScopedClusters: z.boolean().optional(),
-  description: z.string().optional(),
-  roles: z.array(AnyMap).optional(),
-  orphanedResources: AnyMap.optional(),
-});
-type Project = z.infer<typeof Project>;
+import { Project } from "./project.ts";
+import { allowsDestination, type Destination, fieldsWithOtherGlobs, limitsIn } from "./project-limits.ts";
 
 /** What `default` is until someone defines it. */
 const openProject: Project = {
@@ -45,13 +22,10 @@ const openProject: Project = {
 };
 
 /** Each may bind, whatever the Application says. */
-const alwaysLimits = [
-  "clusterResourceBlacklist",
-  "namespaceResourceBlacklist",
+const unenforced = [
   "syncWindows",
   "signatureKeys",
   "sourceIntegrity",
-  "destinationServiceAccounts",
   "permitOnlyProjectScopedClusters",
 ] as const;
 
@@ -61,8 +35,9 @@ export interface Applicant {
   /** Of the Application itself. */
   namespace: string;
   repoURLs: readonly string[];
-  /** Absent if its destination is not known. */
-  cluster: KnownCluster | undefined;
+  destination: Destination;
+  /** Argo CD syncs only as a service account that the project names. */
+  needsAccount: boolean;
 }
 
 export class Projects {
@@ -82,9 +57,10 @@ export class Projects {
     return this.#byName.get(project)?.flatMap(({ body }) => namespaceOf(body) ?? [])[0];
   }
 
-  /** Why Argo CD might give the app fewer rights than Towline would. Of several definitions, each must allow it. */
-  confinement(applicant: Applicant): string | undefined {
+  /** The app's limits, or why it may not run at all. Of several definitions, each must allow it. */
+  confinement(applicant: Applicant): Limits[] | string {
     const { project } = applicant;
+    const all: Limits[] = [];
     const definitions = this.#byName.get(project) ?? [];
     if (definitions.length === 0 && this.unread)
       return `the project ${project} may be defined in ${this.unread}, which cannot be read. Mend that file.`;
@@ -103,16 +79,17 @@ export class Projects {
           .flatMap((name) => this.#byName.get(name) ?? [])
           .map(specOf)
           .reduce(withGlobalProject, definition ? specOf(definition) : openProject);
-        const limits = limitsOn(applicant, spec, definition && namespaceOf(definition.body));
-        if (limits.length === 0) continue;
+        const limits = limitsIn(spec, applicant.destination);
+        const fault = faultOf(applicant, spec, limits, definition && namespaceOf(definition.body));
         const others = globals.length > 0 ? `, with the global project ${globals.join(" and ")},` : "";
-        return `${subject}${others} limits it by ${limits.join(", ")}, which Towline cannot enforce. Lift that limit, or define the app in the config.`;
+        if (fault) return `${subject}${others} ${fault}`;
+        if (Object.keys(limits).length > 0) all.push({ name: `the project ${project}`, ...limits });
       } catch (error) {
         if (!(error instanceof PermanentError)) throw error;
         return `the limits of ${subject} cannot be read: ${error instanceof FieldError ? error.message : "a pattern is malformed."}`;
       }
     }
-    return undefined;
+    return all;
   }
 }
 
@@ -137,42 +114,30 @@ function withGlobalProject(own: Project, global: Project): Project {
   };
 }
 
-function limitsOn(applicant: Applicant, project: Project, home: string | undefined): string[] {
-  const { namespace, repoURLs, cluster } = applicant;
-  const { sourceRepos, sourceNamespaces, clusterResourceWhitelist, namespaceResourceWhitelist } = project;
+function faultOf(
+  { namespace, repoURLs, destination, needsAccount }: Applicant,
+  project: Project,
+  limits: Omit<Limits, "name">,
+  home: string | undefined,
+): string | undefined {
+  const { sourceRepos, sourceNamespaces, destinationServiceAccounts } = project;
   const allows = {
     sourceRepos: repoURLs.every((url) => allowsSource(sourceRepos, url)),
     sourceNamespaces:
       (home ?? namespace) === namespace || sourceNamespaces.some((glob) => compileTextGlob(glob)(namespace)),
-    destinations: allowsWholeCluster(project.destinations, cluster),
-    clusterResourceWhitelist: allowsEveryKind(clusterResourceWhitelist),
-    namespaceResourceWhitelist: !namespaceResourceWhitelist || allowsEveryKind(namespaceResourceWhitelist),
+    destinations: allowsDestination(limits, destination),
+    // argocd-cm may not be in git, so a project that names accounts is taken to need one.
+    destinationServiceAccounts:
+      !!limits.serviceAccount || (!needsAccount && isUnset(destinationServiceAccounts)),
   };
-  return [
-    ...Object.entries(allows).flatMap(([field, isAllowed]) => (isAllowed ? [] : [field])),
-    ...alwaysLimits.filter((field) => !isUnset(project[field])),
+  const broken = Object.entries(allows).flatMap(([field, isAllowed]) => (isAllowed ? [] : [field]));
+  if (broken.length > 0) return `does not allow it by its ${broken.join(", ")}.`;
+  const beyond = [
+    ...unenforced.filter((field) => !isUnset(project[field])),
+    ...fieldsWithOtherGlobs(project).map((field) => `a pattern in ${field}`),
   ];
-}
-
-function allowsEveryKind(kinds: z.infer<typeof Kinds>): boolean {
-  return kinds.some(({ group, kind, name }) => group === "*" && kind === "*" && (name || "*") === "*");
-}
-
-/** Objects may name any namespace, so only all of them are enough. */
-function allowsWholeCluster(
-  destinations: Project["destinations"],
-  cluster: KnownCluster | undefined,
-): boolean {
-  const matches = (glob: string, value: string | undefined): boolean =>
-    glob === "*" || (!!value && compileTextGlob(glob)(value));
-  const denies = destinations.some((one) => Object.values(one).some((glob) => glob.startsWith("!")));
-  return (
-    !denies &&
-    destinations.some(
-      ({ server, name, namespace }) =>
-        namespace === "*" && (!cluster || matches(server, cluster.server) || matches(name, cluster.name)),
-    )
-  );
+  if (beyond.length === 0) return undefined;
+  return `limits it by ${beyond.join(", ")}, which Towline cannot enforce. Lift that limit, or define the app in the config.`;
 }
 
 function allowsSource(patterns: readonly string[], repoURL: string): boolean {

@@ -42,9 +42,11 @@ function isReady(member: Member, sight: Sight): boolean {
   return !head?.safeguards?.approvals.length && !isBlocked(member, sight);
 }
 
-function isBlocked({ target }: Member, { lanes, now }: Sight): boolean {
+function isBlocked({ target, deploy }: Member, { lanes, heads, now }: Sight): boolean {
   const lane = lanes.get(target);
-  return !!lane && (!!lane.suspension?.suspended || !!freezeOn(lane.freezes, splitLaneName(lane.name), now));
+  if (!lane) return false;
+  const named = heads.get(deploy)?.terms ?? splitLaneName(lane.name);
+  return !!lane.suspension?.suspended || !!freezeOn(lane.freezes, named, now);
 }
 
 function raise(member: Member, leave: Leave): void {

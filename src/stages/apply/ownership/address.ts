@@ -20,7 +20,7 @@ export async function openInventory(run: ApplyRun): Promise<void> {
 
 export async function warnOfNamesakes({ address, context }: ApplyRun): Promise<void> {
   const others = await namesakesOf(context, address.namespace);
-  if (others.length === 0) return;
+  if (!others?.length) return;
   context.warn(
     `An app named ${address.app} is in namespace ${others.join(", ")} too, and stays there. If this one is to replace it, deploy with --move.`,
   );
@@ -34,8 +34,8 @@ export async function describeMoveAway({
   owner,
   signal,
 }: ApplyRun): Promise<string | undefined> {
-  const namesakes = inventory.current ? [] : await searchInventories(cluster, address, signal);
-  const heir = namesakes.find((other) => other.inventory.formerOwners.includes(owner));
+  const namesakes = inventory.current ? [] : await searchInventories(cluster.within([]), address, signal);
+  const heir = namesakes?.find((other) => other.inventory.formerOwners.includes(owner));
   return heir && `A later deploy has moved ${address.app} to namespace ${heir.namespace}`;
 }
 

@@ -1,7 +1,6 @@
 import { type Inventory, recordsDeletion } from "../../../inventory/format.ts";
 import { readInventory } from "../../../inventory/inventory.ts";
 import { parseOwner } from "../../../inventory/signature.ts";
-import { isForbidden } from "../../../kube/errors.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import type { RunState } from "../run-state.ts";
 
@@ -35,7 +34,7 @@ async function wasThisLane({ address, cluster, signal }: RunState, owner: string
     const there = await readInventory(cluster, lane, namespace, signal);
     return !there || recordsDeletion(there);
   } catch (error) {
-    if (isForbidden(error)) return true;
+    // An inventory that may not be read may well be there.
     if (error instanceof PermanentError) return false;
     throw error;
   }

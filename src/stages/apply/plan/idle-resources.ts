@@ -14,9 +14,14 @@ export async function warnOfIdleResources({ objects, cluster, context, signal }:
     const bringsController = objects.some(
       ({ identity }) => identity.group === "apps" && identity.name.includes(controller),
     );
-    if (bringsController || (await controllerOf(kind, cluster, signal)) === "running") continue;
+    const state = bringsController ? "running" : await controllerOf(kind, cluster.within([]), signal);
+    if (state === "running") continue;
+    const finding =
+      state === "unknown"
+        ? `these credentials cannot look for a running ${controller}. Without one, what it describes is not deployed`
+        : `no running ${controller} was found, so what it describes is not deployed`;
     context.warn(
-      `${describeIdentity(resource.identity)} is ${tool.title}'s, and no running ${controller} was found, so what it describes is not deployed. To have Towline deploy that, add the repository under "discover": see docs/moving.md.`,
+      `${describeIdentity(resource.identity)} is ${tool.title}'s, and ${finding}. To have Towline deploy that, add the repository under "discover": see docs/moving.md.`,
     );
   }
 }

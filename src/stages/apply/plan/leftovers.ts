@@ -1,11 +1,14 @@
 import { type Inventory, inventoryIdentity, parseIdentityKey } from "../../../inventory/format.ts";
 import { listInventories, type StoredInventory } from "../../../inventory/inventory.ts";
 import { describeOwner, ownerName, ownerOf } from "../../../inventory/signature.ts";
+import type { Cluster } from "../../../kube/cluster.ts";
 import { isForbidden } from "../../../kube/errors.ts";
 import type { ObjectRef } from "../../../kube/wire.ts";
 import { isToolObject } from "../../../model/former-tools.ts";
 import { describeIdentity, type Identity, identityKey } from "../../../model/identity.ts";
 import { type JsonMap, stringAt } from "../../../model/json.ts";
+import { refusalOfObject } from "../../../model/team.ts";
+import { limitsOf } from "../../limits.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import { holdsData, isNamespace, isShared } from "../object-kinds.ts";
 import { isOurs } from "../ownership/claims.ts";
@@ -13,6 +16,7 @@ import { formerInventories } from "../ownership/former-inventories.ts";
 import { keepMarkOf } from "../ownership/former-tools.ts";
 import { appliedBy } from "../ownership/managed-fields.ts";
 import { managerFor, sharersOf } from "../ownership/ownership.ts";
+import { refusalOfListed } from "./limits.ts";
 
 export interface ExistingObject {
   key: string;
@@ -33,11 +37,22 @@ export async function referencesTo(
   return (await Promise.all(served)).flat();
 }
 
-/** Those of the keys whose objects are in the cluster now. */
-export async function readExisting(run: ApplyRun, keys: readonly string[]): Promise<ExistingObject[]> {
-  const { cluster, signal } = run;
+/** Those of the keys whose objects are in the cluster now, and within the app's limits. */
+export function readExisting(run: ApplyRun, keys: readonly string[]): Promise<ExistingObject[]> {
+  return readExistingIn(
+    run.cluster,
+    run,
+    keys.filter((key) => !refusalOfListed(run, key)),
+  );
+}
+
+async function readExistingIn(
+  cluster: Cluster,
+  run: ApplyRun,
+  keys: readonly string[],
+): Promise<ExistingObject[]> {
   const refs = await referencesTo(run, keys);
-  const found = await cluster.readMany(refs, { metadataOnly: true, signal });
+  const found = await cluster.readMany(refs, { metadataOnly: true, signal: run.signal });
   return refs.flatMap((ref) => {
     const key = identityKey(ref.identity);
     const live = found.get(key);
@@ -64,9 +79,23 @@ export async function reasonToKeep(
   if (protection || !isShared(ref.identity)) return protection;
   const sharers = sharersOf(live, run.address.app);
   if (sharers.length > 0) return `the app ${sharers.join(" and ")} has it too`;
-  if (await isListedBySibling(run, key)) return "another target of the app has it too";
-  const dependant = await dependantOf(run, ref.identity);
-  return dependant && `${describeIdentity(dependant)} would be deleted with it`;
+  return orIfForbidden("these credentials cannot tell whether another app uses it", async () => {
+    if (await isListedBySibling(run, key)) return "another target of the app has it too";
+    const dependant = await dependantOf(run, ref.identity);
+    if (!dependant) return undefined;
+    const isHidden = refusalOfObject(limitsOf(run.context), dependant) !== undefined;
+    return `${isHidden ? "an object that is still in use" : describeIdentity(dependant)} would be deleted with it`;
+  });
+}
+
+/** What the credentials may not see is not therefore absent. */
+async function orIfForbidden<T>(answer: T, ask: () => Promise<T>): Promise<T> {
+  try {
+    return await ask();
+  } catch (error) {
+    if (isForbidden(error)) return answer;
+    throw error;
+  }
 }
 
 /** The live annotations count as well as the deployed ones, so that an operator can save an object by hand. */
@@ -108,10 +137,11 @@ async function dependantOf(run: ApplyRun, shared: Identity): Promise<Identity | 
     if (isNamespace(shared) && namespace === shared.name) return inventoryIdentity(inventory, namespace);
     const listed = await deletedWith(run, shared, Object.keys(inventory.objects).map(parseIdentityKey));
     // An inventory may list anything, so the object has to confirm it.
-    const confirmed = (await readExisting(run, listed.map(identityKey))).find(({ ref, live }) =>
-      isShared(ref.identity)
-        ? appliedBy(live, managerFor(ref.identity, inventory.app)).length > 0
-        : [ownerName(inventory, namespace), ...inventory.formerOwners, undefined].includes(ownerOf(live)),
+    const confirmed = (await readExistingIn(run.cluster.within([]), run, listed.map(identityKey))).find(
+      ({ ref, live }) =>
+        isShared(ref.identity)
+          ? appliedBy(live, managerFor(ref.identity, inventory.app)).length > 0
+          : [ownerName(inventory, namespace), ...inventory.formerOwners, undefined].includes(ownerOf(live)),
     );
     if (confirmed) return confirmed.ref.identity;
   }
@@ -135,22 +165,22 @@ async function deletedWith(
   return objects.filter((_, at) => answers[at]);
 }
 
+export function mayBeListedBySibling(run: ApplyRun, key: string): Promise<boolean> {
+  return orIfForbidden(true, () => isListedBySibling(run, key));
+}
+
 /** Whether another target or copy of this app lists a shared object, and so applies it as the same manager. */
-export async function isListedBySibling(run: ApplyRun, key: string): Promise<boolean> {
+async function isListedBySibling(run: ApplyRun, key: string): Promise<boolean> {
   const siblings = await otherInventories(run, { app: run.address.app });
   return siblings.some(({ inventory }) => key in inventory.objects);
 }
 
+/** Also those beyond the app's limits, whose objects must not go with one of its own. */
 async function otherInventories(
   { address, cluster, signal, owner }: ApplyRun,
   filter: { app?: string },
 ): Promise<StoredInventory[]> {
   const ours = [owner, ...formerInventories(address).map((former) => former.owner)];
-  try {
-    const all = await listInventories(cluster, filter, signal);
-    return all.filter(({ inventory, namespace }) => !ours.includes(ownerName(inventory, namespace)));
-  } catch (error) {
-    if (isForbidden(error)) return [];
-    throw error;
-  }
+  const all = await listInventories(cluster.within([]), filter, signal);
+  return all.filter(({ inventory, namespace }) => !ours.includes(ownerName(inventory, namespace)));
 }

@@ -1,6 +1,6 @@
 import { emptyInventory, everyObject, type Inventory } from "../../../inventory/format.ts";
 import { PermanentError } from "../../../model/errors.ts";
-import { describeIdentity } from "../../../model/identity.ts";
+import { describeIdentity, identityKey } from "../../../model/identity.ts";
 import type { JsonMap } from "../../../model/json.ts";
 import { fetches } from "../../../model/kinds.ts";
 import type { ApplyRun } from "../apply-run.ts";
@@ -23,7 +23,8 @@ import { type Examined, examine } from "./examine.ts";
 import { expiredJobs } from "./expired-jobs.ts";
 import { contentDigest } from "./fingerprint.ts";
 import { warnOfIdleResources } from "./idle-resources.ts";
-import { readExisting } from "./leftovers.ts";
+import { readExisting, referencesTo } from "./leftovers.ts";
+import { checkLimits, checkOwnNamespace, refusalOfListed } from "./limits.ts";
 import { createNamespaces, missingNamespaces } from "./namespaces.ts";
 import { type Findings, keyOf, planCorrection, planDeploy, planRemoval } from "./plan.ts";
 import { isSyncedByArgoCd, mayFollowArgoCd } from "./takeover.ts";
@@ -44,6 +45,8 @@ export async function survey(run: ApplyRun): Promise<Survey> {
   const preview = !kind.writes;
   // Only freshly rendered objects run hooks, and only there may an empty list be a fault.
   const rendered = fetches(kind);
+  await checkLimits(run, [...run.objects, ...run.hooks]);
+  await checkOwnNamespace(run);
   const [live] = await Promise.all([
     readAppObjects(run),
     rendered && !run.inventory.current && !options.move && warnOfNamesakes(run),
@@ -145,7 +148,10 @@ export async function surveyRemoval(run: ApplyRun): Promise<Plan> {
   if (!skipHooks) await warnOfUnknownHooks(run, inventory, hasRelease);
   const hooks = hasRelease && !skipHooks ? dueHooks(run.hooks, terms) : noHooks;
   const { leftovers } = await findLeftovers(run, inventory, new Map());
-  return { steps: planRemoval({ hooks, leftovers, wait: run.waits }), onFailure: [] };
+  const steps = planRemoval({ hooks, leftovers, wait: run.waits });
+  const due = steps.flatMap((step) => (step.kind === "hook" ? [run.hook(step.hook)] : []));
+  await checkLimits(run, due, " To delete without its hooks, give --skip-hooks.");
+  return { steps, onFailure: [] };
 }
 
 async function warnOfUnknownHooks(
@@ -209,6 +215,10 @@ async function findLeftovers(
     ...run.fence.strays,
   ]);
   const unwanted = [...listed].filter((key) => !wanted.has(key) && key !== everyObject);
+
+  const beyond = unwanted.filter((key) => refusalOfListed(run, key));
+  for (const ref of await referencesTo(run, beyond))
+    run.outcomes.setAction(ref, "kept", refusalOfListed(run, identityKey(ref.identity)));
 
   // An object may have become a hook, or be served under two groups.
   const hooks = new Set(removing ? [] : run.hooks.map(keyOf));

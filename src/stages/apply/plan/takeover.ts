@@ -19,17 +19,23 @@ export async function isSyncedByArgoCd(run: ApplyRun, changes: readonly Examined
 }
 
 /** Only the live Application can tell of a hook that has failed. */
-async function hasUnfinishedSync({ cluster, context: { spec }, signal }: ApplyRun): Promise<boolean> {
+async function hasUnfinishedSync({ cluster, context, signal }: ApplyRun): Promise<boolean> {
+  const { spec } = context;
   const { namespace = "", name, cluster: home } = spec.replaces ?? {};
   const resource = await cluster.preferredResource(appKinds.Application.group, "Application", signal);
   if (!resource || !name || (home || spec.cluster) !== spec.cluster) return false;
   try {
-    const application = await cluster.get(objectRef(resource.apiVersion, "Application", namespace, name), {
-      signal,
-    });
+    const application = await cluster
+      .within([])
+      .get(objectRef(resource.apiVersion, "Application", namespace, name), {
+        signal,
+      });
     return (stringAt(application, ["status", "operationState", "phase"]) ?? "Succeeded") !== "Succeeded";
   } catch (error) {
-    if (isForbidden(error)) return false;
-    throw error;
+    if (!isForbidden(error)) throw error;
+    context.warn(
+      `The hooks are taken to have run under Argo CD. Whether its last sync failed cannot be told without the right to get Application ${namespace}/${name}.`,
+    );
+    return false;
   }
 }

@@ -10,11 +10,12 @@ import { isShared } from "../object-kinds.ts";
 import { appliedBy, managerEntries } from "../ownership/managed-fields.ts";
 import {
   type ExistingObject,
-  isListedBySibling,
+  mayBeListedBySibling,
   readExisting,
   reasonToKeep,
   referencesTo,
 } from "../plan/leftovers.ts";
+import { refusalOfListed } from "../plan/limits.ts";
 import { allAnswered } from "../refusals.ts";
 import { isTerminating, preconditionsOf } from "./preconditions.ts";
 
@@ -24,7 +25,7 @@ export async function prune(run: ApplyRun, keys: string[], drain: boolean): Prom
   const present = new Set(found.map(({ key }) => key));
   const gone = await referencesTo(
     run,
-    keys.filter((key) => !present.has(key)),
+    keys.filter((key) => !present.has(key) && !refusalOfListed(run, key)),
   );
   for (const ref of gone) run.outcomes.setAction(ref, "pruned");
   if (found.length === 0) return undefined;
@@ -87,7 +88,7 @@ async function remove(
 async function stopSharing(run: ApplyRun, { key, ref, live }: ExistingObject): Promise<void> {
   const options = { ...run.writing(ref), metadataOnly: true };
   const ours = appliedBy(live, options.manager);
-  if (ours.length === 0 || (await isListedBySibling(run, key))) return;
+  if (ours.length === 0 || (await mayBeListedBySibling(run, key))) return;
   const others = managerEntries(live).filter((entry) => !ours.includes(entry));
   // The API server takes an empty list for "no change", and this for "none".
   const managedFields = others.length > 0 ? others : [{}];

@@ -2,6 +2,8 @@ import type { AllowedKeys } from "../../../formats/sops/metadata.ts";
 import { objectRef } from "../../../kube/wire.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import { mapAt } from "../../../model/json.ts";
+import { enforce, named } from "../../../model/team.ts";
+import { limitsOf } from "../../limits.ts";
 import type { StageContext } from "../../stage.ts";
 
 /** What an app may decrypt with. */
@@ -15,6 +17,7 @@ export interface SopsKey {
 }
 
 export function configuredKey(name: string, context: StageContext): SopsKey {
+  enforce(limitsOf(context), "sopsKeys", `The SOPS key "${name}"`, named(name));
   const { age, allow = {} } = context.config.sopsKeys.get(name) ?? {};
   return {
     description: `the SOPS key "${name}"`,

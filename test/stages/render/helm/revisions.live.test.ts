@@ -179,6 +179,7 @@ test("credentials without rights to Secrets count too, with a warning", async ()
   const app = await quickApp({ config: { clusters: { sandbox: { kubeconfig } } } });
   app.keys.namespace = namespace;
   expect((await app.ship(files)).warnings).toEqual([
+    expect.stringContaining("Whether Helm has installed"),
     expect.stringContaining("should raise .Release.Revision"),
   ]);
   app.options.values = { unused: 1 };
