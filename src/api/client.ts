@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Approver, Decision } from "../model/approval.ts";
+import type { AuditEvent, AuditFilter, AuditScope } from "../model/audit.ts";
 import type {
   Deploy,
   DeployEvent,
@@ -61,6 +62,13 @@ export interface RolloutQuery {
   only?: (rollout: Rollout) => boolean;
 }
 
+export interface AuditQuery extends AuditFilter {
+  /** By default, all. */
+  limit?: number | undefined;
+  /** Only those whose scope passes. It is for a server, and is not sent. */
+  only?: ((scope: AuditScope) => boolean) | undefined;
+}
+
 /** All that commands and routes may ask of the pipeline. An unknown id or app is a `NotFoundError`. */
 export interface Client {
   /** Resolves once Redis has the request: one deploy for each target. */
@@ -98,6 +106,8 @@ export interface Client {
   freezes(): Promise<FreezeStatus[]>;
   freeze(request: FreezeRequest): Promise<FreezeStatus>;
   unfreeze(id: string): Promise<FreezeStatus>;
+  /** Newest first. */
+  audit(query?: AuditQuery): Promise<AuditEvent[]>;
   pools(): Promise<PoolStatus[]>;
   close(): Promise<void>;
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { AuditEvent } from "../model/audit.ts";
 import { Deploy, LaneStatus, LogLine, ObjectDiff, ObjectOutcome, PoolStatus } from "../model/deploy.ts";
 import { FreezeStatus } from "../model/freeze.ts";
 import type { JsonMap } from "../model/json.ts";
@@ -33,6 +34,7 @@ export const Dependencies = z.object({ files: z.array(z.string()) });
 export const Lanes = z.object({ lanes: z.array(LaneStatus) });
 export const Rollouts = z.object({ rollouts: z.array(Rollout) });
 export const Freezes = z.object({ freezes: z.array(FreezeStatus) });
+export const AuditPage = z.object({ events: z.array(AuditEvent), next: DeployPage.shape.next });
 export const Pools = z.object({ pools: z.array(PoolStatus) });
 
 /** A lane of the server's config. */

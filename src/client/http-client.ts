@@ -1,5 +1,6 @@
 import type {
   AnswerOptions,
+  AuditQuery,
   Client,
   DeployQuery,
   DeployRequest,
@@ -8,6 +9,7 @@ import type {
 } from "../api/client.ts";
 import * as wire from "../api/wire.ts";
 import type { Decision } from "../model/approval.ts";
+import type { AuditEvent } from "../model/audit.ts";
 import { CatalogueView } from "../model/catalogue.ts";
 import {
   Deploy,
@@ -60,16 +62,12 @@ export class HttpClient implements Client {
     return this.get(id);
   }
 
-  async list({ limit = Number.POSITIVE_INFINITY, before, ...filter }: DeployQuery = {}): Promise<Deploy[]> {
-    const deploys: Deploy[] = [];
-    let next = before;
-    do {
-      const query = { ...filter, before: next, limit: Math.min(limit - deploys.length, wire.maxPageSize) };
-      const page = await this.#transport.json(wire.DeployPage, ["deploys"], { query });
-      deploys.push(...page.deploys);
-      next = page.next;
-    } while (next !== undefined && deploys.length < limit);
-    return deploys;
+  list({ limit, before, ...filter }: DeployQuery = {}): Promise<Deploy[]> {
+    return allPages({ limit, before }, async (page) => {
+      const query = { ...filter, ...page };
+      const { deploys, next } = await this.#transport.json(wire.DeployPage, ["deploys"], { query });
+      return [deploys, next];
+    });
   }
 
   async lanes(app?: string): Promise<LaneStatus[]> {
@@ -137,6 +135,14 @@ export class HttpClient implements Client {
     return this.#transport.json(FreezeStatus, ["freezes", id], { method: "DELETE" });
   }
 
+  audit({ limit, before, ...filter }: Omit<AuditQuery, "only"> = {}): Promise<AuditEvent[]> {
+    return allPages({ limit, before }, async (page) => {
+      const query = { ...filter, ...page };
+      const { events, next } = await this.#transport.json(wire.AuditPage, ["audit"], { query });
+      return [events, next];
+    });
+  }
+
   async pools(): Promise<PoolStatus[]> {
     return (await this.#transport.json(wire.Pools, ["queues"])).pools;
   }
@@ -159,4 +165,23 @@ export class HttpClient implements Client {
 
   /** It holds nothing open between calls. */
   async close(): Promise<void> {}
+}
+
+type Page = Pick<DeployQuery, "limit" | "before">;
+
+async function allPages<Item>(
+  { limit = Number.POSITIVE_INFINITY, before }: Page,
+  read: (page: Page) => Promise<[items: Item[], next: string | undefined]>,
+): Promise<Item[]> {
+  const all: Item[] = [];
+  let next = before;
+  do {
+    const [items, after] = await read({
+      before: next,
+      limit: Math.min(limit - all.length, wire.maxPageSize),
+    });
+    all.push(...items);
+    next = after;
+  } while (next !== undefined && all.length < limit);
+  return all;
 }

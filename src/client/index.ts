@@ -1,7 +1,8 @@
 // What the package exports. It loads neither BullMQ nor Fastify.
 
-export type { Client, DeployQuery, DeployRequest } from "../api/client.ts";
+export type { AuditQuery, Client, DeployQuery, DeployRequest } from "../api/client.ts";
 export type { Caller, Target } from "../api/wire.ts";
+export type { AuditEvent } from "../model/audit.ts";
 export type {
   Deploy,
   DeployEvent,

@@ -1,6 +1,7 @@
 import type { Redis } from "ioredis";
 import type { Config } from "../config/config.ts";
 import { createStore, type Store } from "../store/store.ts";
+import { AuditLog } from "./audit/audit-log.ts";
 import { Catalogue } from "./catalogue/catalogue.ts";
 import { Calendar } from "./freezes/calendar.ts";
 import { Freezes } from "./freezes/freezes.ts";
@@ -24,6 +25,7 @@ export interface Backend {
   catalogue: Catalogue;
   rollouts: Rollouts;
   freezes: Freezes;
+  audit: AuditLog;
 }
 
 export function createBackend(
@@ -45,6 +47,7 @@ export function createBackend(
     events: new Events(store.keyspace),
     signals: new Signals(store.keyspace, subscriber),
     watches: new Watches(store.keyspace),
+    audit: new AuditLog(store.keyspace, config),
   };
   const rollouts: Rollouts = new Rollouts({ ...parts, config });
   return { ...parts, rollouts, freezes: new Freezes(parts, calendar) };

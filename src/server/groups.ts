@@ -2,6 +2,7 @@ import { runDiscovery } from "../triggers/discovery/service.ts";
 import { runSchedules } from "../triggers/scheduler.ts";
 import { approvalRoutes } from "./api/approvals.ts";
 import { appRoutes } from "./api/apps.ts";
+import { auditRoutes } from "./api/audit.ts";
 import { catalogueRoutes } from "./api/catalogue.ts";
 import { deployRoutes } from "./api/deploys.ts";
 import { followRoutes } from "./api/follow.ts";
@@ -31,6 +32,7 @@ export const routeGroups: RouteGroup[] = [
   approvalRoutes,
   rolloutRoutes,
   freezeRoutes,
+  auditRoutes,
   appRoutes,
   catalogueRoutes,
   treeRoutes,

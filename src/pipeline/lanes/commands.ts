@@ -1,8 +1,10 @@
+import type { AuditEntry } from "../../model/audit.ts";
 import type { BlobId } from "../../model/object.ts";
 import { type AttemptResult, durationBoundsMs } from "../../model/statistics.ts";
 import type { KeyName } from "../../store/redis/keys.ts";
 import type { Argument } from "../../store/redis/keyspace.ts";
 import type { Store } from "../../store/store.ts";
+import { encodeEntry } from "../audit/format.ts";
 import { encodeFields } from "./format.ts";
 import type { Fields } from "./record.ts";
 
@@ -44,6 +46,11 @@ export class Commands {
   signalChange(id: string): void {
     this.addFor("HINCRBY", ["deploy", id], "version", 1);
     this.addFor("PUBLISH", ["changed"], id);
+  }
+
+  /** The entry's words must have been masked. */
+  audit(entry: AuditEntry): void {
+    this.add("audit", ...encodeEntry(entry));
   }
 
   addToTotal(name: string): void {

@@ -12,14 +12,15 @@ const lua = (name: string, constants?: Lua["constants"]): Lua => ({
 const stamp = lua("stamp");
 const snapshot = lua("snapshot", { laneFields, headFields });
 const events = lua("events", { maxEvents });
+const audit = "pipeline/audit/lua/append";
 const watches = lua("watches");
 
 export const readLanes = new Script(stamp, snapshot, lua("read-lanes"));
 export const glanceLanes = new Script(lua("glance-lanes"));
-export const change = new Script(blobLua, tallyLua, events, stamp, lua("change"));
+export const change = new Script(blobLua, tallyLua, events, audit, stamp, lua("change"));
 export const claim = new Script(tallyLua, events, stamp, snapshot, lua("claim", { recordFields }));
 export const sweep = new Script(blobLua, events, watches, lua("sweep", { maxEventAgeMs }));
-export const storeRollouts = new Script(events, "pipeline/rollouts/lua/store");
+export const storeRollouts = new Script(events, audit, "pipeline/rollouts/lua/store");
 export const appendLog = new Script(lua("append-log"));
 export const indexPlaceholders = new Script(lua("index-placeholders"));
 export const indexBases = new Script(lua("index-bases"));

@@ -1,5 +1,6 @@
 import type {
   AnswerOptions,
+  AuditQuery,
   Client,
   DeployQuery,
   DeployRequest,
@@ -9,6 +10,7 @@ import type {
 import type { Config } from "../../config/config.ts";
 import { readableSecrets } from "../../config/secret.ts";
 import type { Decision } from "../../model/approval.ts";
+import type { AuditEvent } from "../../model/audit.ts";
 import {
   type Deploy,
   type DeployEvent,
@@ -246,6 +248,10 @@ export class RedisClient implements Client {
       await cancelDeploy(this.backend, id, `Cancelled by ${this.options.trigger.by}.`);
       return this.get(id);
     });
+  }
+
+  audit(query: AuditQuery = {}): Promise<AuditEvent[]> {
+    return this.#explained(() => this.backend.audit.list(query));
   }
 
   pools(): Promise<PoolStatus[]> {

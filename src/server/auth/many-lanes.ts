@@ -1,5 +1,5 @@
 import type { Freeze, FreezeStatus } from "../../model/freeze.ts";
-import { matchesPattern } from "../../model/pattern.ts";
+import { mayOverlap } from "../../model/pattern.ts";
 import type { Role } from "../../model/role.ts";
 import type { Rollout } from "../../model/rollout.ts";
 import { withoutOtherApps } from "./other-apps.ts";
@@ -38,27 +38,15 @@ export function rolloutAsSeenBy(principal: Principal, rollout: Rollout): Rollout
 }
 
 /** With only the patterns of apps that may concern the principal. Nothing if it concerns none of their lanes. */
-export function freezeAsSeenBy({ grants }: Principal, freeze: FreezeStatus): FreezeStatus | undefined {
-  const near = grants.filter(({ targets }) => freeze.targets.some((target) => mayOverlap(target, targets)));
-  const apps = freeze.apps.filter((app) => near.some((grant) => mayOverlap(app, grant.apps)));
+export function freezeAsSeenBy(principal: Principal, freeze: FreezeStatus): FreezeStatus | undefined {
+  const apps = appsOfFreezeSeenBy(principal, freeze);
   return apps.length > 0 ? { ...freeze, apps } : undefined;
 }
 
-/** Whether some name matches `pattern` and one of `others`. */
-function mayOverlap(pattern: string, others: readonly string[]): boolean {
-  return others.some((other) => {
-    if (!pattern.includes("*") || !other.includes("*"))
-      return matchesPattern(pattern, other) || matchesPattern(other, pattern);
-    const [ours, theirs] = [pattern.split("*"), other.split("*")];
-    const [[head = ""], [otherHead = ""], tail = "", otherTail = ""] = [
-      ours,
-      theirs,
-      ours.at(-1),
-      theirs.at(-1),
-    ];
-    return (
-      (head.startsWith(otherHead) || otherHead.startsWith(head)) &&
-      (tail.endsWith(otherTail) || otherTail.endsWith(tail))
-    );
-  });
+export function appsOfFreezeSeenBy(
+  { grants }: Principal,
+  freeze: Pick<Freeze, "apps" | "targets">,
+): string[] {
+  const near = grants.filter(({ targets }) => freeze.targets.some((target) => mayOverlap(target, targets)));
+  return freeze.apps.filter((app) => near.some((grant) => mayOverlap(app, grant.apps)));
 }

@@ -1,5 +1,6 @@
 import type {
   AnswerOptions,
+  AuditQuery,
   Client,
   DeployQuery,
   DeployRequest,
@@ -7,6 +8,7 @@ import type {
   SubmitOptions,
 } from "../../api/client.ts";
 import type { Decision } from "../../model/approval.ts";
+import type { AuditEvent, AuditScope } from "../../model/audit.ts";
 import type { Deploy, DeployEvent, LaneStatus, LogLine, ObjectDiff, PoolStatus } from "../../model/deploy.ts";
 import { NotFoundError, noSuchDeploy, noSuchFreeze, noSuchRollout } from "../../model/errors.ts";
 import { type FreezeRequest, type FreezeStatus, patternsOf } from "../../model/freeze.ts";
@@ -19,9 +21,10 @@ import type { Rollout } from "../../model/rollout.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
 import { HttpError } from "../errors.ts";
+import { auditEventAsSeenBy, seesAuditScope } from "./audit-view.ts";
 import { freezeAsSeenBy, requireRoleOver, rolloutAsSeenBy } from "./many-lanes.ts";
 import { withoutOtherApps } from "./other-apps.ts";
-import { type Principal, seesLane } from "./principal.ts";
+import { type Principal, seesEveryLane, seesLane } from "./principal.ts";
 import {
   type KnownLane,
   requireRef,
@@ -186,6 +189,15 @@ export class ScopedClient implements Client {
     if (!freeze || !freezeAsSeenBy(this.principal, freeze)) throw noSuchFreeze(id);
     requireRoleOver(this.principal, "admin", freeze, "Ending a freeze");
     return this.inner.unfreeze(id);
+  }
+
+  async audit(query: AuditQuery = {}): Promise<AuditEvent[]> {
+    const { principal } = this;
+    const [app, target] = [query.app, query.target].map((name) => (name?.includes("*") ? undefined : name));
+    requireScope(principal, { app, target });
+    const only = (scope: AuditScope): boolean => seesAuditScope(principal, scope);
+    const events = await this.inner.audit({ ...query, only: seesEveryLane(principal) ? undefined : only });
+    return events.map((event) => auditEventAsSeenBy(principal, event));
   }
 
   pools(): Promise<PoolStatus[]> {

@@ -30,6 +30,7 @@ const table: Record<string, Access> = {
   "GET /api/v1/rollouts/:id": "viewer",
   "POST /api/v1/rollouts/:id/cancel": "deployer",
   "POST /api/v1/rollouts/:id/retry": "deployer",
+  "GET /api/v1/audit": "viewer",
   "GET /api/v1/freezes": "viewer",
   "POST /api/v1/freezes": "admin",
   "DELETE /api/v1/freezes/:id": "admin",

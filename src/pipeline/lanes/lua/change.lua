@@ -4,7 +4,7 @@
 local woken, nudged = {}, {}
 
 -- Commands of our own, for what depends on values that the caller has not read.
-local own = {pin = pin, unpin = unpin, tally = tally, event = appendEvent}
+local own = {pin = pin, unpin = unpin, tally = tally, event = appendEvent, audit = appendAudit}
 
 function own.append(lane, id)
   local position = redis.call("INCR", key("sequence"))

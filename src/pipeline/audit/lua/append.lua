@@ -1,0 +1,8 @@
+-- Appends an entry, and lists it under the same id in the index of its scope and in that of its author.
+local function appendAudit(text, scope, author)
+  local id = redis.call("XADD", key("audit"), "*", "entry", text, "scope", scope, "author", author)
+  for _, index in ipairs({scope, author}) do
+    redis.call("XADD", key("audit-index", index), id, "", "")
+    redis.call("HINCRBY", key("audit-indexes"), index, 1)
+  end
+end
