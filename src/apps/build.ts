@@ -74,15 +74,15 @@ export class AppBuilder {
   }
 
   /** What bounds the resources that an app may define. The entry's own team confines all of those anyway. */
-  limitsOnDefinitions({ app, teams = [], limits = [] }: AppSpec): Limits[] {
+  limitsOnDefinitions({ app, namespace, teams = [], limits = [] }: AppSpec): Limits[] {
     const all = new Set([
       ...teamsWith(this.config.teams, app),
       ...teams.flatMap((name) => this.config.teams.get(name) ?? []),
     ]);
-    return [
-      ...[...all].flatMap((team) => (team.name === this.provider.team ? [] : [team.limits])),
-      ...limits,
-    ];
+    const ofTeams = [...all].flatMap((team) => (team.name === this.provider.team ? [] : [team.limits]));
+    // What an account may do elsewhere is known only to the cluster.
+    const own = namespace === undefined ? [] : [namespace];
+    return [...ofTeams.map((one) => (one.serviceAccount ? { ...one, definesIn: own } : one)), ...limits];
   }
 
   #build(app: FoundApp): BuiltApp {

@@ -37,7 +37,7 @@ export const Limits = z.object({
   serviceAccount: ServiceAccount.optional(),
   /** The namespaces in which it may define Flux's or Argo CD's resources, and their settings. */
   definesIn: Patterns,
-  /** Secrets, as `namespace/name`, that the app may log in to its sources with, although it cannot read them. */
+  /** Secrets, as `namespace/name`, that the app may log in to its sources or verify them with, although it cannot read them. */
   logins: z.array(z.string()).optional(),
 });
 export type Limits = z.infer<typeof Limits>;

@@ -1,9 +1,12 @@
 import { expect, test } from "vitest";
+import type { Limits } from "../../src/model/team.ts";
+import { readSourceSecret } from "../../src/stages/fetch/source-secret.ts";
 import { actions, annotated, configMap, deployment, job, namespace } from "../stages/apply/objects.ts";
 import { chartYaml, showing } from "../support/charts.ts";
 import { audit, kubectl, kubectlApply, kubectlGet, limitedKubeconfig, uniqueName } from "../support/index.ts";
 import { testPipeline } from "../support/pipeline.ts";
 import { ageKey } from "../support/sops.ts";
+import { stageContext } from "../support/stage.ts";
 import { shop as watchedShop } from "../watch/rig.ts";
 import { adminOf, at, clusterRole, teamRig } from "./rig.ts";
 
@@ -207,4 +210,20 @@ test("a Namespace is kept when the credentials cannot tell who else uses it", as
     }),
   );
   expect(await app.deploy([configMap("a")], { move: true })).toMatchObject(failure("--move needs the right"));
+});
+
+test("a source's Secret is read with Towline's rights only if every limit lends it", async () => {
+  const { home, foreign } = await teamRig();
+  const account = { name: "Flux", serviceAccount: { name: "deployer" } };
+  const lending = { ...account, logins: [`${foreign}/theirs`] };
+  const read = (...limits: Limits[]) =>
+    readSourceSecret(foreign, "theirs", stageContext({ spec: { namespace: home }, limits }));
+  expect(await read(lending)).toHaveProperty("data.password");
+  await expect(read(account)).rejects.toThrow("forbidden");
+  await expect(read(lending, { name: "the team shop", namespaces: [home] })).rejects.toThrow(
+    outside("namespaces"),
+  );
+  await expect(read(lending, { name: "a team", serviceAccount: { name: "other" } })).rejects.toThrow(
+    "Name the same one",
+  );
 });

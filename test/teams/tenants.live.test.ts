@@ -3,7 +3,7 @@ import { application, inCluster, project } from "../apps/argocd/resources.ts";
 import { fluxIn } from "../apps/flux/resources.ts";
 import { configMap, discoveryRig, yaml } from "../apps/rig.ts";
 import { gitRepository, kubectlApply, sandbox, uniqueName } from "../support/index.ts";
-import { adminOf, clusterRole } from "./rig.ts";
+import { adminOf, at, clusterRole } from "./rig.ts";
 
 const failure = (part: string) => ({ state: "failed", error: { message: expect.stringContaining(part) } });
 
@@ -30,7 +30,7 @@ test("a Flux tenant deploys as its service account, and defines nothing outside 
   expect(messages).toEqual([
     expect.stringContaining("can run as no other account"),
     expect.stringContaining(
-      `Kustomization flux-system/escape is outside the namespace of the service account ${home}/dev`,
+      `Kustomization flux-system/escape is rendered under the service account ${home}/dev`,
     ),
   ]);
   expect((await run({ app: `ks.${home}.tenant` })).state).toBe("succeeded");
@@ -52,7 +52,8 @@ test("an AppProject confines its apps and what they define, also once their defi
     namespaceResourceBlacklist: [{ group: "", kind: "LimitRange" }],
   };
   const unconfined = application("escape", { source: spec.source });
-  await repository.commit({ ...files(limits), "web/all.yaml": yaml(configMap("a"), unconfined) });
+  const own = [at(home, project("own")), at(home, application("own", { ...spec, project: "own" }))];
+  await repository.commit({ ...files(limits), "web/all.yaml": yaml(configMap("a"), unconfined, ...own) });
   const { find, run } = await discoveryRig({
     argo: { argocd: { git: repository.url, path: "apps" }, cluster: "sandbox" },
   });
@@ -60,6 +61,8 @@ test("an AppProject confines its apps and what they define, also once their defi
     apps: [{ name: home, limits: ["the project shop"] }],
     messages: [
       expect.stringContaining("Application argocd/escape is outside the namespaces of the project shop"),
+      expect.stringContaining(`AppProject ${home}/own is rendered under the project shop`),
+      expect.stringContaining(`Application ${home}/own is rendered under the project shop`),
     ],
   });
   expect((await run({ app: home })).state).toBe("succeeded");
@@ -98,4 +101,24 @@ test("a team's own file leaves neither its limits nor a freeze, by any name for 
   expect((await find()).messages).toEqual([]);
   expect(await run({ app: "frozen" })).toMatchObject({ refused: { gate: "freeze" } });
   expect(await run({ app: "stray" })).toMatchObject(failure("outside the namespaces of the team shop"));
+});
+
+test("what a team's app defines is in the team, and is no setting for other apps", async () => {
+  const repository = await gitRepository();
+  const app = (name: string) => application(name, { source: { repoURL: repository.url, path: name } });
+  await repository.commit({
+    "apps/all.yaml": yaml(app("shop-root")),
+    "shop-root/all.yaml": yaml(
+      at("shop-root", app("child")),
+      at("shop-root", project("default", { sourceRepos: [] })),
+    ),
+    "child/all.yaml": yaml(configMap("a")),
+  });
+  const entries = { argo: { argocd: { git: repository.url, path: "apps" }, cluster: "sandbox" } };
+  const teams = { shop: { apps: ["shop-root"], namespaces: ["shop-*"] } };
+  const { find, run } = await discoveryRig(entries, { config: { teams } });
+  const { apps, messages } = await find();
+  expect(messages).toEqual([expect.stringContaining("would be a setting for all apps")]);
+  const child = apps.find(({ origin }) => origin.name === "child")?.name ?? "";
+  expect(await run({ app: child })).toMatchObject(failure("outside the namespaces of the team shop"));
 });

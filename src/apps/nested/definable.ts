@@ -1,8 +1,11 @@
 import { parseIdentityKey } from "../../inventory/format.ts";
 import { refOf } from "../../kube/wire.ts";
 import { describeIdentity, type Identity } from "../../model/identity.ts";
-import { allows, type Limits, named, refusalOfObject } from "../../model/team.ts";
+import { allows, isOpen, type Limits, named, refusalOfObject } from "../../model/team.ts";
 import type { Rendering } from "./rendering.ts";
+
+/** These say how Flux or Argo CD treats every app. Discovery reads them in whichever namespace it finds them. */
+const settingKinds = ["AppProject", "FluxInstance", "ConfigMap", "Secret"];
 
 /**
  * What an app renders, less what its limits would keep out of the cluster. Its resources are never applied, so no
@@ -13,7 +16,8 @@ export function definable(rendering: Rendering, limits: readonly Limits[]): Rend
   const refused = [...rendering.refused];
   const resources = rendering.resources.filter(({ body, file, line, namespace }) => {
     const { identity } = refOf(body);
-    const message = refusalOf(limits, { ...identity, namespace: namespace ?? identity.namespace });
+    const placed = { ...identity, namespace: namespace ?? identity.namespace };
+    const message = refusalOf(limits, placed) ?? refusalOfSetting(limits, placed);
     if (message) refused.push({ file, line, message });
     return !message;
   });
@@ -26,5 +30,16 @@ export function definable(rendering: Rendering, limits: readonly Limits[]): Rend
 function refusalOf(limits: readonly Limits[], identity: Identity): string | undefined {
   const limit = limits.find(({ definesIn }) => !allows(definesIn, named(identity.namespace)));
   if (!limit) return refusalOfObject(limits, identity);
-  return `${describeIdentity(identity)} is outside the namespace of ${limit.name}, under which it is rendered. Move it there, or to an app that runs as Flux's own account.`;
+  const where = limit.definesIn?.length ? `only in namespace ${limit.definesIn.join(", ")}` : "none";
+  return `${describeIdentity(identity)} is rendered under ${limit.name}, which may define ${where}. Move it to an app with more rights.`;
+}
+
+function refusalOfSetting(limits: readonly Limits[], identity: Identity): string | undefined {
+  const limit =
+    settingKinds.includes(identity.kind) &&
+    limits.find(
+      ({ namespaces, serviceAccount, definesIn }) => serviceAccount || !(definesIn || isOpen(namespaces)),
+    );
+  if (!limit) return undefined;
+  return `${describeIdentity(identity)} is rendered under ${limit.name}, but would be a setting for all apps. Move it to an app with more rights.`;
 }

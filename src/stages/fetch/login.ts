@@ -1,13 +1,11 @@
 import type { NetworkUrl } from "../../formats/git-url.ts";
-import { objectRef } from "../../kube/wire.ts";
 import { sha256 } from "../../model/digest.ts";
 import { PermanentError } from "../../model/errors.ts";
 import { normalizeHost } from "../../model/image-reference.ts";
 import { mapAt } from "../../model/json.ts";
 import type { AccessFields, SecretRef } from "../../model/spec/source-access.ts";
-import { isOpen } from "../../model/team.ts";
-import { limitsOf } from "../limits.ts";
 import type { StageContext } from "../stage.ts";
+import { readSourceSecret } from "./source-secret.ts";
 
 /** What the Secrets of a source or a chart give, for the host of `address` alone. */
 export interface Login {
@@ -90,17 +88,11 @@ async function readSecret(
   { address, section }: LoginHost,
   context: StageContext,
 ): Promise<ReadSecret | undefined> {
-  const { deploy, spec, signal, secrets } = context;
-  const confined = deploy.options.offline ? undefined : await context.cluster();
-  const namespace = ref.namespace ?? spec.namespace ?? confined?.namespace ?? "default";
-  // Flux and Argo CD read a source's Secret with their own rights, and not with the app's.
-  const isLent = limitsOf(context).every(
-    ({ logins, namespaces, serviceAccount }) =>
-      logins?.includes(`${namespace}/${ref.name}`) || (isOpen(namespaces) && !serviceAccount),
-  );
-  const cluster = isLent ? confined?.unconfined() : confined;
+  const { deploy, spec, secrets } = context;
+  const cluster = deploy.options.offline ? undefined : await context.cluster();
+  const namespace = ref.namespace ?? spec.namespace ?? cluster?.namespace ?? "default";
   const origin = `the Secret ${namespace}/${ref.name}`;
-  const object = await cluster?.get(objectRef("v1", "Secret", namespace, ref.name), { signal });
+  const object = cluster && (await readSourceSecret(namespace, ref.name, context));
   if (!object) {
     const problem = cluster ? "does not exist" : "cannot be read with --offline";
     if (!mayBeAbsent)

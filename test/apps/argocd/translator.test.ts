@@ -319,9 +319,12 @@ test.for([
         { server: "other", namespace: "*" },
       ],
     },
-    { namespaces: ["w*"] },
+    { namespaces: ["w*"], definesIn: ["argocd"] },
   ],
-  [{ destinations: [{ server: "*", namespace: "!kube-*" }] }, { namespaces: ["*", "!kube-*"] }],
+  [
+    { destinations: [{ server: "*", namespace: "!kube-*" }] },
+    { namespaces: ["*", "!kube-*"], definesIn: ["argocd"] },
+  ],
   [{ sourceRepos: ["https://git.example.com/**"] }, { sources: ["https://git.example.com/*"] }],
   [{ clusterResourceWhitelist: null }, { clusterKinds: [] }],
   [
@@ -331,7 +334,7 @@ test.for([
   [{ namespaceResourceWhitelist: [{ group: "apps", kind: "*" }] }, { namespacedKinds: ["apps/*"] }],
   [
     { destinationServiceAccounts: [{ server: "*", namespace: "*", defaultServiceAccount: "ops:deployer" }] },
-    { serviceAccount: { name: "deployer", namespace: "ops" } },
+    { serviceAccount: { name: "deployer", namespace: "ops" }, definesIn: [] },
   ],
 ])("a project with %j gives its apps the limits %j", async ([written, limits]) => {
   const { apps } = await translate([
@@ -354,6 +357,7 @@ test("a cluster's Secret limits its apps, which may log in only with the Secret 
       namespaces: ["web", "mail"],
       clusterKinds: [],
       logins: ["argocd/other"],
+      definesIn: ["argocd"],
     },
   ]);
 });

@@ -89,10 +89,17 @@ export function confinementOf(definition: Definition, settings: Settings): Limit
   const needsAccount = settings.text("application.sync.impersonation.enabled") === "true";
   const verdict = settings.projects.confinement({ project, namespace, repoURLs, destination, needsAccount });
   if (typeof verdict === "string") return new FieldError(["spec", "project"], verdict);
+  const home = settings.home ?? settings.projects.homeOf(project) ?? defaultNamespace;
   const logins = repoURLs
     .flatMap((url) => settings.logins.find(url, project) ?? [])
     .map((one) => `${one.namespace}/${one.name}`);
-  return [...verdict, ...(cluster?.limits ? [cluster.limits] : [])].map((limits) => ({ ...limits, logins }));
+  return [...verdict, ...(cluster?.limits ? [cluster.limits] : [])].map((limits) => ({
+    ...limits,
+    logins,
+    // Discovery reads resources in any namespace, so a tenant could otherwise give itself a project in its own.
+    ...(limits.namespaces && { definesIn: home === namespace ? [home] : [] }),
+    ...(limits.serviceAccount && { definesIn: [] }),
+  }));
 }
 
 export function sourcesOf(body: JsonMap): JsonMap[] {

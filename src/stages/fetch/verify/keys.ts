@@ -6,7 +6,7 @@ import { mapAt } from "../../../model/json.ts";
 import type { SecretRef } from "../../../model/spec/source-access.ts";
 import { type KeyField, keyFields, type PublicKeys, type Verification } from "../../../model/spec/verify.ts";
 import type { StageContext } from "../../stage.ts";
-import { NamespaceObjects } from "../namespace-objects.ts";
+import { readSourceSecret } from "../source-secret.ts";
 
 export type TrustedKeys = Record<KeyField, Buffer[]>;
 
@@ -68,7 +68,7 @@ async function filesInSecret(ref: SecretRef, kind: "git" | "oci", context: Stage
     );
   const namespace = ref.namespace ?? spec.namespace ?? (await context.cluster()).namespace;
   const origin = `the Secret ${namespace}/${ref.name}`;
-  const secret = await new NamespaceObjects(context, namespace).get("Secret", ref.name);
+  const secret = await readSourceSecret(namespace, ref.name, context);
   if (!secret) throw new PermanentError(`verify reads ${origin}, which does not exist. Create it first.`);
   const files = Object.entries(mapAt(secret, ["data"]) ?? {}).flatMap(([name, encoded]) => {
     const field = fieldOfEntry(name, kind);
