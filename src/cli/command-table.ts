@@ -58,6 +58,8 @@ export const commands: Record<string, Record<string, Entry>> = {
     },
     serve: { summary: "Run the HTTP server and the pools", load: () => import("./commands/serve.ts") },
     worker: { summary: "Run one stage's pool, or a watcher", load: () => import("./commands/worker.ts") },
+    login: { summary: "Sign in to a server through the browser", load: () => import("./commands/login.ts") },
+    logout: { summary: "End the session that login opened", load: () => import("./commands/logout.ts") },
     tools: { summary: "Install the programs that Towline runs", load: () => import("./commands/tools.ts") },
     sandbox: { summary: "Run a local cluster and registry", load: () => import("./commands/sandbox.ts") },
     demo: { summary: "Take a tour on a local cluster", load: () => import("./commands/demo.ts") },

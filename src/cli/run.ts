@@ -30,7 +30,7 @@ function buildProgram(terminal: Terminal): Command {
   const program = new Command("towline")
     .description("Deploys Kubernetes apps through four stages: fetch, render, resolve and apply.")
     .option("--config <file>", "the config (default: $TOWLINE_CONFIG, else ./towline.yaml)")
-    .option("--server <url>", "use this server, with $TOWLINE_TOKEN, in place of a config")
+    .option("--server <url>", "use this server, with $TOWLINE_TOKEN or your login, in place of a config")
     .option("--json", "print the result, or the failure, as one JSON document")
     .option("--verbose", "show deploys' logs while they run")
     .version(ownVersion(), "-V, --version", "print the version")

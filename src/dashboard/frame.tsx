@@ -80,9 +80,12 @@ export function Brand(): VNode {
 
 function Account({ caller, onFailure }: { caller: Caller; onFailure(message: string): void }): VNode {
   const leave = (): Promise<void> => signOut().catch((error) => onFailure(asApiError(error).message));
+  const rights = caller.grants.map(
+    ({ role, apps, targets }) => `${role} of ${apps.join(", ")} at ${targets.join(", ")}`,
+  );
   return (
     <span class="account">
-      <span title={`Role: ${caller.role}`}>{caller.name}</span>
+      <span title={rights.join("\n")}>{caller.name}</span>
       <button type="button" class="quiet" onClick={leave}>
         Sign out
       </button>

@@ -56,5 +56,7 @@ declare module "fastify" {
     principal: Principal;
     /** The pipeline as far as the principal may see and use it. Only on routes that need a role. */
     client: Client;
+    /** For a request that is held open: false after a sign-out, an expiry, or a reload that changed its rights. */
+    isStillAdmitted(): Promise<boolean>;
   }
 }

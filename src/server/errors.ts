@@ -37,29 +37,36 @@ const statuses: readonly [kind: new (message: string) => Error, status: number][
   [PermanentError, 500],
 ];
 
-export function answerError(
+/** Logs an error, and gives what the caller may be told of it. */
+export function reportError(
   error: FastifyError,
   request: FastifyRequest,
-  reply: FastifyReply,
   { config, logger }: ServerContext,
-): void {
+): HttpError {
   const { status, message, field } = refusalOf(error, request);
   const mask = new SecretMask(readableSecrets(config().secrets));
   // The route, not the URL: a query may hold a secret.
   const about = { method: request.method, route: request.routeOptions.url, status, ip: request.ip };
   if (status === 500) logger.error(about, mask.hide(error.stack ?? error.message));
   else logger[status === 401 || status === 403 ? "warn" : "debug"](about, mask.hide(message));
+  return new HttpError(status, mask.hide(message), field);
+}
+
+export function answerError(
+  error: FastifyError,
+  request: FastifyRequest,
+  reply: FastifyReply,
+  context: ServerContext,
+): void {
+  const { status, message, field } = reportError(error, request, context);
   // Ending an event stream early is how its reader learns to connect again.
   if (reply.raw.headersSent) return void reply.raw.end();
   if (status === 401) reply.header("www-authenticate", "Bearer");
   if (status === 503) reply.header("retry-after", "1");
-  reply
-    .code(status)
-    .type("application/json")
-    .send({ error: { message: mask.hide(message), field } });
+  reply.code(status).type("application/json").send({ error: { message, field } });
 }
 
-function refusalOf(error: FastifyError, request: FastifyRequest): HttpError {
+export function refusalOf(error: FastifyError, request: FastifyRequest): HttpError {
   if (error instanceof HttpError) return error;
   if (error instanceof FieldError) return new HttpError(400, error.message, error.field);
   const known = statuses.find(([kind]) => error instanceof kind);

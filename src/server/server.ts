@@ -7,12 +7,13 @@ import type { Logger } from "pino";
 import { maxBodyBytes } from "../api/wire.ts";
 import type { Config } from "../config/config.ts";
 import { otherSenders, SenderName } from "../config/schema/triggers.ts";
+import { isOpen } from "../config/server.ts";
 import { messageOf, NotFoundError, UsageError } from "../model/errors.ts";
+import { isLoopback } from "../model/loopback.ts";
 import { checkNotifications } from "../notify/destinations.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
-import { admit } from "./auth/guard.ts";
-import { isLoopback } from "./auth/loopback.ts";
-import { checkTokens } from "./auth/principal.ts";
+import { Guard } from "./auth/guard.ts";
+import { checkTokens } from "./auth/tokens.ts";
 import type { RouteGroup, Routes, ServerContext, Service } from "./context.ts";
 import { answerError } from "./errors.ts";
 import { routeGroups, services } from "./groups.ts";
@@ -41,11 +42,12 @@ const serviceRestartMs = 5000;
 
 /** Refuses a config under which the server would be open to the network, or a token, webhook or notification of no use. */
 export function checkServerConfig(config: Config): void {
-  const { listen, tokens } = config.server;
+  const { listen, tokens, oidc } = config.server;
   checkTokens(tokens);
+  oidc?.clientSecret?.reveal();
   checkWebhooks(config);
   checkNotifications(config);
-  if (tokens.length > 0 || isLoopback(listen.host)) return;
+  if (!isOpen(config.server) || isLoopback(listen.host)) return;
   throw new UsageError(
     `With no server.tokens, anyone who reaches ${listen.host} could deploy. Add a token, or listen on 127.0.0.1.`,
   );
@@ -102,9 +104,11 @@ async function buildServer(context: ServerContext): Promise<Routes> {
   speakJson(server);
   server.decorateRequest("principal");
   server.decorateRequest("client");
+  server.decorateRequest("isStillAdmitted");
+  const guard = new Guard(context);
   server.addHook("onRequest", async (request, reply) => {
     reply.header("x-content-type-options", "nosniff").header("cache-control", "no-store");
-    admit(request, context);
+    await guard.admit(request);
   });
   server.setErrorHandler<FastifyError>((error, request, reply) =>
     answerError(error, request, reply, context),

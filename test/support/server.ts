@@ -21,9 +21,10 @@ export interface Call {
 
 /** A real server on a free loopback port, over a `testPipeline`. It has no tokens unless `tokens` gives some. */
 export async function testServer(
-  setup: PipelineSetup & Pick<ServerOptions, "groups"> & { tokens?: object[] } = {},
+  setup: PipelineSetup &
+    Pick<ServerOptions, "groups"> & { tokens?: object[]; oidc?: object; grants?: object[] } = {},
 ) {
-  const settings = { listen: "127.0.0.1:0", tokens: setup.tokens };
+  const settings = { listen: "127.0.0.1:0", tokens: setup.tokens, oidc: setup.oidc, grants: setup.grants };
   const rig = await testPipeline({
     outlastsRedis: true,
     ...setup,

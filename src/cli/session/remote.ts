@@ -4,9 +4,11 @@ import { DeniedError } from "../../client/transport.ts";
 import type { Config } from "../../config/config.ts";
 import { parseConfig } from "../../config/load.ts";
 import type { Deploy } from "../../model/deploy.ts";
+import type { SecretMask } from "../../model/secret-mask.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { Uploads } from "../../model/uploads.ts";
 import { specsWithoutSource } from "../select/from-source.ts";
+import { credentialFor } from "../sign-in/credential.ts";
 
 /** Sends along the files of the directories that a request names, since they are on this machine. */
 class UploadingClient extends HttpClient {
@@ -25,14 +27,13 @@ class UploadingClient extends HttpClient {
 /** A server's client, and as much of its config as it takes to choose among apps and targets. */
 export async function connectToServer(
   url: string,
-  token: string | undefined,
+  secrets: SecretMask,
 ): Promise<{ client: HttpClient; config: Config }> {
+  const { token, advice } = await credentialFor(url, secrets);
   const client = new UploadingClient({ url, token });
   const targets = await client.targets().catch((error: unknown) => {
     if (!(error instanceof DeniedError)) throw error;
-    throw new DeniedError(
-      token ? `${error.message} Check $TOWLINE_TOKEN.` : `${error.message} Set $TOWLINE_TOKEN.`,
-    );
+    throw new DeniedError(`${error.message} ${advice}`);
   });
   const blank = specsWithoutSource("app", undefined);
   const apps = new Map<string, AppSpec[]>();

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
 import type { Config } from "../../config/config.ts";
 import type { ListenAddress } from "../../config/schema/server.ts";
+import { isOpen } from "../../config/server.ts";
 import { defaultClusterConcurrency } from "../../config/settings.ts";
 import { UsageError } from "../../model/errors.ts";
 import { checkServerConfig } from "../../server/server.ts";
@@ -19,10 +20,9 @@ export class ServeConfig {
   ) {}
 
   async prepare(loaded: Config): Promise<Config> {
-    const { tokens } = loaded.server;
-    if (tokens.length === 0 && this.#running?.server.tokens.length) {
+    if (isOpen(loaded.server) && this.#running && !isOpen(this.#running.server)) {
       throw new UsageError(
-        "Without server.tokens, every caller is an admin. Restart the server if you mean that.",
+        "Without server.tokens, oidc or grants, every caller is an admin. Restart the server if you mean that.",
       );
     }
     const wanted = this.listen ?? loaded.server.listen;

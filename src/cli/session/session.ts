@@ -165,9 +165,10 @@ async function openSession(command: Command, terminal: Terminal): Promise<Sessio
   const flags = command.optsWithGlobals<GlobalFlags>();
   if (flags.server === undefined) return new Session(terminal, await loadConfig(flags.config), flags);
   if (localCommands.includes(command.name())) throw new UsageError(`${command.name()} takes no --server.`);
-  const token = process.env.TOWLINE_TOKEN;
-  if (token) terminal.secrets.add(token);
-  const { client, config } = await (await import("./remote.ts")).connectToServer(flags.server, token);
+  const { client, config } = await (await import("./remote.ts")).connectToServer(
+    flags.server,
+    terminal.secrets,
+  );
   return new Session(terminal, config, flags, client);
 }
 

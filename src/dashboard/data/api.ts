@@ -1,3 +1,4 @@
+import type { SignInWays } from "../../api/sign-in.ts";
 import type { Caller, DiffsAndOmissions, Offers } from "../../api/wire.ts";
 import type { CatalogueView } from "../../model/catalogue.ts";
 import type { Deploy, LogLine } from "../../model/deploy.ts";
@@ -70,6 +71,7 @@ export interface LaneRequest extends LaneName {
 
 export const api = {
   me: (): Promise<Caller> => get("/me"),
+  signInWays: (): Promise<SignInWays> => get("/sign-in"),
   signIn: (token: string): Promise<Response> =>
     request("/session", { method: "POST", headers: { authorization: `Bearer ${token}` } }),
   signOut: (): Promise<Response> => request("/session", { method: "DELETE" }),

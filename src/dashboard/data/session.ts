@@ -1,6 +1,6 @@
 import { api, signedOut } from "./api.ts";
 
-/** The browser's windows share a cookie, but a stream that is open outlives it. */
+/** A hidden window asks the server nothing, so it would not learn that the session has ended. */
 const windows = new BroadcastChannel(signedOut);
 
 export async function signOut(): Promise<void> {

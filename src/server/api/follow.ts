@@ -6,7 +6,7 @@ import { requestSignal } from "../request-signal.ts";
 import { ById, failures } from "./schemas.ts";
 
 const maxWaitMs = 10 * 60_000;
-/** A stream is ended after this long, so that its reader comes back and has its token checked again. */
+/** A stream is ended after this long, so that one whose reader has vanished is not kept for good. */
 const streamMs = 5 * 60_000;
 
 const Wait = Duration.refine((ms) => ms <= maxWaitMs, "must be at most 10m.");

@@ -1,6 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
 import { LaneSummaries, type LaneSummary, LiveEvent } from "../../model/lane-summary.ts";
-import { identify } from "../auth/guard.ts";
 import { withoutOtherApps } from "../auth/other-apps.ts";
 import { type Principal, seesLane } from "../auth/principal.ts";
 import type { RouteGroup } from "../context.ts";
@@ -36,8 +34,7 @@ export const liveRoutes: RouteGroup = (routes, context) => {
     async (request, reply) => {
       const { principal } = request;
       for await (const event of board.watch(requestSignal(reply, context.stopping))) {
-        // The stream outlives a reload, which may have taken its token or some of its rights away.
-        if (!isDeepStrictEqual(identify(request, context.config().server.tokens), principal)) return;
+        if (!(await request.isStillAdmitted())) return;
         if (event.type === "lanes") {
           const lanes = asSeenBy(principal, event.lanes);
           if (event.whole || lanes.length > 0) await send({ ...event, lanes });

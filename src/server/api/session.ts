@@ -1,12 +1,30 @@
+import { z } from "zod";
+import { Login, SignInWays } from "../../api/sign-in.ts";
 import { Caller } from "../../api/wire.ts";
 import { bearerOf, requireSameSite } from "../auth/guard.ts";
-import { toCaller } from "../auth/principal.ts";
-import { sessionCookie } from "../auth/session.ts";
+import { anonymous, principalOfPerson, toCaller } from "../auth/principal.ts";
+import { Sessions, sessionCookie } from "../auth/sessions.ts";
+import { findToken } from "../auth/tokens.ts";
 import type { RouteGroup } from "../context.ts";
 import { HttpError } from "../errors.ts";
 import { failures } from "./schemas.ts";
 
-export const sessionRoutes: RouteGroup = (routes) => {
+export const sessionRoutes: RouteGroup = (routes, { config, pipeline }) => {
+  const sessions = new Sessions(pipeline);
+
+  routes.get(
+    "/api/v1/sign-in",
+    {
+      config: { access: "public" },
+      schema: { summary: "Read the ways to sign in", response: { 200: SignInWays, ...failures } },
+    },
+    async () => {
+      const { tokens, oidc, publicUrl = "" } = config().server;
+      const provider = oidc && { name: new URL(oidc.issuer).host, url: `${publicUrl}/auth/login` };
+      return { tokens: tokens.length > 0, provider };
+    },
+  );
+
   routes.post(
     "/api/v1/session",
     {
@@ -18,19 +36,46 @@ export const sessionRoutes: RouteGroup = (routes) => {
     },
     async ({ headers, principal }, reply) => {
       const token = bearerOf(headers);
-      // A session that could open another would never end.
-      if (token === undefined) throw new HttpError(401, "Signing in needs a token.");
-      reply.header("set-cookie", sessionCookie(token, headers));
+      // A session that could open another would never end, and a job's would outlast its identity token.
+      if (token === undefined || !(principal === anonymous || findToken(config().server.tokens, token)))
+        throw new HttpError(401, "Signing in needs one of server.tokens.");
+      await sessions.end(sessionCookie.read(headers) ?? "");
+      const { secret } = await sessions.openForToken(token);
+      reply.header("set-cookie", sessionCookie.header(secret, headers.origin));
       return toCaller(principal);
+    },
+  );
+
+  routes.post(
+    "/api/v1/login",
+    {
+      config: { access: "public" },
+      schema: {
+        summary: "Sign the command line in: trade the code from the browser for a session",
+        body: z.strictObject({ code: z.string().max(200), verifier: z.string().max(200) }),
+        response: { 200: Login, ...failures },
+      },
+    },
+    async ({ body }) => {
+      const person = await sessions.redeemCode(body.code, body.verifier);
+      if (!person) throw new HttpError(401, "The code is wrong, used or expired. Sign in again.");
+      const { secret, expiresAt } = await sessions.openForPerson(person);
+      const caller = toCaller(principalOfPerson(person, config().server));
+      return { token: secret, expiresAt: expiresAt.toISOString(), caller };
     },
   );
 
   routes.delete(
     "/api/v1/session",
-    { config: { access: "public" }, schema: { summary: "Sign a browser out" } },
+    {
+      config: { access: "public" },
+      schema: { summary: "End the session of the cookie, or of the token from a login" },
+    },
     async (request, reply) => {
       requireSameSite(request);
-      return reply.code(204).header("set-cookie", sessionCookie(undefined, request.headers)).send();
+      const { headers } = request;
+      for (const secret of [bearerOf(headers), sessionCookie.read(headers)]) await sessions.end(secret ?? "");
+      return reply.code(204).header("set-cookie", sessionCookie.header(undefined, headers.origin)).send();
     },
   );
 };

@@ -1,9 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { isIPv4 } from "node:net";
-
-export function isLoopback(host: string): boolean {
-  return ["localhost", "::1", "[::1]"].includes(host) || (isIPv4(host) && host.startsWith("127."));
-}
+import { isLoopback } from "../../model/loopback.ts";
 
 /** DNS rebinding reaches a loopback server under the name of the page that does it. */
 export function isAddressedToLoopback({ host }: IncomingHttpHeaders): boolean {

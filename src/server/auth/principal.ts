@@ -1,8 +1,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { Caller } from "../../api/wire.ts";
-import type { TokenConfig } from "../../config/config.ts";
-import { readableSecrets } from "../../config/secret.ts";
-import { UsageError } from "../../model/errors.ts";
+import { personPrefix } from "../../config/schema/sign-in.ts";
+import type { Jobs, ServerConfig, TokenConfig } from "../../config/server.ts";
 import { everyLane, type Grant, grantsFor, hasRole, type Scope } from "../../model/grants.ts";
 
 /** Who asks. Ask `hasRole` or `requireRole` what they may do in a lane. */
@@ -13,7 +12,7 @@ export interface Principal {
   grants: Grant[];
 }
 
-/** Whoever reaches a server that has no tokens, which takes being on its machine. */
+/** Whoever reaches a server that has no way to sign in, which takes being on its machine. */
 export const anonymous: Principal = {
   name: "anonymous",
   groups: [],
@@ -26,34 +25,41 @@ export function isSameSecret(a: string, b: string): boolean {
   return timingSafeEqual(digest(a), digest(b));
 }
 
-/** `derive` turns a token's value into what `given` should be, if that is not the value itself. */
-export function findPrincipal(
-  tokens: readonly TokenConfig[],
-  given: string,
-  derive = (value: string): string => value,
-): Principal | undefined {
-  const [match] = tokens.filter(({ token }) =>
-    readableSecrets([token]).some(
-      (value) => value.trim() !== "" && isSameSecret(derive(value.trim()), given),
-    ),
-  );
-  if (!match) return undefined;
-  const { name, role, apps, targets } = match;
-  return { name, groups: [], grants: [{ role, apps, targets }] };
+export function principalOfToken(token: TokenConfig, { grants }: ServerConfig): Principal {
+  const more = grants.filter(({ to }) => to.kind === "token" && to.name === token.name);
+  return { name: token.name, groups: [], grants: [token, ...more].map(toGrant) };
 }
 
-/** Refuses tokens that could never be used, or never told apart. */
-export function checkTokens(tokens: readonly TokenConfig[]): void {
-  const names = new Map<string, string>();
-  for (const { name, token } of tokens) {
-    const value = token.reveal().trim();
-    if (!/^[!-~]+$/.test(value)) {
-      throw new UsageError(`The token ${name} is empty, or holds a space or a character outside ASCII.`);
-    }
-    if (names.has(value))
-      throw new UsageError(`The tokens ${names.get(value)} and ${name} have the same value.`);
-    names.set(value, name);
-  }
+/**
+ * Whoever can make a group at the provider chooses its name. So one that would pass for a person, a token or a job
+ * does not count, unless a grant vouches for it as a group.
+ */
+export function principalOfPerson(
+  person: Pick<Principal, "name" | "groups">,
+  server: ServerConfig,
+): Principal {
+  const grantees = server.grants.map(({ to }) => to);
+  const taken = [...server.tokens, ...grantees.filter(({ kind }) => kind === "job")];
+  const groups = person.groups.filter(
+    (group) =>
+      grantees.some(({ kind, name }) => kind === "group" && name === group) ||
+      !(group.startsWith(personPrefix) || taken.some(({ name }) => name === group)),
+  );
+  const grants = server.grants.filter(
+    ({ to }) =>
+      (to.kind === "person" && to.name === person.name) || (to.kind === "group" && groups.includes(to.name)),
+  );
+  return { name: person.name, groups, grants: grants.map(toGrant) };
+}
+
+/** A job has each grant that fits it, and the name of the first. Nothing in its token becomes a name. */
+export function principalOfJob(fits: (jobs: Jobs) => boolean, server: ServerConfig): Principal | undefined {
+  const grants = server.grants.filter(({ to }) => to.kind === "job" && fits(to));
+  return grants[0] && { name: grants[0].to.name, groups: [], grants: grants.map(toGrant) };
+}
+
+function toGrant({ role, apps, targets }: Grant): Grant {
+  return { role, apps, targets };
 }
 
 /** Whether it sees the app at any target. */

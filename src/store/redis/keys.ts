@@ -57,6 +57,9 @@ export const keyNames = [
   "look",
   "paused",
   "probe",
+  "session",
+  "used-state",
+  "people",
 ] as const;
 
 /** Channels for publish and subscribe, which are named as keys are. */

@@ -30,7 +30,7 @@ export async function openPage(url: string, options: BrowserContextOptions = {})
     (line) => /^(?!Framing).*Content Security Policy/.test(line.text()) && faults.push(line.text()),
   );
   page.on("request", (request) => {
-    if (!new URL(request.url()).hostname.match(/^127\.0\.0\.1$|\.localhost$/)) faults.push(request.url());
+    if (!new URL(request.url()).hostname.match(/^127\.0\.0\.1$|(^|\.)localhost$/)) faults.push(request.url());
   });
   onTestFinished(async () => {
     await context.close();
