@@ -14,7 +14,8 @@ import { parseJson, stringifyJson } from "../model/json.ts";
 export interface HttpClientOptions {
   /** Where the server is, such as `https://towline.example.com`. It may have a path. */
   url: string;
-  token?: string | undefined;
+  /** A function is asked before each request, so that it can renew a token that expires. */
+  token?: string | (() => Promise<string>) | undefined;
   /** How long a request may take, and how long a stream of events may be cut off. By default a minute. */
   timeoutMs?: number | undefined;
 }
@@ -25,7 +26,7 @@ export class DeniedError extends UsageError {
 }
 
 export interface Call {
-  method?: "GET" | "POST" | "DELETE";
+  method?: "GET" | "POST" | "DELETE" | "DELETE";
   query?: Record<string, string | number | undefined>;
   headers?: Record<string, string | undefined>;
   body?: unknown;
@@ -46,7 +47,7 @@ const errorsByStatus: Record<number, new (message: string) => Error> = {
 export class Transport {
   readonly timeoutMs: number;
   readonly #base: URL;
-  readonly #authorization: string | undefined;
+  readonly #token: () => Promise<string>;
 
   constructor({ url, token = "", timeoutMs = 60_000 }: HttpClientOptions) {
     const base = URL.parse(url);
@@ -55,11 +56,9 @@ export class Transport {
         "The server's address must be an http:// or https:// URL, without a user or a password.",
       );
     }
-    // `fetch` would refuse it too, but quote it.
-    if (!/^[!-~]*$/.test(token.trim()))
-      throw new UsageError("The token holds a space or a character outside ASCII.");
+    if (typeof token === "string") authorizationOf(token);
     this.#base = new URL(base.pathname.replace(/\/*$/, "/api/v1/"), base);
-    this.#authorization = token.trim() ? `Bearer ${token.trim()}` : undefined;
+    this.#token = typeof token === "string" ? async (): Promise<string> => token : token;
     this.timeoutMs = timeoutMs;
   }
 
@@ -80,9 +79,10 @@ export class Transport {
     url.search = new URLSearchParams(present(query)).toString();
     const text = body === undefined ? undefined : stringifyJson(body);
     const type = text && "application/json";
+    const authorization = authorizationOf(await this.#token());
     const response = await fetch(url, {
       method,
-      headers: present({ ...headers, authorization: this.#authorization, "content-type": type }),
+      headers: present({ ...headers, authorization, "content-type": type }),
       body: text,
       // Following one would turn a POST into a GET, or drop the token.
       redirect: "manual",
@@ -118,6 +118,13 @@ export class Transport {
     const Foreign = Kind === NotFoundError ? UsageError : Kind;
     return new Foreign(`${this.#base.origin} answered ${status}${moved}. Is a Towline server there?`);
   }
+}
+
+function authorizationOf(token: string): string | undefined {
+  // `fetch` would refuse it too, but quote it.
+  if (!/^[!-~]*$/.test(token.trim()))
+    throw new UsageError("The token holds a space or a character outside ASCII.");
+  return token.trim() ? `Bearer ${token.trim()}` : undefined;
 }
 
 function present(fields: Record<string, string | number | undefined>): [string, string][] {

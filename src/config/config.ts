@@ -1,14 +1,13 @@
 import type { StageName } from "../model/kinds.ts";
-import type { Role } from "../model/role.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import type { ProviderConfig } from "./discover.ts";
 import type { Problem } from "./place.ts";
 import type { FreezeConfig } from "./schema/freezes.ts";
 import type { NotificationKind, ToldState } from "./schema/notifications.ts";
 import type { ReadinessRule } from "./schema/readiness.ts";
-import type { ListenAddress } from "./schema/server.ts";
 import type { SenderName } from "./schema/triggers.ts";
 import type { Secret } from "./secret.ts";
+import type { ServerConfig } from "./server.ts";
 import type { SopsKeyConfig } from "./sops-keys.ts";
 import type { Teams } from "./teams/teams.ts";
 
@@ -58,15 +57,6 @@ export interface RepositoryConfig {
   checkDigests?: boolean | undefined;
   /** The path of a PEM file. */
   ca?: string | undefined;
-}
-
-export interface TokenConfig {
-  name: string;
-  token: Secret;
-  role: Role;
-  /** Patterns. */
-  apps: string[];
-  targets: string[];
 }
 
 export interface NotificationConfig {
@@ -120,12 +110,7 @@ export interface Config {
   redis: RedisConfig;
   /** Newest first. */
   encryptionKeys: Secret[];
-  server: {
-    listen: ListenAddress;
-    tokens: TokenConfig[];
-    publicUrl?: string | undefined;
-    metricsByApp: boolean;
-  };
+  server: ServerConfig;
   /** The secrets of each route that is on. */
   webhooks: ReadonlyMap<SenderName, Secret[]>;
   notifications: NotificationConfig[];

@@ -7,6 +7,7 @@ import type { SecretSetting } from "./schema/fields.ts";
 import type { Settings } from "./schema/settings.ts";
 import { SenderName } from "./schema/triggers.ts";
 import { Secret, type SecretReference } from "./secret.ts";
+import { buildServer } from "./server.ts";
 import { buildSopsKey } from "./sops-keys.ts";
 import { buildTeams } from "./teams/teams.ts";
 
@@ -49,15 +50,7 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "o
       lockMs: settings.redis?.lockDuration ?? 15_000,
     },
     encryptionKeys: [settings.encryptionKey ?? []].flat().map(secret),
-    server: {
-      listen: settings.server?.listen ?? { host: "127.0.0.1", port: 8080 },
-      publicUrl: settings.server?.publicUrl?.replace(/\/+$/, ""),
-      metricsByApp: settings.server?.metricsByApp ?? false,
-      tokens: (settings.server?.tokens ?? []).map(({ name, token, role, apps = ["*"], targets = ["*"] }) => ({
-        ...{ name, role, apps, targets },
-        token: secret(token),
-      })),
-    },
+    server: buildServer(settings.server ?? {}, secret),
     webhooks: new Map(
       SenderName.options.flatMap((name) => {
         const setting = settings.webhooks?.[name];

@@ -5,12 +5,12 @@ import pLimit from "p-limit";
 import type { Dispatcher } from "undici";
 import { ClaimLostError, TransientError } from "../model/errors.ts";
 import { isMap, type JsonMap, parseJson } from "../model/json.ts";
+import { isLoopback } from "../model/loopback.ts";
 import { abortable, whileWatching } from "./abortable.ts";
 import type { ClusterAccess, ClusterCredential } from "./auth/access.ts";
 import { ClusterCredentials, impersonationHeaders } from "./auth/credentials.ts";
 import type { PluginTerminal } from "./auth/exec-plugin.ts";
 import { codeOf, errorForReply, errorForSilence } from "./errors.ts";
-import { isLoopback } from "./proxy.ts";
 import type { TlsSettings } from "./tls.ts";
 
 export interface CallOptions {
@@ -174,7 +174,7 @@ export class Connection {
   }
 
   async #transmit(request: ApiRequest, credential: ClusterCredential, signal: AbortSignal): Promise<Reply> {
-    const isPlain = isLoopback(this.#server) || this.#access.cluster["disable-compression"];
+    const isPlain = isLoopback(this.#server.hostname) || this.#access.cluster["disable-compression"];
     const dispatcher = await this.#dispatcherFor(credential);
     if (!request.query?.dryRun) await request.mayWrite?.();
     this.#closing.signal.throwIfAborted();
@@ -198,7 +198,7 @@ export class Connection {
 
   #headersFor({ authorization }: ClusterCredential, as: string | undefined): Route["headers"] {
     // Like kubectl, never send a credential over a network in the clear.
-    const isSafe = isLoopback(this.#server) || this.#server.protocol === "https:";
+    const isSafe = isLoopback(this.#server.hostname) || this.#server.protocol === "https:";
     return {
       "user-agent": userAgent,
       authorization: isSafe ? authorization : undefined,

@@ -1,8 +1,5 @@
 import { BlockList, isIP } from "node:net";
-
-export function isLoopback({ hostname }: URL): boolean {
-  return hostname === "localhost" || hostname === "[::1]" || /^127(\.\d+){3}$/.test(hostname);
-}
+import { isLoopback } from "../model/loopback.ts";
 
 /** The proxy that kubectl would take from the environment. Unlike undici, it knows CIDR ranges. */
 export function proxyFromEnvironment(
@@ -11,7 +8,7 @@ export function proxyFromEnvironment(
 ): string | undefined {
   const setting = (name: string): string | undefined => env[name.toUpperCase()] || env[name] || undefined;
   const exempt = (setting("no_proxy") ?? "").split(",").map((entry) => entry.trim().toLowerCase());
-  if (isLoopback(server) || exempt.some((entry) => covers(entry, server))) return undefined;
+  if (isLoopback(server.hostname) || exempt.some((entry) => covers(entry, server))) return undefined;
   return setting(server.protocol === "https:" ? "https_proxy" : "http_proxy");
 }
 

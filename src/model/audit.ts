@@ -16,6 +16,7 @@ export const AuditAction = z.enum([
   "dismiss",
   "request",
   "sign-in",
+  "sign-out",
   "reload",
 ]);
 export type AuditAction = z.infer<typeof AuditAction>;

@@ -20,6 +20,7 @@ import { sendNotifications } from "./notifications.ts";
 import { openApiRoutes } from "./openapi.ts";
 import { bullBoardRoutes } from "./pages/bull-board.ts";
 import { dashboardRoutes } from "./pages/dashboard.ts";
+import { signInRoutes } from "./pages/sign-in.ts";
 import { webhookRoutes } from "./webhooks/routes.ts";
 
 /** All that the server answers. */
@@ -41,6 +42,7 @@ export const routeGroups: RouteGroup[] = [
   webhookRoutes,
   liveRoutes,
   sessionRoutes,
+  signInRoutes,
   dashboardRoutes,
   bullBoardRoutes,
 ];

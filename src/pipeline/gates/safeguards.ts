@@ -1,9 +1,9 @@
 import type { Config } from "../../config/config.ts";
-import type { ApprovalRule } from "../../model/approval.ts";
 import { kinds } from "../../model/kinds.ts";
 import { stepIndexOf } from "../../model/spec/rollout.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { DeployHead, Safeguards, Terms } from "../lanes/record.ts";
+import { hasTooFewApprovers } from "./approvers.ts";
 
 /** An app as the catalogue has it now, and which of its targets a rollout brings the deploy through. */
 export interface Setting {
@@ -29,7 +29,8 @@ export function safeguardsFor(
   });
   if (approvals.length === 0 && after.length === 0) return undefined;
   const lacksApprovers =
-    trigger.kind === "api" && approvals.some((rule) => hasTooFew(rule, trigger.by, config));
+    trigger.kind === "api" &&
+    approvals.some((rule) => hasTooFewApprovers(rule, spec, trigger.by, config.server));
   // With these, the same objects would delete what the diff did not show.
   const { force, takeOwnership, move } = options;
   const riders = force || takeOwnership || move ? ` ${[force, takeOwnership, move]}` : "";
@@ -51,10 +52,4 @@ export function approvalsOf(spec: AppSpec): Pick<Safeguards, "approvals" | "scop
     approvals: [...(ofStep ? [{ ...ofStep, ofStep: true }] : []), ...(spec.approval ? [spec.approval] : [])],
     scope: `${spec.cluster} ${spec.prune} ${!!spec.force}`,
   };
-}
-
-/** Whether the server knows of too few callers besides the requester. */
-function hasTooFew({ by, count }: ApprovalRule, requester: string, { server }: Config): boolean {
-  const others = server.tokens.filter(({ name }) => name !== requester && (by?.includes(name) ?? true));
-  return others.length < count;
 }

@@ -1,5 +1,7 @@
 import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
 import type { OidcConfig } from "../../config/server.ts";
+import { noteSignIn } from "../../pipeline/audit/note.ts";
+import { noteFailedSignIns } from "../auth/failed-sign-ins.ts";
 import { isAddressedToLoopback } from "../auth/loopback.ts";
 import {
   type Attempt,
@@ -40,7 +42,7 @@ export const signInRoutes: RouteGroup = (routes, context) => {
     return reply.header("set-cookie", attemptCookie.header(attempt.cookie, own)).redirect(url, 303);
   });
 
-  routes.get(callbackPath, options, async (request, reply) => {
+  routes.get(callbackPath, { ...options, onError: noteFailedSignIns(context) }, async (request, reply) => {
     const attempt = attemptOf(request);
     if (!attempt) throw new HttpError(400, "This browser did not begin that sign-in, or it has ended.");
     const own = ownUrl(request);
@@ -50,6 +52,7 @@ export const signInRoutes: RouteGroup = (routes, context) => {
     if ("port" in destination)
       return toCommand(reply, destination, { code: await sessions.issueCode(person, destination.challenge) });
     const { secret } = await sessions.openForPerson(person);
+    await noteSignIn(context, { by: person.name, from: request.ip });
     return reply
       .header("set-cookie", sessionCookie.header(secret, own))
       .redirect(own + destination.next, 303);
@@ -59,15 +62,18 @@ export const signInRoutes: RouteGroup = (routes, context) => {
     const { provider, oidc } = await configured();
     if (attempt.expiresAt <= Date.now()) throw new HttpError(400, "The sign-in took too long.");
     const claims = await provider.claims(oidc, attempt, callback);
-    const person = await pipeline.withBackend(async ({ store: { keyspace } }) => {
+    return pipeline.withBackend(async ({ store: { keyspace } }) => {
+      const person = await personOf(claims, oidc, keyspace, requireGrant);
       const key = keyspace.key("used-state", attempt.state);
-      if (await keyspace.redis.set(key, "", "PX", attemptLifeMs, "NX"))
-        return personOf(claims, oidc, keyspace);
+      if (await keyspace.redis.set(key, "", "PX", attemptLifeMs, "NX")) return person;
       throw new HttpError(400, "That sign-in has been used already.");
     });
+  }
+
+  function requireGrant(person: Person): void {
     const { name, groups, grants } = principalOfPerson(person, config().server);
-    if (grants.length > 0) return person;
-    throw new HttpError(403, `No grant is for ${name}, whose groups are: ${groups.join(", ") || "none"}.`);
+    if (grants.length === 0)
+      throw new HttpError(403, `No grant is for ${name}, whose groups are: ${groups.join(", ") || "none"}.`);
   }
 
   async function configured(): Promise<{ provider: Provider; oidc: OidcConfig }> {

@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
 import { sha256 } from "../../../src/model/digest.ts";
 import { Sealer } from "../../../src/store/sealer.ts";
+import { gitRepository, uniqueName } from "../../support/index.ts";
 import { bearer, cookieOf, seconds, signingKey, testIssuer } from "../../support/issuer.ts";
 import { testServer, testToken } from "../../support/server.ts";
-import { shopServer } from "../rig.ts";
+import { manifest, shopServer } from "../rig.ts";
 
 const alice = { sub: "1", preferred_username: "alice", groups: ["shop"] };
 
@@ -56,7 +57,7 @@ test("the claims that the config names may come from the userinfo endpoint", asy
   expect(await unverified.text()).toContain("no verified email");
 });
 
-test("a wrong answer of the provider opens no session, and strangers leave nothing in Redis", async () => {
+test("a wrong answer of the provider opens no session, and strangers take no names", async () => {
   const { issuer, url, attempt, pipeline } = await withPeople();
   const { asked, finish } = await issuer.begin(url, alice);
   expect(Object.fromEntries(asked)).toMatchObject({ response_type: "code", code_challenge_method: "S256" });
@@ -77,12 +78,12 @@ test("a wrong answer of the provider opens no session, and strangers leave nothi
     const seen = [answer.status, cookieOf(answer, "towline-session"), await answer.text()];
     expect.soft(seen).toEqual([status, "", expect.stringContaining(message)]);
   }
+  const outsider = await attempt({ sub: "2", preferred_username: "bob", groups: ["bank"] });
+  expect([outsider.status, await outsider.text()]).toEqual([403, expect.stringContaining("user:bob")]);
   const { keyspace } = pipeline.backend.store;
   for (const name of ["session", "used-state", "people"] as const)
     expect(await keyspace.redis.keys(keyspace.key(name, "*"))).toEqual([]);
 
-  const outsider = await attempt({ sub: "2", preferred_username: "bob", groups: ["bank"] });
-  expect([outsider.status, await outsider.text()]).toEqual([403, expect.stringContaining("user:bob")]);
   // This provider takes a code twice.
   expect([(await finish()).status, (await finish()).status]).toEqual([303, 400]);
 });
@@ -168,4 +169,41 @@ test("a session follows the config, and cannot be forged in a Redis that is encr
     await keyspace.redis.set(keyspace.key("session", digest), forged);
     expect((await me(`towline-session=${secret}`)).status).toBe(401);
   }
+});
+
+test("approvals and the audit log name the person, who cannot approve their own deploy under a new name", async () => {
+  const issuer = await testIssuer();
+  const { url } = await gitRepository({ "settings.yaml": manifest("main") });
+  const approval = { by: ["leads"] };
+  const shop = { source: { git: url }, cluster: "sandbox", namespace: uniqueName("people"), approval };
+  const grants = [{ group: "shop", role: "deployer" }];
+  const {
+    call,
+    until,
+    client,
+    url: own,
+  } = await testServer({ oidc: issuer.oidc, grants, config: { apps: { shop } } });
+  const as = async (name: string, sub?: string) => ({
+    cookie: await issuer.signIn(own, name, ["shop", "leads"], sub),
+  });
+  const { json } = await call("POST /api/v1/deploys", { headers: await as("alice"), body: { app: "shop" } });
+  const [{ id }] = json.deploys;
+  expect((await until(id, ({ hold }) => hold?.on === "approval")).state).toBe("waiting");
+  const approve = (headers: Record<string, string>) =>
+    call(`POST /api/v1/deploys/${id}/approve`, { headers, body: {} });
+  expect((await approve(await as("carol", "alice"))).status).toBe(403);
+  const bob = await as("bob");
+  expect((await approve(bob)).status).toBe(200);
+  expect(JSON.stringify((await until(id)).approvals)).toContain("user:bob");
+
+  await call("DELETE /api/v1/session", { headers: bob });
+  await call("POST /api/v1/session", { as: "stranger" });
+  await call("POST /api/v1/login", { body: { code: "wrong", verifier: "wrong" } });
+  await call("GET /auth/callback?code=wrong&state=wrong");
+  const events = (await client.audit()).reverse().filter(({ action }) => action.startsWith("sign-"));
+  expect(events.map(({ by, action, outcome }) => `${by} ${action} ${outcome}`)).toEqual([
+    ...["alice", "alice", "bob"].map((name) => `user:${name} sign-in succeeded`),
+    "user:bob sign-out succeeded",
+    ...Array(3).fill("unknown sign-in denied"),
+  ]);
 });

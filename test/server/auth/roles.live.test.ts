@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
+import { Role } from "../../../src/model/role.ts";
 import type { Access } from "../../../src/server/context.ts";
-import { roleTokens, testServer } from "../../support/server.ts";
+import { bearer, cookieOf, seconds, testIssuer } from "../../support/issuer.ts";
+import { roleTokens, testServer, testToken } from "../../support/server.ts";
 
 /** Every route, and the least that gets past its guard. A `webhook` takes no token of the API, and is off without a secret. */
 const table: Record<string, Access> = {
@@ -46,6 +48,10 @@ const table: Record<string, Access> = {
   "GET /api/v1/live": "viewer",
   "POST /api/v1/session": "viewer",
   "DELETE /api/v1/session": "public",
+  "GET /api/v1/sign-in": "public",
+  "POST /api/v1/login": "public",
+  "GET /auth/login": "public",
+  "GET /auth/callback": "public",
   "GET /": "viewer",
   "GET /apps/:app": "viewer",
   "GET /apps/:app/:target": "viewer",
@@ -70,15 +76,56 @@ const table: Record<string, Access> = {
   "POST /webhooks/quay": "webhook",
 };
 
-const callers = [undefined, "stranger", "viewer", "deployer", "admin"];
-const admitted = "admitted";
-const expected: Record<Access, (number | string)[]> = {
-  public: [admitted, admitted, admitted, admitted, admitted],
-  viewer: [401, 401, admitted, admitted, admitted],
-  deployer: [401, 401, 403, admitted, admitted],
-  admin: [401, 401, 403, 403, admitted],
-  webhook: ["off", "off", "off", "off", "off"],
-};
+type Headers = Record<string, string>;
+
+/** A server, and every kind of caller at it: each way to prove who one is, with each role, and each way to fail. */
+async function everyCaller() {
+  const issuer = await testIssuer();
+  const roles = Role.options;
+  const grants = roles.flatMap((role) => [
+    { group: `${role}s`, role },
+    { token: `granted-${role}`, role },
+    issuer.grant(`${role}-job`, { role }),
+  ]);
+  const granted = roles.map((role) => testToken(`granted-${role}`, { role: "viewer" }));
+  const tokens = [...roleTokens, ...granted];
+  const { url, call } = await testServer({ stages: [], tokens, grants, oidc: issuer.oidc });
+  const ended = { cookie: await issuer.signIn(url, "gone", ["admins"]) };
+  await call("DELETE /api/v1/session", { headers: ended });
+  const strangers = {
+    "no one": {},
+    "unknown token": bearer("stranger-token"),
+    "ended session": ended,
+    "job without a grant": bearer(await issuer.token({ repository: "other" })),
+    "expired job": bearer(await issuer.token({ repository: "admin-job", exp: seconds(-1) })),
+  };
+  const callers: { kind: string; role?: Role; headers: Headers }[] = Object.entries(strangers).map(
+    ([kind, headers]) => ({ kind, headers }),
+  );
+  for (const role of roles) {
+    const person = () => issuer.signIn(url, role, [`${role}s`]);
+    const proofs = {
+      token: bearer(`${role}-token`),
+      "token with a grant": bearer(`granted-${role}-token`),
+      "session of a token": {
+        cookie: cookieOf(await call("POST /api/v1/session", { as: role }), "towline-session"),
+      },
+      "person in a browser": { cookie: await person() },
+      "person at the command line": bearer((await person()).split("=")[1] ?? ""),
+      job: bearer(await issuer.token({ repository: `${role}-job` })),
+    };
+    callers.push(...Object.entries(proofs).map(([kind, headers]) => ({ kind, role, headers })));
+  }
+  return { url, callers };
+}
+
+function expected(route: string, { kind, role }: { kind: string; role?: Role }) {
+  const access = table[route] ?? "public";
+  if (access === "webhook") return "off";
+  if (access === "public") return "admitted";
+  if (!role || (route === "POST /api/v1/session" && !kind.startsWith("token"))) return 401;
+  return Role.options.indexOf(role) >= Role.options.indexOf(access) ? "admitted" : 403;
+}
 
 test("every route has a row in the table", async () => {
   const { server } = await testServer({ stages: [] });
@@ -97,23 +144,26 @@ test("all of Bull Board is for admins only", async () => {
   }
 });
 
-test("each route admits the roles in its row, and no others", async () => {
-  const { url } = await testServer({ stages: [], tokens: roleTokens });
-  const outcome = async (method: string, path: string, access: Access, as: string | undefined) => {
-    const headers: Record<string, string> = as ? { authorization: `Bearer ${as}-token` } : {};
+test("each route admits the callers that have the role in its row, and no others", async () => {
+  const { url, callers } = await everyCaller();
+  const outcome = async (route: string, headers: Headers) => {
+    const [method = "", path = ""] = route.split(" ");
     const { status, body } = await fetch(url + path.replace(/:\w+|\*/g, "x"), {
       method,
       headers,
       redirect: "manual",
     });
     await body?.cancel();
-    if (access === "webhook" && status === 404) return "off";
-    return status === 401 || status === 403 || status >= 500 ? status : admitted;
+    if (table[route] === "webhook" && status === 404) return "off";
+    return status === 401 || status === 403 || status >= 500 ? status : "admitted";
   };
-  for (const [route, access] of Object.entries(table)) {
-    const [method = "", path = ""] = route.split(" ");
-    const outcomes = await Promise.all(callers.map((as) => outcome(method, path, access, as)));
-    expect.soft(outcomes, route).toEqual(expected[access]);
+  // Last, since it ends the sessions.
+  const signOut = "DELETE /api/v1/session";
+  for (const route of [...Object.keys(table).filter((route) => route !== signOut), signOut]) {
+    const outcomes = await Promise.all(callers.map(({ headers }) => outcome(route, headers)));
+    const named = (values: unknown[]) =>
+      callers.map(({ kind, role }, at) => `${kind} (${role}): ${values[at]}`);
+    expect.soft(named(outcomes), route).toEqual(named(callers.map((caller) => expected(route, caller))));
   }
 });
 
