@@ -1,6 +1,6 @@
 import { sha256 } from "../model/digest.ts";
 import type { Repository } from "../model/image-reference.ts";
-import { LimitError, type Limits, refusal } from "../model/team.ts";
+import { isOpen, LimitError, type Limits, refusal } from "../model/team.ts";
 import { type Address, allowsAddress, deniesAddress } from "./address-pattern.ts";
 import { formatGitUrl, type GitUrl, withoutUserInfo } from "./git-url.ts";
 
@@ -14,9 +14,7 @@ export class Reach {
   readonly #limits: readonly Limits[];
 
   constructor(limits: readonly Limits[] = []) {
-    this.#limits = limits.filter(
-      ({ sources }) => sources && (!sources.includes("*") || sources.some((one) => one.startsWith("!"))),
-    );
+    this.#limits = limits.filter(({ sources }) => !isOpen(sources));
     const lists = this.#limits.map(({ sources }) => sources);
     this.viewpoint = lists.length > 0 ? [sha256(JSON.stringify(lists))] : [];
   }

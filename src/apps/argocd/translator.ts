@@ -1,13 +1,13 @@
 import { describePosition } from "../../model/catalogue.ts";
 import { PermanentError } from "../../model/errors.ts";
-import { stringifyJson } from "../../model/json.ts";
+import { type JsonMap, mapAt, stringifyJson } from "../../model/json.ts";
 import { SecretMask } from "../../model/secret-mask.ts";
 import type { Limits } from "../../model/team.ts";
 import { checkAppCount, type FoundApp } from "../findings.ts";
 import type { Resource } from "../nested/nesting.ts";
 import type { Survey } from "../provider.ts";
 import { Abroad } from "./abroad.ts";
-import { confinementOf, translateApplication } from "./application/application.ts";
+import { confinementOf, projectOf, translateApplication } from "./application/application.ts";
 import { ContentsReader } from "./application/contents.ts";
 import { locationOf, openLocation } from "./application/locations.ts";
 import { Definitions } from "./definitions.ts";
@@ -54,15 +54,17 @@ export class Translator {
     const all = [...definitions.byId.values()];
     adoptEntryFiles(all, this.survey.provider);
     const applications = all.filter(({ body }) => body.kind === "Application");
-    const confinements = new Map(applications.map((one) => [one.id, confinementOf(one, settings)]));
-    const family = new Family(definitions.byId, sets, (id) => confinements.get(id) instanceof FieldError);
     const surroundings = { survey: this.survey, settings, reader: this.#reader };
+    const confinements = new Map(applications.map((one) => [one.id, confinementOf(one, surroundings)]));
+    const family = new Family(definitions.byId, sets, (id) => confinements.get(id) instanceof FieldError);
     abroad.note(applications, settings);
     // The last good apps of a set that fails are still deployed.
     for (const set of all.filter(({ id }) => isSetId(id) && !sets.has(id))) {
-      const own = confinementOf(set, settings);
+      const own = confinementOf(set, surroundings);
       const confinement =
-        own instanceof FieldError ? own : (family.inheritedConfinement(set) ?? unknownLimits(own));
+        own instanceof FieldError
+          ? own
+          : (family.inheritedConfinement(set) ?? unknownLimits(own) ?? unverifiedApps(set, settings));
       if (confinement) problems.push({ ...problemOf(set, confinement), field: undefined, bars: true });
     }
 
@@ -76,7 +78,9 @@ export class Translator {
         if (limits instanceof FieldError) return { ...problemOf(definition, limits), bars: true };
         const inherited = family.inheritedConfinement(definition);
         if (inherited) return { ...problemOf(definition, inherited), bars: true };
-        if (fault) return { ...problemOf(definition, fault), limits };
+        // Its last good definition may be from before the project asked for signatures.
+        const terms = { limits, ...(settings.signatures.areRequired(projectOf(body)) && { bars: true }) };
+        if (fault) return { ...problemOf(definition, fault), ...terms };
         try {
           const isCreatedUnasked = family.isCreatedUnasked(definition);
           const keys = await translateApplication(definition, isCreatedUnasked, surroundings);
@@ -84,7 +88,7 @@ export class Translator {
           const keepsObjects = !family.losesObjects(definition);
           return { name: id, origin, line, keys, within, secrets, keepsObjects, limits };
         } catch (error) {
-          return { ...problemOf(definition, error), limits };
+          return { ...problemOf(definition, error), ...terms };
         }
       }),
     );
@@ -149,14 +153,16 @@ export class Translator {
   }
 
   #expand({ body }: Definition, settings: Settings): Promise<ExpandedSet> {
-    const { logins } = settings;
+    const { logins, signatures } = settings;
+    const project = projectOfSet(body);
     const clusters = settings.clusters.all.filter((cluster) => settings.serves(cluster));
     const { survey } = this;
     const repository = (repoURL: string, revision: string) => {
       const secret = survey.provider.cluster === undefined ? undefined : logins.find(repoURL, "");
-      return openLocation(survey, locationOf(survey.provider, repoURL, revision, secret));
+      const location = locationOf(survey.provider, repoURL, revision, secret);
+      return openLocation(survey, signatures.verified(location, project));
     };
-    const key = stringifyJson([body, clusters, logins.names]);
+    const key = stringifyJson([body, clusters, logins.names, signatures.summary]);
     const expansion = this.#expansions.get(key) ?? expandApplicationSet(body, { clusters, repository });
     this.#expansions.set(key, expansion);
     return expansion;
@@ -176,6 +182,20 @@ function unknownLimits(limits: readonly Limits[]): FieldError | undefined {
       `while it fails, its apps may lack the present limits of ${limit.name}.`,
     )
   );
+}
+
+function projectOfSet(body: JsonMap): string {
+  return projectOf(mapAt(body, ["spec", "template"]) ?? {});
+}
+
+function unverifiedApps({ body }: Definition, { signatures }: Settings): FieldError | undefined {
+  const project = projectOfSet(body);
+  return signatures.areRequired(project)
+    ? new FieldError(
+        ["spec", "project"],
+        `while it fails, its apps may lack the signatureKeys of the project ${project}.`,
+      )
+    : undefined;
 }
 
 function problemOf(

@@ -362,6 +362,50 @@ test("a cluster's Secret limits its apps, which may log in only with the Secret 
   ]);
 });
 
+test("a repository that a project allows stays allowed as the entry spells it", async () => {
+  const repoURL = "git@git.example.com:acme/fleet";
+  const web = application("web", { source: { ...source, repoURL } });
+  const { apps } = await translate([project("default", { sourceRepos: [repoURL] }), web]);
+  expect(apps).toMatchObject([{ keys: { source: { git } }, limits: [{ sources: [repoURL, git] }] }]);
+});
+
+describe("a project's signatureKeys", () => {
+  const key = (name: string) =>
+    `-----BEGIN PGP PUBLIC KEY BLOCK-----\n\n${name}\n-----END PGP PUBLIC KEY BLOCK-----\n`;
+  const keyring = (data: object) => ({ ...argoSettings(data), metadata: { name: "argocd-gpg-keys-cm" } });
+  const keys = keyring({ "4AEE18F83AFDEB23": key("ours"), "07E34825A909B250": key("theirs") });
+  const signed = project("default", { signatureKeys: [{ keyID: "4aee18f83afdeb23" }] });
+  const verify = { gpgKeys: key("ours") };
+
+  test("become verify on each repository, with those keys alone", async () => {
+    expect((await keysOf({ source }, signed, keys))?.source).toEqual({ git, path: "web", verify });
+    const chart = { ...source, path: "chart", helm: { valueFiles: ["$values/values.yaml"] } };
+    const sources = [chart, { repoURL: elsewhere, ref: "values" }];
+    expect(await keysOf({ sources }, signed, keys)).toMatchObject({
+      source: { compose: { parts: { "part-1": { git, verify }, "part-2": { git: elsewhere, verify } } } },
+    });
+  });
+
+  test.for<[object, Written[], string]>([
+    [{ source }, [], "git has no key 4AEE18F83AFDEB23"],
+    [{ source }, [keys, keyring({ "4AEE18F83AFDEB23": key("forged") })], "is defined twice"],
+    [{ source: { repoURL: "https://charts.example.com", chart: "web" } }, [keys], "only a git repository"],
+    [{ source, novelty: true }, [keys], "novelty"],
+  ])("bar an app that cannot be verified: %#", async ([spec, others, reason]) => {
+    const { problems } = await translate([application("web", spec), signed, ...others]);
+    expect(problems).toMatchObject([{ bars: true, message: expect.stringContaining(reason) }]);
+  });
+
+  test("hold for what a set's generator reads, and bar its apps while it fails", async () => {
+    const generator = { git: { repoURL: git, revision: "HEAD", directories: [{ path: "web" }] } };
+    const set = applicationSet("all", [generator], application("{{path}}", { source }));
+    expect((await translate([set])).problems).toEqual([]);
+    // Verifying takes a fetch, which nothing answers here.
+    const { apps, problems } = await translate([set, signed, keys]);
+    expect([apps, problems.at(-1)]).toMatchObject([[], { within: "ApplicationSet argocd/all", bars: true }]);
+  });
+});
+
 test("only the project default may be undefined", async () => {
   const { problems } = await translate([application("web", { source, project: "shop" })]);
   expect(problems).toMatchObject([

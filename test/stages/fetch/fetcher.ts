@@ -2,7 +2,6 @@ import { join } from "node:path";
 import { execa } from "execa";
 import type { Recipe } from "../../../src/model/spec/install.ts";
 import type { Source } from "../../../src/model/spec/source.ts";
-import type { Limits as TeamLimits } from "../../../src/model/team.ts";
 import { defaultLimits, type Limits } from "../../../src/sources/limits.ts";
 import { snapshotDirectories } from "../../../src/sources/snapshot.ts";
 import { fetchStage } from "../../../src/stages/fetch/fetch.ts";
@@ -12,7 +11,6 @@ import { tempDirectory } from "../../support/files.ts";
 import { stageContext, stageServices } from "../../support/stage.ts";
 
 type Options = NonNullable<Parameters<typeof stageContext>[0]> & {
-  limits?: TeamLimits[];
   recipe?: Recipe;
   signal?: AbortSignal;
 };
@@ -35,13 +33,10 @@ export async function fetcher(
       spec: { source, installs: [{ name: "web", recipe }], ...spec },
       deploy: { options: { offline: true }, ...deploy },
       config,
+      limits,
     });
     const snapshots = await snapshotDirectories(context.spec, services.blobs);
-    const result = await stage(
-      snapshots,
-      { ...context, limits, signal: signal ?? context.signal },
-      undefined,
-    );
+    const result = await stage(snapshots, { ...context, signal: signal ?? context.signal }, undefined);
     if (result.kind !== "done") throw new Error("Fetch never waits.");
     const [install] = result.output.installs;
     const pack = await getFiles(services.blobs, install.files);

@@ -270,7 +270,7 @@ describe("registries", () => {
       const registries = new Registries({ env: { DOCKER_CONFIG: home, HELM_CONFIG_HOME: home } });
       const config = { registries: { [host]: holder === "config" ? login : { insecure: true } } };
       const digestOf = (path: string, options = {}) =>
-        new TagCache(services, registries, { ...stageContext({ config }), ...options }).digest(
+        new TagCache(services, registries, stageContext({ config, ...options })).digest(
           parseRepository(`${host}/${path}`) as never,
           "1.0.0",
         );

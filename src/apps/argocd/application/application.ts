@@ -1,3 +1,5 @@
+import { readUrl } from "../../../formats/git-url.ts";
+import { gitAddress, Reach } from "../../../formats/reach.ts";
 import { type JsonMap, mapAt, mapsAt, stringAt, stringifyJson } from "../../../model/json.ts";
 import type { Limits } from "../../../model/team.ts";
 import { FieldError } from "../field-error.ts";
@@ -7,12 +9,13 @@ import { type KnownCluster, standInDomain } from "../settings/clusters.ts";
 import type { Settings } from "../settings/settings.ts";
 import { ignoreRules } from "./ignore.ts";
 import { installKeys, type Surroundings } from "./installs.ts";
+import { locationOf } from "./locations.ts";
 import { Application } from "./schema.ts";
 import { syncKeys } from "./sync.ts";
 
 const imageUpdater = "argocd-image-updater.argoproj.io";
 
-const projectOf = (body: JsonMap): string => stringAt(body, ["spec", "project"]) || "default";
+export const projectOf = (body: JsonMap): string => stringAt(body, ["spec", "project"]) || "default";
 
 /** The keys of the app that does what an Application does. Throws a `FieldError` for what it cannot. */
 export async function translateApplication(
@@ -67,7 +70,10 @@ export async function translateApplication(
  * The app's limits, or why it may not run at all. It is asked first, and so of a body that need not be valid.
  * A set is judged by what its template says outright.
  */
-export function confinementOf(definition: Definition, settings: Settings): Limits[] | FieldError {
+export function confinementOf(
+  definition: Definition,
+  { settings, survey }: Surroundings,
+): Limits[] | FieldError {
   const { namespace } = definition;
   const isSet = isSetId(definition.id);
   const body = isSet ? (mapAt(definition.body, ["spec", "template"]) ?? {}) : definition.body;
@@ -89,17 +95,31 @@ export function confinementOf(definition: Definition, settings: Settings): Limit
   const needsAccount = settings.text("application.sync.impersonation.enabled") === "true";
   const verdict = settings.projects.confinement({ project, namespace, repoURLs, destination, needsAccount });
   if (typeof verdict === "string") return new FieldError(["spec", "project"], verdict);
+  const fetched = repoURLs.flatMap(
+    (url) => stringAt(locationOf(survey.provider, url, "", undefined), ["git"]) ?? [],
+  );
+  const ofProject = verdict.map((limits) => allowing(limits, fetched));
   const home = settings.home ?? settings.projects.homeOf(project) ?? defaultNamespace;
   const logins = repoURLs
     .flatMap((url) => settings.logins.find(url, project) ?? [])
     .map((one) => `${one.namespace}/${one.name}`);
-  return [...verdict, ...(cluster?.limits ? [cluster.limits] : [])].map((limits) => ({
+  return [...ofProject, ...(cluster?.limits ? [cluster.limits] : [])].map((limits) => ({
     ...limits,
     logins,
     // Discovery reads resources in any namespace, so a tenant could otherwise give itself a project in its own.
     ...(limits.namespaces && { definesIn: home === namespace ? [home] : [] }),
     ...(limits.serviceAccount && { definesIn: [] }),
   }));
+}
+
+/** The project has allowed these repositories, but perhaps in another case, or over another protocol than the entry's. */
+function allowing(limits: Limits, repositories: readonly string[]): Limits {
+  const reach = new Reach([limits]);
+  const lacking = repositories.filter((text) => {
+    const url = readUrl(text);
+    return url && !text.includes("*") && reach.refusal("It", gitAddress(url));
+  });
+  return lacking.length > 0 ? { ...limits, sources: [...(limits.sources ?? []), ...lacking] } : limits;
 }
 
 export function sourcesOf(body: JsonMap): JsonMap[] {

@@ -42,7 +42,8 @@ export async function installKeys(
         throw new FieldError(path, 'needs a path or a chart. The root of a repository is the path ".".');
       if (chart && ref) throw new FieldError([...path, "ref"], "cannot refer to a chart. Remove it.");
       const secret = atHome ? settings.logins.find(repoURL, owner.project) : undefined;
-      const location = chart ? undefined : locationOf(survey.provider, repoURL, targetRevision, secret);
+      const unverified = chart ? undefined : locationOf(survey.provider, repoURL, targetRevision, secret);
+      const location = settings.signatures.verified(unverified, owner.project);
       return { source, path, secret, location, name: `source-${at + 1}` };
     },
   );

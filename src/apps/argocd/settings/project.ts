@@ -17,7 +17,7 @@ export const Project = z.strictObject({
   clusterResourceBlacklist: Kinds.optional(),
   namespaceResourceBlacklist: Kinds.optional(),
   syncWindows: Unread,
-  signatureKeys: Unread,
+  signatureKeys: z.array(z.strictObject({ keyID: z.string() })).optional(),
   sourceIntegrity: AnyMap.optional(),
   destinationServiceAccounts: z
     .array(z.strictObject({ server: text, namespace: text, defaultServiceAccount: Account }))

@@ -22,12 +22,7 @@ const openProject: Project = {
 };
 
 /** Each may bind, whatever the Application says. */
-const unenforced = [
-  "syncWindows",
-  "signatureKeys",
-  "sourceIntegrity",
-  "permitOnlyProjectScopedClusters",
-] as const;
+const unenforced = ["syncWindows", "sourceIntegrity", "permitOnlyProjectScopedClusters"] as const;
 
 /** What of an Application a project judges. */
 export interface Applicant {

@@ -7,6 +7,7 @@ import { ignoredEverywhere } from "./ignored.ts";
 import { Logins } from "./logins.ts";
 import { Projects } from "./projects.ts";
 import { readSecret } from "./secrets.ts";
+import { Signatures } from "./signatures.ts";
 
 export function isSettingsMap(body: JsonMap): boolean {
   return body.kind === "ConfigMap" && nameOf(body) === "argocd-cm";
@@ -17,6 +18,7 @@ export class Settings {
   readonly clusters: Clusters;
   readonly projects: Projects;
   readonly logins: Logins;
+  readonly signatures: Signatures;
   /** The namespace of `argocd-cm`. */
   readonly home: string | undefined;
   readonly #data: JsonMap;
@@ -35,6 +37,7 @@ export class Settings {
     const map = bodies.find(isSettingsMap);
     this.clusters = new Clusters(config.clusters, provider.cluster, [...secrets.values()]);
     this.logins = new Logins([...secrets.values()]);
+    this.signatures = new Signatures(resources);
     const projects = resources.filter(({ body }) => argoKindOf(body) === "AppProject");
     this.home = map && namespaceOf(map);
     this.#data = mapAt(map, ["data"]) ?? {};
