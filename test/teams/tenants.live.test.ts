@@ -82,10 +82,10 @@ test("a team's own file leaves neither its limits nor a freeze, by any name for 
   const app = (cluster: string) => ({
     namespace: "default",
     targets: { fast: { cluster } },
-    source: { path: "web" },
   });
+  const fine = { cluster: "sandbox", namespace: uniqueName("shop") };
   const repository = await gitRepository({
-    "towline.yaml": yaml({ apps: { frozen: app("production"), stray: app("sandbox") } }),
+    "web/towline.yaml": yaml({ apps: { frozen: app("production"), stray: app("sandbox"), fine } }),
     "web/all.yaml": yaml(configMap(uniqueName())),
   });
   const always = { from: "2020-01-01T00:00:00Z", until: "2999-01-01T00:00:00Z" };
@@ -99,6 +99,7 @@ test("a team's own file leaves neither its limits nor a freeze, by any name for 
     { config },
   );
   expect((await find()).messages).toEqual([]);
+  expect((await run({ app: "fine" })).state).toBe("succeeded");
   expect(await run({ app: "frozen" })).toMatchObject({ refused: { gate: "freeze" } });
   expect(await run({ app: "stray" })).toMatchObject(failure("outside the namespaces of the team shop"));
 });

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { splitApiVersion } from "../../model/identity.ts";
-import { type JsonMap, stringAt } from "../../model/json.ts";
+import { isMap, type Json, type JsonMap, stringAt } from "../../model/json.ts";
 import { kustomizationNames } from "../kustomize/kustomization.ts";
 
 const leaveOut = "Point the source's path at the manifests, or list them in the install's paths.";
@@ -31,4 +31,11 @@ export function describeToolConfig(body: JsonMap, file: string): string | undefi
   if (!kind && /^v[12]$/.test(apiVersion) && "name" in body && "version" in body)
     return "this describes a Helm chart. Helm reads it only from a file that is named exactly Chart.yaml.";
   return undefined;
+}
+
+/** The file that defines a discovered app lies among that app's manifests, unless the app names another path. */
+export function definesApps(value: Json, file: string): boolean {
+  return (
+    isMap(value) && Object.keys(value).join() === "apps" && /^towline\.ya?ml$/.test(posix.basename(file))
+  );
 }

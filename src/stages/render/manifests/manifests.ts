@@ -1,6 +1,7 @@
 import { documentsForArgoCd } from "../../../formats/manifests/argocd-directory.ts";
 import { fileFilter, isManifestFile } from "../../../formats/manifests/files.ts";
 import type { SourceDocument } from "../../../formats/manifests/manifest.ts";
+import { definesApps } from "../../../formats/manifests/tool-configs.ts";
 import { yamlDocuments } from "../../../formats/yaml/yaml.ts";
 import { PermanentError } from "../../../model/errors.ts";
 import type { FileSet } from "../../../model/file-set.ts";
@@ -27,6 +28,7 @@ export const manifests: Renderer<"manifests"> = async ({ install, recipe, contex
       // A file that two paths cover is read once.
       for (const [file, content] of new Map(found)) {
         for (const { value, line } of documentsIn(content, file)) {
+          if (definesApps(value, file)) continue;
           const document = { value, origin: { file, line } };
           yield* recipe.part ? moduleParts[recipe.part](document) : [document];
         }
