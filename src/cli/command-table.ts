@@ -38,6 +38,7 @@ export const commands: Record<string, Record<string, Entry>> = {
       load: () => import("./commands/health.ts"),
     },
     history: { summary: "List an app's deploys, newest first", load: () => import("./commands/history.ts") },
+    audit: { summary: "List who did what, when and why", load: () => import("./commands/audit.ts") },
     logs: { summary: "Print a deploy's log from every worker", load: () => import("./commands/logs.ts") },
     cancel: { summary: "Stop an unfinished deploy", load: () => import("./commands/cancel.ts") },
     retry: { summary: "Run a lane's newest deploy again", load: () => import("./commands/retry.ts") },

@@ -20,9 +20,18 @@ export async function readChanges(records: Records, id: string): Promise<ObjectO
     if (!(error instanceof NotFoundError)) throw error;
   }
   const newest = new Map<string, ObjectOutcome>();
-  for (const object of objects.filter(({ action }) => action !== "unchanged" && action !== "kept")) {
+  for (const object of objects.filter(isChange)) {
     const name = [object.apiVersion, object.kind, object.namespace, object.name].join(" ");
     if (!newest.has(name)) newest.set(name, object);
   }
   return [...newest.values()];
+}
+
+/** What a deploy that waits for approval would do. */
+export async function readPlannedChanges(records: Records, id: string): Promise<ObjectOutcome[] | undefined> {
+  return (await records.find(id))?.planned?.objects.filter(isChange);
+}
+
+function isChange({ action }: ObjectOutcome): boolean {
+  return action !== "unchanged" && action !== "kept";
 }

@@ -10,17 +10,20 @@ import { messageOf, PermanentError, TransientError } from "../model/errors.ts";
 import { SecretMask } from "../model/secret-mask.ts";
 import type { DeliveryResult } from "../model/statistics.ts";
 import type { Backend } from "../pipeline/backend.ts";
-import { maxEventAgeMs } from "../pipeline/lanes/events.ts";
+import { maxEventAgeMs, outcomeOf } from "../pipeline/lanes/events.ts";
 import { backoff } from "../pipeline/worker/verdict.ts";
-import { readChanges } from "./changes.ts";
+import { deployToTell } from "./approvals.ts";
+import { readChanges, readPlannedChanges } from "./changes.ts";
 import { urlOf } from "./destinations.ts";
-import { headlineOf, News } from "./news.ts";
+import { type Headline, headlineOf, News } from "./news.ts";
 import { deployNotice, laneNotice, type Message, type Notice } from "./notice.ts";
 import { post } from "./post.ts";
 import { slackMessage } from "./slack.ts";
 import { webhookMessage } from "./webhook.ts";
 
-const formats: Record<NotificationKind, (notice: Notice, notification: NotificationConfig) => Message> = {
+type Format = (notice: Notice, headline: Headline, notification: NotificationConfig) => Message;
+
+const formats: Record<NotificationKind, Format> = {
   slack: slackMessage,
   webhook: webhookMessage,
 };
@@ -113,7 +116,9 @@ export class Courier {
       throw await this.#drop(news, "It is a day old.");
     }
     try {
-      await this.#send(news);
+      const notice = await this.#noticeOf(news);
+      if (!notice) return;
+      await this.#send(notice, headlineOf(news));
       await this.#count("sent");
     } catch (error) {
       const reason = messageOf(error);
@@ -130,19 +135,38 @@ export class Courier {
     }
   }
 
-  async #send(news: News): Promise<void> {
+  async #send(notice: Notice, headline: Headline): Promise<void> {
     const { notification } = this;
-    const message = formats[notification.kind](await this.#noticeOf(news), notification);
+    const message = formats[notification.kind](notice, headline, notification);
     await post(urlOf(notification), message, this.#closing.signal);
   }
 
-  async #noticeOf(news: News): Promise<Notice> {
-    const { server, secrets } = this.parts.config();
+  /** Nothing if it is no longer news. */
+  async #noticeOf(news: News): Promise<Notice | undefined> {
+    const { backend, config } = this.parts;
+    const { server, secrets } = config();
     const mask = new SecretMask(readableSecrets(secrets));
     if ("alert" in news) return laneNotice(news.alert, server.publicUrl, mask);
+    if ("ask" in news) {
+      const deploy = await deployToTell(backend, news.ask, this.notification.id);
+      if (!deploy) return undefined;
+      const planned = await readPlannedChanges(backend.records, deploy.id).catch(() => undefined);
+      return {
+        ...deployNotice({ ...outcomeOf(deploy), finishedAt: undefined }, planned, server.publicUrl, mask),
+        approval: { waitingFor: deploy.hold?.reason ?? "", step: deploy.cue?.step },
+      };
+    }
+    const outcome = "stop" in news ? news.stop.member : news.outcome;
     // The outcome is worth telling even if its record cannot be read.
-    const changes = await readChanges(this.parts.backend.records, news.outcome.id).catch(() => undefined);
-    return deployNotice(news.outcome, changes, server.publicUrl, mask);
+    const changes = await readChanges(backend.records, outcome.id).catch(() => undefined);
+    const notice = deployNotice(outcome, changes, server.publicUrl, mask);
+    if (!("stop" in news)) return notice;
+    const { rollout } = news.stop;
+    const hide = (text: string | undefined): string | undefined => text && mask.hide(text);
+    return {
+      ...notice,
+      rollout: { ...rollout, reason: hide(rollout.reason), subject: hide(rollout.subject) },
+    };
   }
 
   async #drop(news: News, reason: string): Promise<Error> {

@@ -5,8 +5,12 @@ import { matchesAny } from "../model/pattern.ts";
 import { headlineOf, type News } from "./news.ts";
 
 export function wants({ states, apps, targets }: NotificationConfig, news: News): boolean {
-  const { state, app, target } = headlineOf(news);
-  return states.some((one) => one === state) && matchesAny(apps, app) && matchesAny(targets, target);
+  const headline = headlineOf(news);
+  return (
+    states.some((state) => state === headline.state) &&
+    matchesAny(apps, headline.app) &&
+    headline.targets.some((target) => matchesAny(targets, target))
+  );
 }
 
 export function wantsAlerts({ states }: NotificationConfig): boolean {

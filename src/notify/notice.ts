@@ -2,6 +2,7 @@ import type { ObjectOutcome } from "../model/deploy.ts";
 import type { SecretMask } from "../model/secret-mask.ts";
 import type { Outcome } from "../pipeline/lanes/events.ts";
 import type { Alert } from "./alerts/alert.ts";
+import type { Stop } from "./news.ts";
 
 /** What a notification tells, whatever its format. */
 export type Notice = DeployNotice | LaneNotice;
@@ -13,7 +14,12 @@ export interface LaneNotice {
 }
 
 export interface DeployNotice {
-  deploy: Outcome;
+  /** One that waits for approval has not finished. */
+  deploy: Omit<Outcome, "finishedAt"> & Partial<Outcome>;
+  /** If it waits for that. `step` is its rollout's, and `changes` is what it would do. */
+  approval?: { waitingFor: string; step?: number | undefined };
+  /** If it is where a rollout has halted or was cancelled. */
+  rollout?: Stop["rollout"];
   /** The deploy's page, if the config says where the dashboard is. */
   url?: string | undefined;
   /** Absent once the history has dropped the deploy. */
@@ -37,7 +43,7 @@ export function laneNotice(alert: Alert, publicUrl: string | undefined, mask: Se
 }
 
 export function deployNotice(
-  outcome: Outcome,
+  outcome: DeployNotice["deploy"],
   changed: ObjectOutcome[] | undefined,
   publicUrl: string | undefined,
   mask: SecretMask,

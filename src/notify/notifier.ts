@@ -85,8 +85,8 @@ export class Notifier {
         this.logger.error(
           `${missed} events were dropped before they were read. Some deploys may go unannounced.`,
         );
-      const own = events.filter((event) => event.type === "deploy" && event.queues === backend.queues.name);
-      await tellOutcomes(own.flatMap((event) => newsIn(event, Date.now()) ?? []));
+      const origin = { queues: backend.queues.name, rollouts: backend.rollouts.storage, now: Date.now() };
+      await this.#distribute(await newsIn(events, origin));
       if (raisesAlerts) await raiseAlerts(keyspace, { events }, tellAlerts);
     });
     if (now !== undefined) await raiseAlerts(keyspace, { now }, tellAlerts);

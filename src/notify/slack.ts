@@ -39,25 +39,47 @@ function laneLines({ lane: { state, app, target, message, drift }, url }: LaneNo
   ];
 }
 
-function deployLines({ deploy, url, changes }: DeployNotice): Lines {
-  const { id, kind, app, target, state, trigger, revision, ref, error, refused, supersededBy } = deploy;
-  const ending = refused
-    ? "was refused"
-    : state === "succeeded" || state === "failed"
-      ? state
-      : `was ${state}`;
+function deployLines(notice: DeployNotice): Lines {
+  const { deploy, url, changes, approval } = notice;
+  const { id, state, trigger, revision, ref, supersededBy } = deploy;
   const facts = [
     revision && `revision ${revision.replace(/^sha256:/, "").slice(0, 12)}`,
     ref && `ref ${ref}`,
     `${trigger.kind}: ${trigger.by}`,
     supersededBy && `superseded by ${supersededBy}`,
   ];
+  const described = describeChanges(changes, state);
   return [
-    `${marks[state] ?? "⚪"} ${kinds[kind].noun} of ${app} at ${target} ${ending}`,
-    error && (refused ? error.message : `${error.stage} failed: ${error.message}`),
-    describeChanges(changes, state),
+    ...leadLines(notice),
+    approval && described ? `Planned: ${described}` : described,
     facts.filter(Boolean).join(" · "),
-    url ?? `towline logs ${id}`,
+    url ?? `towline ${approval ? "approve" : "logs"} ${id}`,
+  ];
+}
+
+function leadLines({ deploy, approval, rollout }: DeployNotice): Lines {
+  const { kind, app, target, state, error, refused } = deploy;
+  const subject = `${kinds[kind].noun} of ${app} at ${target}`;
+  if (approval) {
+    const step =
+      approval.step === undefined
+        ? undefined
+        : `It is in step ${approval.step} of rollout ${deploy.rollout}.`;
+    return [`✋ ${subject} waits for ${approval.waitingFor}`, step];
+  }
+  if (rollout) {
+    const [mark, verb] =
+      rollout.state === "halted" ? ["❌", "failed, and has halted"] : ["⚪", "was cancelled"];
+    return [`${mark} Rollout ${rollout.id} of ${app} ${verb} at ${target}`, rollout.reason];
+  }
+  const ending = refused
+    ? "was refused"
+    : state === "succeeded" || state === "failed"
+      ? state
+      : `was ${state}`;
+  return [
+    `${marks[state] ?? "⚪"} ${subject} ${ending}`,
+    error && (refused ? error.message : `${error.stage} failed: ${error.message}`),
   ];
 }
 

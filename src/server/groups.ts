@@ -13,6 +13,7 @@ import { rolloutRoutes } from "./api/rollouts.ts";
 import { sessionRoutes } from "./api/session.ts";
 import { sampleQueues, statisticsRoutes } from "./api/statistics.ts";
 import { treeRoutes } from "./api/tree.ts";
+import { copyAuditToLog } from "./audit.ts";
 import type { RouteGroup, Service } from "./context.ts";
 import { healthRoutes } from "./health.ts";
 import { metricsRoutes } from "./metrics/routes.ts";
@@ -53,4 +54,5 @@ export const services: Record<string, Service> = {
   discovery: runDiscovery,
   statistics: sampleQueues,
   notifications: sendNotifications,
+  audit: copyAuditToLog,
 };

@@ -12,10 +12,11 @@ import { messageOf, NotFoundError, UsageError } from "../model/errors.ts";
 import { isLoopback } from "../model/loopback.ts";
 import { checkNotifications } from "../notify/destinations.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
+import { noteDenial } from "./audit.ts";
 import { Guard } from "./auth/guard.ts";
 import { checkTokens } from "./auth/tokens.ts";
 import type { RouteGroup, Routes, ServerContext, Service } from "./context.ts";
-import { answerError } from "./errors.ts";
+import { answerError, refusalOf } from "./errors.ts";
 import { routeGroups, services } from "./groups.ts";
 import { speakJson } from "./json.ts";
 import { describeRoutes } from "./openapi.ts";
@@ -109,6 +110,10 @@ async function buildServer(context: ServerContext): Promise<Routes> {
   server.addHook("onRequest", async (request, reply) => {
     reply.header("x-content-type-options", "nosniff").header("cache-control", "no-store");
     await guard.admit(request);
+  });
+  server.addHook("onError", async (request, _reply, error) => {
+    const { status, message } = refusalOf(error, request);
+    if (status === 403) await noteDenial(context, request, message);
   });
   server.setErrorHandler<FastifyError>((error, request, reply) =>
     answerError(error, request, reply, context),

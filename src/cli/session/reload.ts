@@ -1,3 +1,4 @@
+import { hostname } from "node:os";
 import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
 import type { Config, RedisConfig } from "../../config/config.ts";
@@ -6,6 +7,7 @@ import { describeProblems } from "../../config/place.ts";
 import { readableSecrets, type Secret } from "../../config/secret.ts";
 import { watchConfig } from "../../config/watch.ts";
 import { messageOf, UsageError } from "../../model/errors.ts";
+import { note } from "../../pipeline/audit/note.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
 import type { Session } from "./session.ts";
 
@@ -29,6 +31,10 @@ export function followConfig({ configFile, terminal }: Session, options: ReloadO
       );
   };
   tellProblems(pipeline.config);
+  const record = (outcome: "succeeded" | "failed", reason: string | undefined): Promise<void> => {
+    const entry = { by: "towline", action: "reload", outcome, from: `${hostname()}:${process.pid}` } as const;
+    return note(options, { ...entry, reason: reason && terminal.secrets.hide(reason) });
+  };
   const connectedBy = redisSettings(pipeline.config);
 
   const reload = async (): Promise<void> => {
@@ -46,12 +52,18 @@ export function followConfig({ configFile, terminal }: Session, options: ReloadO
     if (!isDeepStrictEqual(redisSettings(loaded), connectedBy))
       logger.warn("The change to redis needs a restart.");
     tellProblems(loaded);
+    const { problems } = loaded.own;
+    await record(
+      "succeeded",
+      problems.length > 0 ? `Apps are set aside: ${describeProblems(problems)}` : undefined,
+    );
     logger.info({ apps: loaded.apps.size }, "Config reloaded");
   };
   // One at a time, or a slow load could overwrite a later one.
   let last = Promise.resolve();
   const request = (): void => {
-    last = last.then(reload).catch((error: unknown) => {
+    last = last.then(reload).catch(async (error: unknown) => {
+      await record("failed", messageOf(error));
       logger.error(
         `The config was not reloaded, and the old one stays: ${terminal.secrets.hide(messageOf(error))}`,
       );

@@ -4,8 +4,15 @@ import { Patterns } from "./server.ts";
 
 export const AlertState = z.enum(["degraded", "recovered", "drifted"]);
 
-/** How a deploy has ended, or what a lane has come to. */
-export const ToldState = z.enum(["succeeded", "failed", "cancelled", "superseded", ...AlertState.options]);
+/** How a deploy has ended, that it waits for approval, or what a lane has come to. */
+export const ToldState = z.enum([
+  "succeeded",
+  "failed",
+  "cancelled",
+  "superseded",
+  "approval",
+  ...AlertState.options,
+]);
 export type ToldState = z.infer<typeof ToldState>;
 
 export const NotificationKind = z.enum(["slack", "webhook"]);
@@ -25,7 +32,7 @@ export const NotificationSetting = section({
     .array(ToldState)
     .min(1, "must list at least one state.")
     .optional()
-    .describe("By default succeeded and failed."),
+    .describe("By default succeeded, failed and approval."),
   apps: Patterns.optional().describe("Where * is any text. By default all."),
   targets: Patterns.optional().describe("Where * is any text. By default all."),
 }).refine(({ kind, secret }) => kind === "webhook" || secret === undefined, {

@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
+import type { Trigger } from "../../model/deploy.ts";
 import { FieldError, noSuchFreeze, UsageError } from "../../model/errors.ts";
 import { Freeze, type FreezeRequest, type FreezeStatus, isActive, patternsOf } from "../../model/freeze.ts";
 import type { Store } from "../../store/store.ts";
+import { entryOnFreeze } from "../audit/many-lane-entries.ts";
 import { endOfFreezes } from "../lanes/change.ts";
 import { Commands } from "../lanes/commands.ts";
 import type { Lanes } from "../lanes/lanes.ts";
@@ -28,7 +30,7 @@ export class Freezes {
       .map((freeze) => ({ ...freeze, active: isActive(freeze, now) }));
   }
 
-  async add(request: FreezeRequest, by: string): Promise<FreezeStatus> {
+  async add(request: FreezeRequest, trigger: Trigger): Promise<FreezeStatus> {
     const { store, lanes, records } = this.parts;
     const [now, stored] = await Promise.all([records.now(), this.#stored()]);
     const patterns = patternsOf(request);
@@ -39,16 +41,17 @@ export class Freezes {
       throw new UsageError(`${mostFreezes} freezes are set, which is the limit. End one, or use patterns.`);
     const id = `f-${randomUUID().slice(-12)}`;
     const [from, until] = [new Date(now).toISOString(), new Date(request.until).toISOString()];
-    const freeze: Freeze = { id, name: id, by, reason: request.reason, ...patterns, from, until };
+    const freeze: Freeze = { id, name: id, by: trigger.by, reason: request.reason, ...patterns, from, until };
     const commands = new Commands(store);
     for (const { name } of ended) commands.addFor("HDEL", ["freezes"], name);
     commands.addFor("HSET", ["freezes"], id, JSON.stringify(freeze));
+    commands.audit(entryOnFreeze("freeze", freeze, trigger));
     await lanes.run(commands);
     return { ...freeze, active: true };
   }
 
   /** Gives the freeze that it has ended. */
-  async remove(id: string): Promise<FreezeStatus> {
+  async remove(id: string, trigger: Trigger): Promise<FreezeStatus> {
     const all = await this.list();
     const freeze = all.find((one) => one.id === id);
     if (!freeze && all.some(({ name }) => name === id))
@@ -56,6 +59,7 @@ export class Freezes {
     if (!freeze) throw noSuchFreeze(id);
     const commands = new Commands(this.parts.store);
     commands.addFor("HDEL", ["freezes"], id);
+    commands.audit(entryOnFreeze("unfreeze", freeze, trigger));
     commands.add("wake", endOfFreezes);
     await this.parts.lanes.run(commands);
     return { ...freeze, active: false };

@@ -71,6 +71,8 @@ const ApprovalEvent = numbered.extend({
   /** Its `finishedAt` is when that was. `step` is its rollout's. */
   request: json(Outcome.extend({ step: z.number().optional() })),
   waitingFor: z.string(),
+  /** The same for all deploys of the lane that one approval covers. */
+  key: z.string(),
 });
 
 /** A rollout has begun, come to another step or soak, or ended. `lane` is where it stopped, or else its step's first. */
@@ -78,8 +80,9 @@ const RolloutEvent = numbered.extend({
   type: z.literal("rollout"),
   rollout: json(Rollout.omit({ steps: true, images: true })),
   queues: z.string(),
-  /** On the one event that tells of its end, if that was no success: the member at `lane`. */
+  /** On the one event that tells of its end, if that was no success: the member at `lane`, and all its targets. */
   member: json(Outcome).optional(),
+  targets: json(z.array(z.string())).optional(),
 });
 
 const LaneEvent = z.discriminatedUnion("type", [

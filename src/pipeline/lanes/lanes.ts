@@ -1,8 +1,10 @@
 import { z } from "zod";
+import type { Trigger } from "../../model/deploy.ts";
 import type { DriftReport } from "../../model/drift.ts";
 import { fetches, StageName } from "../../model/kinds.ts";
 import type { BlobId } from "../../model/object.ts";
 import type { Store } from "../../store/store.ts";
+import { entryOn } from "../audit/deploy-entries.ts";
 import type { Calendar } from "../freezes/calendar.ts";
 import type { LaneChange } from "./change.ts";
 import { Commands } from "./commands.ts";
@@ -205,15 +207,28 @@ export class Lanes {
     await this.#transactions.runForClaim(guardOf(claim), commands);
   }
 
-  /** A running stage is asked to stop and to record what it did. With `now`, it loses its claim instead. */
-  async cancel(id: string, reason: string, { now = false } = {}): Promise<void> {
+  /**
+   * A running stage is asked to stop and to record what it did. With `now`, it loses its claim instead. `by` is the
+   * person who asks, if any.
+   */
+  async cancel(
+    id: string,
+    reason: string,
+    { now = false, by }: { now?: boolean; by?: Trigger } = {},
+  ): Promise<void> {
     const { keyspace } = this.store;
     const lane = await keyspace.redis.hget(keyspace.key("deploy", id), "lane");
-    if (lane) await this.change([{ lane, ids: [id], decide: (change) => cancel(change, id, reason, now) }]);
+    const decide = (change: LaneChange): void => {
+      const deploy = change.lane.deploys.get(id);
+      if (by && deploy && !deploy.finishedAt)
+        change.commands.audit(entryOn(deploy, { action: "cancel", outcome: "accepted" }, by));
+      cancel(change, id, reason, now);
+    };
+    if (lane) await this.change([{ lane, ids: [id], decide }]);
   }
 
-  dismiss(lane: string): Promise<void> {
-    return this.change([{ lane, decide: dismiss }]);
+  dismiss(lane: string, by: string): Promise<void> {
+    return this.change([{ lane, decide: (change) => dismiss(change, by) }]);
   }
 
   /** Erases all of a lane that has nothing deployed. Gives false, having erased nothing, for any other. */

@@ -22,6 +22,7 @@ import {
   type Trigger,
 } from "../../model/deploy.ts";
 import {
+  ForbiddenError,
   LostRequestError,
   MissingBlobError,
   NotFoundError,
@@ -36,6 +37,7 @@ import { SecretMask } from "../../model/secret-mask.ts";
 import { AppSpec } from "../../model/spec/spec.ts";
 import { Fetched, Resolved } from "../../stages/outputs.ts";
 import { BodyReader } from "../../store/packs.ts";
+import { entryOn } from "../audit/deploy-entries.ts";
 import type { Backend } from "../backend.ts";
 import { safeguardsFor } from "../gates/safeguards.ts";
 import { type DeployRecord, kindOf } from "../lanes/record.ts";
@@ -120,6 +122,10 @@ export class RedisClient implements Client {
         decision,
         reason: reason && this.#masked(reason),
         approver: approver ?? own,
+      }).catch(async (error: unknown) => {
+        // A server records all that it denies, this included.
+        if (error instanceof ForbiddenError && !approver) await this.#recordDenial(id, error);
+        throw error;
       });
       return this.get(id);
     });
@@ -140,7 +146,7 @@ export class RedisClient implements Client {
     return this.#explained(async () => {
       const { backend } = this;
       const why = `Cancelled by ${this.options.trigger.by}.`;
-      await backend.rollouts.cancel(id, why);
+      await backend.rollouts.cancel(id, why, this.options.trigger);
       const unfinished = membersOf(await backend.rollouts.get(id)).filter(({ ended }) => !ended);
       await Promise.all(unfinished.map(({ deploy }) => cancelDeploy(backend, deploy, why)));
       return this.rollout(id);
@@ -160,11 +166,11 @@ export class RedisClient implements Client {
 
   freeze(request: FreezeRequest): Promise<FreezeStatus> {
     const masked = { ...request, reason: this.#masked(request.reason) };
-    return this.#explained(() => this.backend.freezes.add(masked, this.options.trigger.by));
+    return this.#explained(() => this.backend.freezes.add(masked, this.options.trigger));
   }
 
   unfreeze(id: string): Promise<FreezeStatus> {
-    return this.#explained(() => this.backend.freezes.remove(id));
+    return this.#explained(() => this.backend.freezes.remove(id, this.options.trigger));
   }
 
   get(id: string): Promise<Deploy> {
@@ -245,7 +251,8 @@ export class RedisClient implements Client {
       const { state } = await this.get(id);
       if (isFinal(state) && state !== "cancelled")
         throw new UsageError(`Deploy ${id} has already ended: ${state}.`);
-      await cancelDeploy(this.backend, id, `Cancelled by ${this.options.trigger.by}.`);
+      const { trigger } = this.options;
+      await cancelDeploy(this.backend, id, `Cancelled by ${trigger.by}.`, trigger);
       return this.get(id);
     });
   }
@@ -287,6 +294,12 @@ export class RedisClient implements Client {
     const ids = await retryRollout(this.backend, id, trigger, config());
     for (const { deploy } of membersOf(await this.backend.rollouts.get(id))) onSubmit(deploy);
     return ids;
+  }
+
+  async #recordDenial(id: string, { message: reason }: Error): Promise<void> {
+    const { records, audit } = this.backend;
+    const deed = { action: "request", outcome: "denied", reason } as const;
+    await audit.record(entryOn(await records.get(id), deed, this.options.trigger));
   }
 
   #masked(text: string): string {
@@ -335,8 +348,8 @@ function hasWords({ id, terms, revision, subject, images }: DeployRecord, words:
 }
 
 /** Resolves once the deploy is final, whether or not its worker still answers. */
-export async function cancelDeploy(backend: Backend, id: string, why: string): Promise<void> {
-  await backend.lanes.cancel(id, why);
+export async function cancelDeploy(backend: Backend, id: string, why: string, by?: Trigger): Promise<void> {
+  await backend.lanes.cancel(id, why, { by });
   for await (const _ of follow(backend, id, { signal: AbortSignal.timeout(cancelGraceMs) }));
   await backend.lanes.cancel(id, why, { now: true });
 }

@@ -33,6 +33,7 @@ export async function repeatOf({ records }: Backend, record: DeployRecord, trigg
     fields: { spec, snapshots, revisions, sources },
     blobs: await records.keptBlobs(id),
     updates: updates?.split("\n"),
+    isRetry: true,
   };
 }
 

@@ -1,5 +1,8 @@
+import type { AuditEntry } from "../../model/audit.ts";
+import type { Trigger } from "../../model/deploy.ts";
 import { noSuchRollout, UsageError } from "../../model/errors.ts";
 import { groupBy } from "../../model/group-by.ts";
+import { entryOnRollout, entryOnRolloutEnd } from "../audit/many-lane-entries.ts";
 import { newDeployId } from "../lanes/record.ts";
 import type { Entry } from "../lanes/transitions/enter.ts";
 import { type DirectorParts, direct } from "./direct.ts";
@@ -68,16 +71,17 @@ export class Rollouts {
     throw noSuchRollout(id);
   }
 
-  /** It also stops the members that are writing. */
-  async cancel(id: string, reason: string): Promise<void> {
+  /** It also stops the members that are writing. `by` is the person who asks, if any. */
+  async cancel(id: string, reason: string, by?: Trigger): Promise<void> {
     const { app, state } = await this.get(id);
     if (state !== "running" && state !== "cancelled")
       throw new UsageError(`Rollout ${id} has already ended: ${state}.`);
-    await this.#turn(app, ({ rollouts, ledger }, now) => {
+    await this.#turn(app, ({ rollouts, ledger }, now, audit) => {
       const rollout = rollouts.find((one) => one.id === id && one.state === "running");
       if (!rollout) return;
       stop(rollout, { state: "cancelled", reason, blamed: furthestChanges(rollout) }, ledger, now);
       rollout.stopsWriters = true;
+      if (by) audit.push(entryOnRollout(rollout, { action: "cancel", outcome: "accepted" }, by));
     });
   }
 
@@ -105,7 +109,10 @@ export class Rollouts {
   }
 
   /** `intervene` changes the records once they have caught up with their members. */
-  async #turn(app: string, intervene?: (stored: Stored, now: number) => void): Promise<void> {
+  async #turn(
+    app: string,
+    intervene?: (stored: Stored, now: number, audit: AuditEntry[]) => void,
+  ): Promise<void> {
     for (let obstacles: Sight["obstacles"] = new Map(); ; ) {
       const { mark, now } = await this.storage.beginTurn(app);
       const stored = await this.storage.read(app);
@@ -118,17 +125,21 @@ export class Rollouts {
       let due = Number.POSITIVE_INFINITY;
       const turn: Turn = { ...sight, dueAt: (time) => (due = Math.min(due, time)), newId: newDeployId };
       advance(stored, turn);
-      intervene?.(stored, sight.now);
+      const audit: AuditEntry[] = [];
+      intervene?.(stored, sight.now, audit);
+      const ended = rollouts.filter(({ state }, at) => before[at]?.wasRunning && state !== "running");
+      audit.push(...ended.flatMap((rollout) => entryOnRolloutEnd(rollout) ?? []));
+      const totals = ended.flatMap(({ state, minor }) => (minor ? [] : `rollouts:${state}`));
       const events = rollouts.flatMap((rollout, at) => {
-        const hasStopped =
-          !!before[at]?.wasRunning && rollout.state !== "running" && rollout.state !== "succeeded";
+        const hasStopped = ended.includes(rollout) && rollout.state !== "succeeded";
         return phaseOf(rollout) === before[at]?.phase
           ? []
-          : [encodeRolloutEvent(rollout, hasStopped, sight.heads)];
+          : [encodeRolloutEvent(rollout, hasStopped ? sight : undefined)];
       });
       // One that has ended may have been in an older one's way.
       if (events.length > 0 && rollouts.length > 1) due = sight.now;
-      if (!(await this.storage.write(stored, { dropped: closeSettled(ledger, rollouts), events }))) continue;
+      const dropped = closeSettled(ledger, rollouts);
+      if (!(await this.storage.write(stored, { dropped, events, audit, totals }))) continue;
       obstacles = await direct(this.parts, rollouts, sight);
       intervene = undefined;
       if (due <= sight.now || obstacles.size > 0) continue;
@@ -153,7 +164,7 @@ export class Rollouts {
         stored.rollouts.push(fresh);
         stored.ledger.open.push(fresh.id);
       }
-      const events = [encodeRolloutEvent(fresh, false, new Map())];
+      const events = [encodeRolloutEvent(fresh)];
       if (await this.storage.write(stored, { events })) return { entries, confirm: async () => true };
     }
   }

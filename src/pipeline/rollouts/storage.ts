@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
+import type { AuditEntry } from "../../model/audit.ts";
 import type { Keyspace } from "../../store/redis/keyspace.ts";
 import { Script } from "../../store/redis/script.ts";
+import { encodeEntry } from "../audit/format.ts";
 import { json } from "../lanes/record.ts";
 import { storeRollouts } from "../lanes/scripts.ts";
 import { type AppRollouts, Ledger, RolloutRecord } from "./record.ts";
@@ -18,6 +20,15 @@ export interface Stored extends AppRollouts {
   version: string;
   /** As they were read: the ledger under "", and each record under its id. */
   texts: Map<string, string>;
+}
+
+/** What is stored together with the records. */
+interface Besides {
+  dropped?: string[];
+  events?: string[][];
+  audit?: AuditEntry[];
+  /** The counters to add one to. */
+  totals?: string[];
 }
 
 /** Keeps rollouts in Redis. */
@@ -55,7 +66,7 @@ export class RolloutStorage {
   /** False, having stored nothing, if another has stored since `stored` was read. */
   async write(
     stored: Stored,
-    { dropped = [], events = [] }: { dropped?: string[]; events?: string[][] } = {},
+    { dropped = [], events = [], audit = [], totals = [] }: Besides = {},
   ): Promise<boolean> {
     const { app, version, texts } = stored;
     const ledger = JSON.stringify(Ledger.parse(stored.ledger));
@@ -69,7 +80,8 @@ export class RolloutStorage {
     if (records.length === 0 && ledger === texts.get("")) return true;
     // Not a counter, which a Redis that has gone back in time would give out again.
     const nextVersion = randomUUID();
-    const change = { app, version, nextVersion, ledger, records, dropped, events, graceMs };
+    const besides = { dropped, events, audit: audit.map(encodeEntry), totals };
+    const change = { app, version, nextVersion, ledger, records, graceMs, ...besides };
     if (!(await this.keyspace.run(storeRollouts, JSON.stringify(change)))) return false;
     stored.version = nextVersion;
     return true;

@@ -1,3 +1,4 @@
+import { z } from "zod";
 import type { PoolStatus } from "../../model/deploy.ts";
 import type { StageName } from "../../model/kinds.ts";
 import {
@@ -9,8 +10,11 @@ import {
   type PoolActivity,
   stepMs,
 } from "../../model/statistics.ts";
+import { Script } from "../../store/redis/script.ts";
 import type { Store } from "../../store/store.ts";
 import type { Counts } from "../../store/tallies.ts";
+
+const listHolds = new Script("pipeline/views/list-holds");
 
 /** The pipeline now, with all that was counted since Redis was empty. */
 export interface Totals {
@@ -19,6 +23,8 @@ export interface Totals {
   caches: Record<string, CacheUse>;
   paused: PausedHost[];
   unfinished: number;
+  /** Of each deploy that waits. */
+  holds: string[];
 }
 
 /** Reads what the lane's scripts and the cache have counted. */
@@ -57,14 +63,15 @@ export class Statistics {
 
   async totals(): Promise<Totals> {
     const { tallies, cache, keyspace } = this.store;
-    const [pools, counts, caches, paused, unfinished] = await Promise.all([
+    const [pools, counts, caches, paused, unfinished, holds] = await Promise.all([
       this.pools(),
       tallies.totals(),
       cache.counts(),
       this.#paused(),
       keyspace.redis.zcard(keyspace.key("unfinished")),
+      keyspace.run(listHolds),
     ]);
-    return { pools, counts, caches, paused, unfinished };
+    return { pools, counts, caches, paused, unfinished, holds: z.array(z.string()).parse(holds) };
   }
 
   /** A queue that no worker serves runs no script, so its depth has to be looked at from outside. */

@@ -45,6 +45,7 @@ export async function sweep(backend: Backend, quietMs: number): Promise<number |
     }
   }
   for (const name of new Set(orphans)) await disownQueues(backend, name);
+  await backend.audit.trim();
   return nextDueMs;
 }
 

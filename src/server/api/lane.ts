@@ -64,11 +64,11 @@ export const laneRoutes: RouteGroup = (routes, { pipeline }) => {
       config: { access: "deployer" },
       schema: { summary: "Take a lane that has left the config off the dashboard's list", params: ByLane },
     },
-    async ({ params }, reply) => {
+    async ({ params, principal }, reply) => {
       const name = laneName(params);
       if ((await findLane(params)).spec)
         throw new UsageError(`${name} is in the config. Remove it there first.`);
-      await pipeline.withBackend(({ lanes }) => lanes.dismiss(name));
+      await pipeline.withBackend(({ lanes }) => lanes.dismiss(name, principal.name));
       return reply.code(204).send();
     },
   );

@@ -33,13 +33,14 @@ export class Guard {
     if (access === "public") return;
 
     const principal = await this.#identify(request);
+    // Set before the checks, so that the audit log can name whom they deny.
+    request.principal = principal;
     requireRoleSomewhere(principal, access, "This route");
     const lane = LaneParams.safeParse(request.params).data;
     if (lane) {
       requireScope(principal, lane);
       requireRole(principal, access, lane, "This route");
     }
-    request.principal = principal;
     request.client = new ScopedClient(
       pipeline.client({ kind: "api", by: principal.name }),
       principal,

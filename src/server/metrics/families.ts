@@ -1,5 +1,6 @@
-import { DeployState, isFinal, type PoolStatus } from "../../model/deploy.ts";
+import { DeployState, HoldKind, isFinal, type PoolStatus } from "../../model/deploy.ts";
 import { DeployKind, StageName } from "../../model/kinds.ts";
+import { RolloutState } from "../../model/rollout.ts";
 import { AttemptResult, DeliveryResult, durationBoundsMs, HostKind } from "../../model/statistics.ts";
 import type { Totals } from "../../pipeline/views/statistics.ts";
 import { type Fault, faultNames } from "../../store/redis/faults.ts";
@@ -61,7 +62,7 @@ export function processFamilies(): Family[] {
 }
 
 /** What all processes share. A series starts at 0, since `increase()` misses the first event of one that does not. */
-export function sharedFamilies({ pools, counts, caches, paused, unfinished }: Totals): Family[] {
+export function sharedFamilies({ pools, counts, caches, paused, unfinished, holds }: Totals): Family[] {
   const count = (...name: string[]): number => counts.get(name.join(":")) ?? 0;
   const byPool = (read: (pool: PoolStatus) => number): Sample[] =>
     pools.map((pool) => ({ labels: { stage: pool.stage }, value: read(pool) }));
@@ -86,6 +87,14 @@ export function sharedFamilies({ pools, counts, caches, paused, unfinished }: To
       .filter(isFinal)
       .map((state) => ({ labels: { kind, state }, value: count("deploys", kind, state) })),
   );
+  const held = HoldKind.options.map((hold) => ({
+    labels: { hold },
+    value: holds.filter((on) => on === hold).length,
+  }));
+  const rollouts = RolloutState.exclude(["running"]).options.map((state) => ({
+    labels: { state },
+    value: count("rollouts", state),
+  }));
   const hosts = HostKind.options.map((kind) => ({
     labels: { kind },
     value: paused.filter((host) => host.kind === kind).length,
@@ -106,6 +115,8 @@ export function sharedFamilies({ pools, counts, caches, paused, unfinished }: To
     histogram("stage_duration_seconds", "Working time of stages that succeeded, without waits.", durations),
     counter("deploys_total", "Deploys that have ended.", outcomes),
     gauge("deploys_unfinished", "Deploys that have begun and not ended.", unfinished),
+    gauge("deploys_held", "Deploys that wait, by what for.", held),
+    counter("rollouts_total", "Rollouts that have ended, other than minor ones.", rollouts),
     counter("cache_hits_total", "Answers that a cache had.", byCache("hits")),
     counter("cache_misses_total", "Answers that a cache lacked.", byCache("misses")),
     gauge("paused_hosts", "Hosts that are left alone after a timeout or a 429.", hosts),

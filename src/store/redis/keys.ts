@@ -39,6 +39,7 @@ export const keyNames = [
   "watches",
   "health",
   "troubles",
+  "told",
   "unfinished",
   "expiring",
   "queues",

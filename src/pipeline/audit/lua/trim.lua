@@ -1,4 +1,4 @@
--- Drops up to args[2] entries that are older than args[1] ms, from the log and its indexes. Gives how many.
+-- Drops up to args[2] entries that are older than args[1] ms, from the log and its indexes.
 local old = redis.call("XRANGE", key("audit"), "-", math.max(0, now - args[1]), "COUNT", args[2])
 for _, entry in ipairs(old) do
   local id, fields = entry[1], entry[2]
@@ -12,4 +12,3 @@ for _, entry in ipairs(old) do
   end
   redis.call("XDEL", key("audit"), id)
 end
-return #old

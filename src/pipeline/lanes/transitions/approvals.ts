@@ -1,4 +1,5 @@
-import { approvalKey, approversOf, describeRejection } from "../../gates/approval.ts";
+import { entryOn } from "../../audit/deploy-entries.ts";
+import { approvalKey, approversOf, describeRejection, unmetRules } from "../../gates/approval.ts";
 import type { LaneChange } from "../change.ts";
 import { outcomeOf } from "../events.ts";
 import type { Answer } from "../lane.ts";
@@ -19,8 +20,18 @@ export function askApprovers(change: LaneChange, id: string): void {
   change.commands.add(
     "event",
     ...["type", "approval", "lane", deploy.lane, "request", JSON.stringify(request)],
-    ...["waitingFor", deploy.waitingFor ?? ""],
+    ...["waitingFor", deploy.waitingFor ?? "", "key", key ?? ""],
   );
+}
+
+/** The deploy that now waits for approval of this content. If none does, the next that comes to is told of. */
+export function findWaiting(change: LaneChange, key: string): DeployHead | undefined {
+  const { lane } = change;
+  const waiting = [...lane.deploys.values()].find(
+    (one) => one.hold?.on === "approval" && approvalKey(one) === key && unmetRules(one, lane).length > 0,
+  );
+  if (!waiting && lane.asked === key) change.updateLane({ asked: undefined });
+  return waiting;
 }
 
 /** The caller has checked that the answer counts, and wakes the lane. */
@@ -30,6 +41,8 @@ export function recordAnswer(change: LaneChange, id: string, given: Omit<Answer,
   const isRejection = answer.decision === "reject";
   const others = change.lane.answers.filter(({ subject }) => !isRejection || subject !== answer.subject);
   change.updateLane({ answers: [...others, answer].slice(-mostAnswers) });
+  const deed = { action: answer.decision, outcome: "succeeded", reason: answer.reason } as const;
+  change.commands.audit(entryOn(deploy, deed, answer));
   if (isRejection) {
     const refusal = {
       answer: "refuse",

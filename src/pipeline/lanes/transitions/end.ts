@@ -1,5 +1,6 @@
 import type { Refusal } from "../../../model/deploy.ts";
 import type { StageName } from "../../../model/kinds.ts";
+import { entryOnEnd } from "../../audit/deploy-entries.ts";
 import type { Refuse } from "../../gates/gate.ts";
 import type { LaneChange } from "../change.ts";
 import { type DeployHead, type Fields, isAutomatic, kindOf } from "../record.ts";
@@ -63,6 +64,8 @@ export function end(change: LaneChange, id: string, ending: Ending): void {
   // A lane that refuses an automatic deploy does as it was told, and should set off no alert.
   if (!(change.deploy(id).refused && isAutomatic(before)))
     commands.addToTotal(`deploys:${before.terms.kind}:${ending.state}`);
+  const entry = entryOnEnd(change.deploy(id), lane, ending);
+  if (entry) commands.audit(entry);
   change.announce(id);
 }
 

@@ -2,6 +2,7 @@ import { TransientError } from "../../../model/errors.ts";
 import { fetches } from "../../../model/kinds.ts";
 import type { BlobId } from "../../../model/object.ts";
 import type { AppSpec } from "../../../model/spec/spec.ts";
+import { entriesOnRequest } from "../../audit/deploy-entries.ts";
 import { refusalAtSubmission } from "../../gates/gates.ts";
 import type { LaneChange } from "../change.ts";
 import { takesMerges } from "../format.ts";
@@ -25,6 +26,7 @@ export interface Entry {
   updates?: string[] | undefined;
   /** For a kind that begins or ends a suspension: the reason. */
   reason?: string | undefined;
+  isRetry?: boolean;
   /** For one that is to be a member of a rollout: what the catalogue says of its target. */
   member?: Pick<AppSpec, "target" | "rollout" | "wait"> | undefined;
   /** Is given the lane, with its history, as the deploy enters. It gives an error if the request is outdated by then. */
@@ -62,6 +64,8 @@ export function enter(change: LaneChange, entry: Entry, submitter: Submitter, is
   if (obstacle) ending = endingOf({ answer: "refuse", gate: "lane", reason: obstacle.message }, deploy);
 
   create(change, deploy, entry);
+  for (const one of entriesOnRequest(deploy, { isRetry: entry.isRetry, isAccepted: !ending }))
+    change.commands.audit(one);
   if (ending) {
     end(change, id, ending);
     return id;

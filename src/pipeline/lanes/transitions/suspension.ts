@@ -1,4 +1,5 @@
 import type { Suspension } from "../../../model/suspension.ts";
+import { entryOn } from "../../audit/deploy-entries.ts";
 import { mayResume } from "../../gates/suspension.ts";
 import type { LaneChange } from "../change.ts";
 import { type DeployHead, isAutomatic, kindOf } from "../record.ts";
@@ -26,12 +27,14 @@ export function resumeIfAsked(change: LaneChange, id: string): void {
 
 function mark(
   change: LaneChange,
-  { terms }: DeployHead,
+  deploy: DeployHead,
   fields: Pick<Suspension, "suspended" | "reason">,
 ): void {
   // The later of two marks counts, so this one must be later even if another install's clock made the last.
   const after = change.lane.suspension ? Date.parse(change.lane.suspension.at) + 1 : 0;
   const at = new Date(Math.max(change.now, after)).toISOString();
-  change.updateLane({ suspension: { ...fields, by: terms.trigger.by, at } });
+  change.updateLane({ suspension: { ...fields, by: deploy.terms.trigger.by, at } });
+  const action = fields.suspended ? "suspend" : "resume";
+  change.commands.audit(entryOn(deploy, { action, outcome: "succeeded", reason: fields.reason }));
   if (!fields.suspended) wake(change);
 }
