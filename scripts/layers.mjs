@@ -9,6 +9,7 @@ export const layers = [
   { folder: "src/sandbox" },
   { folder: "src/triggers" },
   { folder: "src/notify" },
+  { folder: "src/forges" },
   { folder: "src/watch" },
   { folder: "src/apps" },
   { folder: "src/pipeline" },

@@ -1,6 +1,7 @@
 import type { StageName } from "../model/kinds.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import type { ProviderConfig } from "./discover.ts";
+import type { ForgeConfig } from "./forge.ts";
 import type { Problem } from "./place.ts";
 import type { FreezeConfig } from "./schema/freezes.ts";
 import type { NotificationKind, ToldState } from "./schema/notifications.ts";
@@ -55,6 +56,7 @@ export interface RepositoryConfig {
   sshKey?: Secret | undefined;
   knownHosts?: Secret | undefined;
   checkDigests?: boolean | undefined;
+  forge?: ForgeConfig | undefined;
   /** The path of a PEM file. */
   ca?: string | undefined;
 }

@@ -2,6 +2,7 @@ import { availableParallelism } from "node:os";
 import { sha256 } from "../model/digest.ts";
 import type { StageName } from "../model/kinds.ts";
 import type { Config, PoolConfig } from "./config.ts";
+import { buildForge } from "./forge.ts";
 import type { Place } from "./place.ts";
 import type { SecretSetting } from "./schema/fields.ts";
 import type { Settings } from "./schema/settings.ts";
@@ -95,13 +96,14 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "o
       ca: path(registry.ca),
       insecure: registry.insecure ?? false,
     })),
-    repositories: mapOf(settings.repositories, (repository) => ({
+    repositories: mapOf(settings.repositories, (repository, prefix) => ({
       username: repository.username,
       password: optionalSecret(repository.password),
       sshKey: optionalSecret(repository.sshKey),
       knownHosts: optionalSecret(repository.knownHosts),
       ca: path(repository.ca),
       checkDigests: repository.checkDigests,
+      forge: buildForge(prefix, repository, secret),
     })),
     mirrors: new Map(Object.entries(settings.mirrors ?? {})),
     sopsKeys: mapOf(settings.sopsKeys, (key) => buildSopsKey(key, secret)),
@@ -119,7 +121,7 @@ function referenceOf(setting: SecretSetting, place: Place): SecretReference {
 
 function mapOf<From, To>(
   record: Record<string, From> | undefined,
-  build: (from: From) => To,
+  build: (from: From, key: string) => To,
 ): Map<string, To> {
-  return new Map(Object.entries(record ?? {}).map(([key, value]) => [key, build(value)]));
+  return new Map(Object.entries(record ?? {}).map(([key, value]) => [key, build(value, key)]));
 }

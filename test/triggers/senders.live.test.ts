@@ -131,7 +131,7 @@ const nothings: Row[] = [
   ["github", pushPayload(url, { ref: "refs/heads/topic" }), "follows refs/heads/topic"],
   ["github", { package: gitHubPackage("ghcr.io/team/web:") }, "No tag", "package"],
   ["gitlab", { ...gitLabPush, after: zeros }, "deleted"],
-  ["gitlab", { object_kind: "merge_request" }, '"merge_request" deploys nothing'],
+  ["gitlab", { object_kind: "note" }, '"note" deploys nothing'],
   ["gitea", pushPayload(url, { after: zeros }), "deleted"],
   ["gitea", {}, '"delete" deploys nothing', "delete"],
   ["bitbucket", cloud(null), "deleted"],

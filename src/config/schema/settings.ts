@@ -2,6 +2,7 @@ import { z } from "zod";
 import { SopsKeySetting } from "./decrypt.ts";
 import { DiscoverSetting, ProviderName } from "./discover.ts";
 import { Count, Duration, SecretSetting, Size, section, Text } from "./fields.ts";
+import { ForgeSetting } from "./forge.ts";
 import { FreezesSetting } from "./freezes.ts";
 import { MirrorsSetting } from "./mirrors.ts";
 import { LabelKey, LabelValue, Namespace, objectName, PlaceName } from "./names.ts";
@@ -60,6 +61,10 @@ const Repository = section({
     .boolean()
     .optional()
     .describe("Whether charts must match the digests in index.yaml. By default true."),
+  forge: ForgeSetting.optional(),
+}).refine(({ forge, password }) => !forge || [forge.token, forge.app, password].some(Boolean), {
+  path: ["forge"],
+  error: "needs a token for the API. Give the repository a password, or write {kind: NAME, token: TOKEN}.",
 });
 
 export const Include = z.array(Text).optional().describe("Files with more apps. Globs work.");

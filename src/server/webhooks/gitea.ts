@@ -1,4 +1,4 @@
-import { readPush } from "./github.ts";
+import { readPullRequest, readPush } from "./github.ts";
 import { isSigned, maxGitBytes, type Notice, otherEvent, type Sender } from "./sender.ts";
 
 export const gitea: Sender = {
@@ -9,6 +9,7 @@ export const gitea: Sender = {
   verify: (delivery, secret) => isSigned(delivery.header("x-gitea-signature"), secret, delivery.text),
   read(delivery): Notice {
     const event = delivery.event("X-Gitea-Event");
+    if (event === "pull_request") return readPullRequest(delivery);
     return event === "push" ? readPush(delivery) : otherEvent(event);
   },
 };

@@ -34,6 +34,8 @@ export const webhookRoutes: RouteGroup = (routes, { config, pipeline, logger }) 
   let dispatcher: Dispatcher | undefined;
   const dispatch = async (notice: Notice, by: SenderName): Promise<Dispatched> => {
     if (notice.kind === "ignored") return { deploys: [], discovers: [] };
+    // No app acts on a pull request.
+    if (notice.kind === "pull-request") return { deploys: [], discovers: [] };
     return pipeline.withBackend(async (backend) => {
       const contents = await pipeline.catalogue.all();
       if (dispatcher?.contents !== contents) dispatcher = new Dispatcher(backend, config(), contents);
@@ -82,6 +84,8 @@ function receipt({ id, spec: { app, target, cluster } }: Queued): z.infer<typeof
 
 function whyNothing(notice: Notice): string {
   if (notice.kind === "ignored") return notice.reason;
+  if (notice.kind === "pull-request")
+    return `No app follows the pull requests of ${withoutUserInfo(notice.event.urls[0] ?? "")}.`;
   if (notice.kind === "git") {
     const { refs, urls } = notice.push;
     return `No app with the trigger "push" follows ${refs.join(" or ")} of ${withoutUserInfo(urls[0] ?? "")}.`;

@@ -1,11 +1,12 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
 import { parseImageReference } from "../../model/image-reference.ts";
-import type { GitPush, ImagePush } from "../../triggers/events.ts";
+import type { GitPush, ImagePush, PullRequestEvent } from "../../triggers/events.ts";
 import type { Delivery } from "./delivery.ts";
 
 export type Notice =
   | { kind: "git"; push: GitPush }
   | { kind: "images"; pushes: ImagePush[] }
+  | { kind: "pull-request"; event: PullRequestEvent }
   | { kind: "ignored"; reason: string };
 
 /** One service's way of proving who it is and of saying what happened. */
@@ -61,6 +62,15 @@ export function gitPush(
   const known = urls.flatMap((url) => url || []);
   if (known.length === 0) return ignored("The push gives no URL for its repository.");
   return { kind: "git", push: { urls: known, refs, defaultBranch: defaultBranch ?? undefined } };
+}
+
+export function pullRequestChange(
+  urls: (string | null | undefined)[],
+  event: Omit<PullRequestEvent, "urls">,
+): Notice {
+  const known = urls.flatMap((url) => url || []);
+  if (known.length === 0) return ignored("The pull request gives no URL for its repository.");
+  return { kind: "pull-request", event: { urls: known, ...event } };
 }
 
 /** A manifest that is pushed by its digest, as each platform of an image is, changes no tag. */

@@ -1,4 +1,5 @@
-import type { Config, RepositoryConfig } from "../../config/config.ts";
+import type { RepositoryConfig } from "../../config/config.ts";
+import { repositoryEntry } from "../../config/repository-entry.ts";
 import { formatGitUrl, type GitUrl, isUnderPrefix, type NetworkUrl } from "../../formats/git-url.ts";
 import type { SecretMask } from "../../model/secret-mask.ts";
 import type { AccessFields } from "../../model/spec/source-access.ts";
@@ -16,16 +17,6 @@ export interface HostCredentials {
   authority?: string | undefined;
   /** Names the Secret that they came from, if they did. */
   origin?: string | undefined;
-}
-
-/** The entry of `repositories` with the longest prefix of `url`. */
-export function repositoryEntry(url: NetworkUrl, config: Config): RepositoryConfig {
-  const depth = (prefix: string): number => prefix.replace(/^\w+:\/\//, "").split(/[/:]+(?=.)/).length;
-  return (
-    [...config.repositories]
-      .filter(([prefix]) => isUnderPrefix(url, prefix))
-      .sort(([a], [b]) => depth(b) - depth(a))[0]?.[1] ?? {}
-  );
 }
 
 /** The run in which to read `written`. Its Secrets are for its own host, so a mirror elsewhere needs none of them. */

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { repositoryEntry } from "../../../config/repository-entry.ts";
 import { unpackChart } from "../../../formats/helm/chart-archive.ts";
 import { type IndexEntry, readIndex } from "../../../formats/helm/chart-index.ts";
 import { chooseVersion, isExactVersion } from "../../../formats/helm/chart-versions.ts";
@@ -11,7 +12,7 @@ import { verifyDigest } from "../../../registry/blobs.ts";
 import type { ChartAddress, OpenChart } from "../../../sources/remote-chart.ts";
 import { putFiles } from "../../../store/packs.ts";
 import { admitReferral } from "../addresses.ts";
-import { credentialsFor, loginToRepository, repositoryEntry } from "../credentials.ts";
+import { credentialsFor, loginToRepository } from "../credentials.ts";
 import { contactedUrl, download, nameOf, networkUrl } from "../download.ts";
 import type { FetchRun } from "../fetch-run.ts";
 import { listOnce } from "../listing.ts";
