@@ -9,6 +9,7 @@ import { isForbidden } from "../../../kube/errors.ts";
 import { Busy, PermanentError, TransientError } from "../../../model/errors.ts";
 import { stringifyJson } from "../../../model/json.ts";
 import { releases } from "../../../model/kinds.ts";
+import { stepIndexOf } from "../../../model/spec/rollout.ts";
 import type { Resolved } from "../../outputs.ts";
 import type { ApplyRun } from "../apply-run.ts";
 import { KeptDeploy, sealKeptDeploy } from "./format.ts";
@@ -35,6 +36,22 @@ export async function keepInCluster(run: ApplyRun, error?: string): Promise<void
     },
   );
   await remove(run, address, surplusOf(entries ?? [], keep));
+}
+
+/**
+ * Whether a deploy that changes no object must be kept all the same. The next step of its rollout may be deployed by
+ * another runner, which would otherwise promote the revision before this one.
+ */
+export function vouchesForRevision({ context, inventory }: ApplyRun): boolean {
+  const { config, deploy, spec } = context;
+  const hasNextStep = stepIndexOf(spec) < (spec.rollout?.steps.length ?? -1) - 1;
+  const isByCommand = deploy.trigger.kind === "cli" && deploy.kind.purpose === "source";
+  return (
+    config.history.cluster &&
+    hasNextStep &&
+    isByCommand &&
+    inventory.stored?.release?.revision !== deploy.asWriter.revision
+  );
 }
 
 /** For an app that leaves a namespace. Another install may have kept a history there, whatever this one's config. */

@@ -46,11 +46,12 @@ export async function recallFromCluster(run: ApplyRun): Promise<void> {
   });
 }
 
-/** `rollback: onFailure` needs the last release in Redis before this deploy can fail. */
+/** A rollback on failure needs the last release in Redis before this deploy can fail. */
 export async function recallWayBack(run: ApplyRun): Promise<void> {
   const { config, deploy, history, spec } = run.context;
   const release = run.inventory.stored?.release?.deploy;
-  const mayRollBack = spec.rollback === "onFailure" && deploy.kind.purpose === "source" && deploy.kind.writes;
+  const isAskedTo = spec.rollback === "onFailure" || spec.rollout?.onFailure === "rollback";
+  const mayRollBack = isAskedTo && deploy.kind.purpose === "source" && deploy.kind.writes;
   if (!mayRollBack || !config.history.cluster || release === undefined || release === deploy.applied) return;
   if ((await history.lacking([release])).length > 0) await recallFromCluster(run);
 }

@@ -5,6 +5,7 @@ import { beginsReuse, withBegunCharts } from "../charts/records.ts";
 import { extendChartSecret } from "../charts/secret.ts";
 import type { Plan } from "../checkpoint.ts";
 import { checkPlanIsConfined } from "../history/confinement.ts";
+import { vouchesForRevision } from "../history/keep.ts";
 import { withObjects } from "../ownership/listing.ts";
 import { stampThreatened } from "../ownership/stamp.ts";
 import { taken, takesInventory } from "../ownership/writer.ts";
@@ -26,6 +27,7 @@ export async function begin(run: ApplyRun, makePlan: () => Promise<Plan>): Promi
   const hasWork =
     plan.steps.some(({ kind }) => writingSteps.includes(kind)) ||
     beginsReuse(run, inventory.current) ||
+    vouchesForRevision(run) ||
     (lists(plan) && (writer?.finished === false || fence.hasInherited || inventory.differsAfter(change)));
 
   // Only now, so that a deploy whose plan is refused has superseded no other.
