@@ -40,8 +40,11 @@ export const commands: Record<string, Record<string, Entry>> = {
     history: { summary: "List an app's deploys, newest first", load: () => import("./commands/history.ts") },
     audit: { summary: "List who did what, when and why", load: () => import("./commands/audit.ts") },
     logs: { summary: "Print a deploy's log from every worker", load: () => import("./commands/logs.ts") },
-    cancel: { summary: "Stop an unfinished deploy", load: () => import("./commands/cancel.ts") },
-    retry: { summary: "Run a lane's newest deploy again", load: () => import("./commands/retry.ts") },
+    cancel: { summary: "Stop an unfinished deploy or rollout", load: () => import("./commands/cancel.ts") },
+    retry: {
+      summary: "Run a lane's newest deploy, or a rollout, again",
+      load: () => import("./commands/retry.ts"),
+    },
     rollback: {
       summary: "Restore an earlier deploy, and suspend",
       load: () => import("./commands/rollback.ts"),
@@ -51,6 +54,30 @@ export const commands: Record<string, Record<string, Entry>> = {
       load: () => import("./commands/suspend.ts"),
     },
     resume: { summary: "End an app's suspension", load: () => import("./commands/resume.ts") },
+  },
+  "Release:": {
+    rollouts: { summary: "Show rollouts, step by step", load: () => import("./commands/rollouts.ts") },
+    approvals: {
+      summary: "List the deploys that wait for approval",
+      load: () => import("./commands/approvals.ts"),
+    },
+    approve: {
+      summary: "Let a deploy that waits for approval go on",
+      load: () => import("./commands/approve.ts"),
+    },
+    reject: {
+      summary: "Turn away a deploy that waits for approval",
+      load: () => import("./commands/reject.ts"),
+    },
+    freezes: {
+      summary: "List the freezes in force and to come",
+      load: () => import("./commands/freezes.ts"),
+    },
+    freeze: {
+      summary: "Keep deploys from some targets for a time",
+      load: () => import("./commands/freeze.ts"),
+    },
+    unfreeze: { summary: "End a freeze early", load: () => import("./commands/unfreeze.ts") },
   },
   "Set up:": {
     check: {

@@ -1,5 +1,6 @@
 import type { Deploy } from "../model/deploy.ts";
 import { UsageError } from "../model/errors.ts";
+import type { Rollout } from "../model/rollout.ts";
 
 export const ExitStatus = { done: 0, failed: 1, usage: 2, stopped: 3 } as const;
 
@@ -13,8 +14,8 @@ export function statusOfError(error: unknown): number {
   return error instanceof UsageError ? ExitStatus.usage : ExitStatus.failed;
 }
 
-/** Of deploys that were followed to their end. A failure counts for more than a cancellation. */
-export function statusOfDeploys(deploys: readonly Deploy[]): number {
-  if (deploys.some(({ state }) => state === "failed")) return ExitStatus.failed;
-  return deploys.every(({ state }) => state === "succeeded") ? ExitStatus.done : ExitStatus.stopped;
+/** Of deploys and rollouts that were followed to their end. A failure counts for more than a cancellation. */
+export function statusOfOutcomes(outcomes: readonly (Deploy | Rollout)[]): number {
+  if (outcomes.some(({ state }) => state === "failed" || state === "halted")) return ExitStatus.failed;
+  return outcomes.every(({ state }) => state === "succeeded") ? ExitStatus.done : ExitStatus.stopped;
 }

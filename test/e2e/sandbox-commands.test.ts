@@ -28,7 +28,7 @@ async function start(...args: string[]) {
   return { command, expectNothingLeft };
 }
 
-it("demo deploys an app, updates it by two webhooks, and leaves nothing behind", async () => {
+it("demo deploys an app, updates it by two webhooks, promotes it, and leaves nothing behind", async () => {
   const { command, expectNothingLeft } = await start("demo", "--json");
   const { exitCode, stdout, stderr } = await command;
   expect(exitCode, stderr).toBe(0);
@@ -38,7 +38,19 @@ it("demo deploys an app, updates it by two webhooks, and leaves nothing behind",
     trigger: { by: "watcher" },
     objects: expect.arrayContaining([expect.objectContaining({ kind: "Deployment", action: "updated" })]),
   });
-  const deploys = JSON.parse(stdout).deploys.filter(({ kind }) => kind === "deploy");
+  const at = (name: string) =>
+    JSON.parse(stdout).deploys.filter(({ kind, target }) => kind === "deploy" && target === name);
+  const deploys = at("staging");
+  expect(at("production")).toMatchObject([
+    { state: "waiting", hold: { on: "approval" }, rollout: deploys[0].rollout },
+    {
+      state: "succeeded",
+      revision: deploys[1].revision,
+      approvals: [expect.any(String)],
+      images: [{ resultImage: expect.stringMatching(/:1\.0$/) }],
+    },
+    { refused: { gate: "order" } },
+  ]);
   expect(deploys).toMatchObject([
     {
       state: "succeeded",

@@ -12,7 +12,7 @@ import { takeTour } from "../tour/tour.ts";
 
 export function define(command: Command, terminal: Terminal): void {
   command.description(
-    "Run a server on a sandbox, deploy an example app, update it by a commit and by an image, and see it heal after a hand edit. " +
+    "Run a server on a sandbox, deploy an example app, promote a commit from staging to production, update an image, and see the app heal after a hand edit. " +
       "On a terminal it then stays up until Ctrl-C. " +
       "It uses neither your kubeconfig nor your state, and leaves nothing behind.",
   );

@@ -11,6 +11,7 @@ import {
 import { examples } from "../flags/help.ts";
 import { addOptionFlags, optionsOf } from "../flags/options.ts";
 import { type Submission, submitting } from "../follow/follow.ts";
+import { recallGrounds } from "../follow/recall.ts";
 import { addDetachFlag, type DetachFlags, runAndReport } from "../follow/report.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { selectApps, selectRevealed } from "../select/apps.ts";
@@ -28,11 +29,13 @@ export function define(command: Command, terminal: Terminal): void {
   command.option("--wait-state", "with -f, wait until the Manifest's resource has status.state Ready");
   addDetachFlag(command);
   examples(command, {
-    "towline deploy shop": "deploy an app to all its targets",
+    "towline deploy shop": "deploy an app to all its targets, step by step if it has a rollout",
     "towline deploy shop --from ./deploy -n shop":
       "deploy a directory to the current context, with no config",
     "towline deploy shop -t staging --build-artifacts build.json": "deploy the images that CI has built",
     "towline deploy shop -t production --promote staging": "deploy what runs in staging",
+    'towline deploy shop -t production --override "outage"':
+      "pass a freeze, an approval and a rollout's order",
     "towline deploy -f manifest.yaml --cluster control": "deploy a Kyma Manifest",
   });
   command.action((names: string[], flags: Flags) =>
@@ -42,6 +45,7 @@ export function define(command: Command, terminal: Terminal): void {
       const submissions = (selections: Selection[]): Submission[] =>
         selections.map((selection) => submitting({ ...selection, ...options }));
       const selections = await selectApps(session, names, flags);
+      await recallGrounds(session, selections, flags);
       const further = async (): Promise<Submission[]> => submissions(await selectRevealed(session, flags));
       await runAndReport(
         session,

@@ -11,6 +11,7 @@ import {
 import { examples } from "../flags/help.ts";
 import { addOptionFlags, optionsOf } from "../flags/options.ts";
 import { runDeploys, submitting } from "../follow/follow.ts";
+import { recallGrounds } from "../follow/recall.ts";
 import { differs, diffLines, diffMarkdown, withDiffs } from "../output/diffs.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { selectApps } from "../select/apps.ts";
@@ -42,6 +43,7 @@ export function define(command: Command, terminal: Terminal): void {
       if (flags.markdown && terminal.json) throw new UsageError("Give either --markdown or --json.");
       const options = { ...(await contentOptions(flags)), ...optionsOf(flags, "diff") };
       const selections = await selectApps(session, names, flags);
+      if (flags.promote) await recallGrounds(session, selections, flags);
       const ran = await runDeploys(
         session,
         selections.map((selection) => submitting({ ...selection, ...options })),

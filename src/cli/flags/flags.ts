@@ -61,7 +61,7 @@ export function checked(schema: z.ZodType, value: string): string {
 }
 
 export function addTargetFlag(command: Command): void {
-  command.option("-t, --target <name>", "only this target; repeat it for more", repeated);
+  command.option("-t, --target <name>", "only this target, where * is any text; repeatable", repeated);
 }
 
 export function addKubeconfigFlags(command: Command): void {

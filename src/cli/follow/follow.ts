@@ -1,41 +1,43 @@
-import { setMaxListeners } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, DeployRequest } from "../../api/client.ts";
 import { type Deploy, isFinal } from "../../model/deploy.ts";
 import { messageOf } from "../../model/errors.ts";
-import type { StageName } from "../../model/kinds.ts";
-import { Interrupted, statusOfDeploys } from "../exit-status.ts";
-import { failureOf, laneOf, onlyReads, stagesOf } from "../output/deploys.ts";
-import { Progress } from "../output/progress.ts";
+import type { Rollout } from "../../model/rollout.ts";
+import { Interrupted, statusOfOutcomes } from "../exit-status.ts";
+import { failureOf, laneOf } from "../output/deploys.ts";
 import { count } from "../output/text.ts";
 import { watchInterrupts } from "../session/interrupt.ts";
 import type { Session } from "../session/session.ts";
+import { watchPools } from "./empty-pools.ts";
+import { Follower } from "./follower.ts";
 import { watchForStranded } from "./stranded.ts";
 
-/** Starts some deploys. */
-export type Submission = (client: Client) => Promise<Deploy[]>;
+/** Starts some deploys, or a rollout. */
+export type Submission = (client: Client) => Promise<(Deploy | Rollout)[]>;
 
-const poolCheckMs = 1000;
+export interface Outcome {
+  deploys: Deploy[];
+  rollouts: Rollout[];
+}
 
 export function submitting(request: DeployRequest): Submission {
   return (client) => client.submit(request);
 }
 
 /**
- * Submits in order, follows the deploys to their end, tells why any failed, and sets the exit status.
- * A submission that is refused does not hold back the others.
+ * Submits in order, follows the deploys and their rollouts to their end, tells why any failed, and sets the exit
+ * status. A submission that is refused does not hold back the others.
  */
-export async function runDeploys(
+export async function runSubmissions(
   session: Session,
   submissions: readonly Submission[],
   { detach = false } = {},
-): Promise<Deploy[]> {
+): Promise<Outcome> {
   const { terminal } = session;
   const client = await session.client();
   await session.startOwnPools();
   const interrupt = watchInterrupts();
   const refusals: unknown[] = [];
-  async function* submitted(): AsyncIterable<Deploy> {
+  async function* submitted(): AsyncIterable<Deploy | Rollout> {
     for (const [index, submit] of submissions.entries()) {
       if (interrupt.aborted) return terminal.warn(`Left out: ${count(submissions.length - index, "app")}.`);
       yield* await submit(client).catch((error: unknown) => {
@@ -44,17 +46,25 @@ export async function runDeploys(
       });
     }
   }
-  const deploys: Deploy[] = [];
-  if (detach) for await (const deploy of submitted()) deploys.push(deploy);
-  else deploys.push(...(await follow(session, client, submitted(), interrupt)));
-  if (!detach) terminal.status = statusOfDeploys(deploys);
-  for (const deploy of deploys.filter(({ error }) => error))
-    terminal.error(`${laneOf(deploy)}: ${failureOf(deploy)}`);
-  if (interrupt.aborted) refusals.push(interruption(deploys));
+  const outcome = await (detach ? collect(client, submitted()) : follow(session, submitted(), interrupt));
+  const { deploys, rollouts } = outcome;
+  if (!detach) terminal.status = statusOfOutcomes([...deploys, ...rollouts]);
+  const failed = deploys.filter(({ error }) => error);
+  for (const deploy of failed) terminal.error(`${laneOf(deploy)}: ${failureOf(deploy)}`);
+  for (const { id, app, state, reason } of rollouts) {
+    if (state === "halted" && !failed.some(({ rollout }) => rollout === id))
+      terminal.error(`${app}: rollout ${id} has halted. ${reason}`);
+  }
+  if (interrupt.aborted) refusals.push(interruption(outcome));
   const distinct = [...new Map(refusals.map((error) => [messageOf(error), error])).values()];
-  if (deploys.length === 0 && distinct.length === 1) throw distinct[0];
+  if (deploys.length + rollouts.length === 0 && distinct.length === 1) throw distinct[0];
   for (const error of distinct) terminal.fail(error);
-  return deploys;
+  return outcome;
+}
+
+/** For the kinds of deploy that are never part of a rollout. */
+export async function runDeploys(session: Session, submissions: readonly Submission[]): Promise<Deploy[]> {
+  return (await runSubmissions(session, submissions)).deploys;
 }
 
 /** Runs a deploy that only reads. If it does not succeed, that is the command's result. */
@@ -66,82 +76,35 @@ export async function runForResult(session: Session, request: DeployRequest): Pr
   return undefined;
 }
 
-/** Follows each deploy from the moment that it is submitted, since submitting hundreds takes a while. */
-async function follow(
-  session: Session,
-  client: Client,
-  submitted: AsyncIterable<Deploy>,
-  interrupt: AbortSignal,
-): Promise<Deploy[]> {
-  const latest = new Map<string, Deploy>();
-  const progress = new Progress(session.terminal);
-  const update = (deploy: Deploy): void => {
-    latest.set(deploy.id, deploy);
-    progress.update(deploy);
-  };
-  const ended = new AbortController();
-  const signal = AbortSignal.any([interrupt, ended.signal]);
-  setMaxListeners(0, signal);
-  const followOne = async ({ id }: Deploy): Promise<void> => {
-    for await (const event of client.events(id, { signal })) {
-      if (event.type === "deploy") update(event.deploy);
-      else if (session.verbose) progress.log(id, event.line);
-    }
-  };
-  if (session.embedded) void watchForStranded(session, latest, signal);
-  else void watchPools(session, client, latest, signal);
-  try {
-    const followers: Promise<void>[] = [];
-    for await (const deploy of submitted) {
-      update(deploy);
-      followers.push(followOne(deploy).catch((error: unknown) => ended.abort(error)));
-    }
-    await Promise.all(followers);
-    ended.signal.throwIfAborted();
-  } finally {
-    ended.abort();
-    progress.stop();
+async function collect(client: Client, submitted: AsyncIterable<Deploy | Rollout>): Promise<Outcome> {
+  const [deploys, ids]: [Deploy[], Set<string>] = [[], new Set()];
+  for await (const one of submitted) {
+    const id = "steps" in one ? one.id : one.rollout;
+    if (id) ids.add(id);
+    if (!("steps" in one)) deploys.push(one);
   }
-  // Nobody else wants the result of one that only reads.
-  const abandoned = [...latest.values()].filter(
-    (deploy) => !isFinal(deploy.state) && (session.embedded || onlyReads(deploy)),
-  );
-  // Newest first, so that cancelling one does not start one that waits for it. Any may just have ended.
-  const stopped = abandoned.reverse().map(({ id }) => client.cancel(id).catch(() => client.get(id)));
-  for (const deploy of await Promise.all(stopped)) latest.set(deploy.id, deploy);
-  return [...latest.values()];
+  return { deploys, rollouts: await Promise.all([...ids].map((id) => client.rollout(id))) };
 }
 
-function interruption(deploys: readonly Deploy[]): Interrupted {
-  const going = deploys.filter(({ state }) => !isFinal(state)).map(({ id }) => id);
+async function follow(
+  session: Session,
+  submitted: AsyncIterable<Deploy | Rollout>,
+  interrupt: AbortSignal,
+): Promise<Outcome> {
+  const follower = new Follower(session, await session.client(), interrupt);
+  void (session.embedded ? watchForStranded : watchPools)(session, follower);
+  await follower.follow(submitted);
+  return { deploys: [...follower.deploys.values()], rollouts: [...follower.rollouts.values()] };
+}
+
+function interruption({ deploys, rollouts }: Outcome): Interrupted {
+  const open = rollouts.filter(({ state }) => state === "running").map(({ id }) => id);
+  const alone = deploys.filter(({ state, rollout = "" }) => !isFinal(state) && !open.includes(rollout));
+  const going = [...open, ...alone.map(({ id }) => id)];
   if (going.length === 0) return new Interrupted("Interrupted.");
-  const [subject, object] = going.length === 1 ? ["The deploy goes", "it"] : ["The deploys go", "them"];
+  const noun = alone.length === 0 ? "rollout" : "deploy";
+  const [subject, object] = going.length === 1 ? [`The ${noun} goes`, "it"] : [`The ${noun}s go`, "them"];
   return new Interrupted(
     `Interrupted. ${subject} on. To stop ${object}, run: towline cancel ${going.join(" ")}`,
   );
-}
-
-/** Says so, once each time, when a pool that an unfinished deploy still needs has no worker. */
-async function watchPools(
-  session: Session,
-  client: Client,
-  latest: Map<string, Deploy>,
-  signal: AbortSignal,
-): Promise<void> {
-  let told: StageName[] = [];
-  while (await sleep(poolCheckMs, true, { signal }).catch(() => false)) {
-    // Following the deploys tells of an unreachable Redis.
-    const pools = await client.pools().catch(() => undefined);
-    if (!pools || signal.aborted) continue;
-    const needed = [...latest.values()]
-      .filter(({ state }) => !isFinal(state))
-      .flatMap((deploy) => stagesOf(deploy).filter((stage) => !deploy.stages[stage]?.finishedAt));
-    const empty = pools
-      .filter(({ stage, workers }) => workers === 0 && needed.includes(stage))
-      .map(({ stage }) => stage);
-    for (const stage of empty.filter((stage) => !told.includes(stage))) {
-      session.terminal.warn(`The ${stage} pool has no worker. Start one with "towline worker ${stage}".`);
-    }
-    told = empty;
-  }
 }

@@ -1,13 +1,18 @@
 import type { Client } from "../../api/client.ts";
 import { type Deploy, isFinal, type LaneStatus } from "../../model/deploy.ts";
+
 import { messageOf, NotFoundError, PermanentError, UsageError } from "../../model/errors.ts";
+import type { RequestOptions } from "../../model/options.ts";
+import { stepIndexOf } from "../../model/spec/rollout.ts";
+import type { AppSpec } from "../../model/spec/spec.ts";
 import { ExitStatus } from "../exit-status.ts";
 import type { PlaceFlags } from "../flags/flags.ts";
 import { laneOf } from "../output/deploys.ts";
 import { recallApps } from "../select/catalogue.ts";
 import { atTargets, knownLanes } from "../select/known-lanes.ts";
 import { selectLanes } from "../select/lanes.ts";
-import { type Selection, unknownApp } from "../select/selection.ts";
+import { reachAgain } from "../select/placement.ts";
+import { hasTarget, type Selection, unknownApp } from "../select/selection.ts";
 import type { Session } from "../session/session.ts";
 import { runDeploys, submitting } from "./follow.ts";
 
@@ -28,6 +33,37 @@ export async function recallBeforeWriting(
   if (session.terminal.status === ExitStatus.done) return true;
   session.terminal.result({ deploys });
   return false;
+}
+
+/**
+ * Has Redis learn what the clusters keep of the targets of a rollout that these requests rest on: the one that they
+ * promote, and those of the steps before them. Another runner may have deployed those.
+ */
+export async function recallGrounds(
+  session: Session,
+  selections: readonly Selection[],
+  flags: PlaceFlags & Pick<RequestOptions, "promote">,
+): Promise<void> {
+  if (!keepsHistoryInCluster(session)) return;
+  const { promote, kubeconfig } = flags;
+
+  const grounds: Selection[] = [];
+  for (const { app, target: own } of selections) {
+    const specs = (session.catalogue.apps.get(app) ?? []).filter(({ rollout }) => rollout);
+    const last = Math.max(...specs.filter(({ target }) => own.includes(target)).map(stepIndexOf));
+    const comesBefore = (spec: AppSpec): boolean => stepIndexOf(spec) < last && !own.includes(spec.target);
+    const target = specs
+      .filter((spec) => !spec.implicitTarget && (spec.target === promote || comesBefore(spec)))
+      .map((spec) => spec.target);
+    if (target.length === 0) continue;
+    // The flag is for the clusters that are deployed to. It serves another only if that names no kubeconfig itself.
+    for (const { cluster } of specs.filter((spec) => target.includes(spec.target))) {
+      const settings = session.config.clusters.get(cluster);
+      if (!settings?.kubeconfig && !settings?.secret) reachAgain(session, cluster, { kubeconfig });
+    }
+    grounds.push({ app, target });
+  }
+  await recall(session, grounds);
 }
 
 /** The lanes of one app or of all, for a command that shows them. It makes do with Redis where a cluster does not answer. */
@@ -83,9 +119,8 @@ async function selectKnown(
   const configured = [...session.catalogue.apps.keys()].filter((name) => name === (app ?? name));
   const selections: Selection[] = [];
   for (const name of new Set([...configured, ...lanes.map((lane) => lane.app)])) {
-    const target = flags.target?.filter((one) =>
-      lanes.some((lane) => lane.app === name && lane.target === one),
-    );
+    const own = lanes.filter((lane) => lane.app === name);
+    const target = flags.target?.filter((pattern) => hasTarget(own, pattern));
     if (target?.length === 0 && app === undefined) continue;
     try {
       selections.push(

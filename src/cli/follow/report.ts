@@ -3,8 +3,9 @@ import type { Deploy } from "../../model/deploy.ts";
 import { UsageError } from "../../model/errors.ts";
 import { ExitStatus } from "../exit-status.ts";
 import { outcomeLines } from "../output/deploys.ts";
+import { briefRolloutLines, restoreLines } from "../output/rollouts.ts";
 import type { Session } from "../session/session.ts";
-import { runDeploys, type Submission } from "./follow.ts";
+import { runDeploys, runSubmissions, type Submission } from "./follow.ts";
 
 export interface DetachFlags {
   detach?: boolean;
@@ -29,16 +30,29 @@ export async function runAndReport(
       "--detach needs redis.url and workers. With embedded Redis, this command does the work.",
     );
   }
-  const deploys = await runDeploys(session, submissions, { detach });
-  while (further && session.terminal.status !== ExitStatus.stopped) {
-    const { status } = session.terminal;
+  const { terminal } = session;
+  const { deploys, rollouts } = await runSubmissions(session, submissions, { detach });
+  while (further && terminal.status !== ExitStatus.stopped) {
+    const { status } = terminal;
     const batch = await further();
     if (batch.length === 0) break;
-    deploys.push(...(await runDeploys(session, batch)));
-    session.terminal.status = status || session.terminal.status;
+    const more = await runSubmissions(session, batch);
+    deploys.push(...more.deploys);
+    rollouts.push(...more.rollouts);
+    terminal.status = status || terminal.status;
   }
   if (session.embedded) deploys.push(...(await followRollbacks(session, deploys)));
-  session.terminal.result({ deploys }, detach ? deploys.map(({ id }) => id) : outcomeLines(deploys));
+  const document = { deploys, ...(rollouts.length > 0 && { rollouts }) };
+  if (detach) {
+    terminal.result(
+      document,
+      (deploys.length > 0 ? deploys : rollouts).map(({ id }) => id),
+    );
+    for (const { id } of rollouts) terminal.note(`"towline rollouts ${id}" shows how the rollout goes.`);
+    return deploys;
+  }
+  const endings = rollouts.flatMap((one) => [...briefRolloutLines(one, Date.now()), ...restoreLines(one)]);
+  terminal.result(document, [...outcomeLines(deploys), ...endings]);
   return deploys;
 }
 
@@ -52,7 +66,10 @@ async function followRollbacks(session: Session, deploys: readonly Deploy[]): Pr
         ({ trigger }) => trigger.kind === "failure" && trigger.by === id,
       ),
     );
-  const rollbacks = (await Promise.all(found)).flat();
+  // A rollout's have been followed with it.
+  const rollbacks = (await Promise.all(found))
+    .flat()
+    .filter(({ id }) => !deploys.some((one) => one.id === id));
   if (rollbacks.length === 0) return [];
   const { status } = session.terminal;
   const ended = await runDeploys(session, [async () => rollbacks]);

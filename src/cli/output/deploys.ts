@@ -7,7 +7,7 @@ import {
 } from "../../model/deploy.ts";
 import { describeIdentity } from "../../model/identity.ts";
 import { kinds, StageName } from "../../model/kinds.ts";
-import { duration, type Line, type Span, type Style, styled, table } from "./text.ts";
+import { duration, type Line, oneLine, type Span, type Style, styled, table } from "./text.ts";
 
 export const stateStyles: Record<DeployState, Style | undefined> = {
   queued: undefined,
@@ -77,6 +77,11 @@ export function countActions(objects: readonly ObjectOutcome[]): string {
   return counts.join(", ");
 }
 
+/** `2 to be created, 33 unchanged`. */
+export function countPlanned(objects: readonly ObjectOutcome[]): string {
+  return countActions(objects).replace(/\b(created|updated|replaced|pruned|kept)\b/g, "to be $1");
+}
+
 /** The objects that changed or need a remark, and the hooks. */
 export function objectLines({ objects, hooks }: Deploy): Line[] {
   const notable = objects.filter(({ action, ready }) => action !== "unchanged" || ready === false);
@@ -99,6 +104,27 @@ export function failureOf({ error, refused }: Pick<Deploy, "error" | "refused">)
   return error && `${error.stage} failed: ${error.message}`;
 }
 
+/** `waiting for the end of the freeze weekend, until 2031-12-22T07:00:00.000Z`. */
+export function waitOf({ waitingFor, hold }: Pick<Deploy, "waitingFor" | "hold">): string | undefined {
+  const until = isAtSafeguard({ hold }) && hold?.until ? `, until ${hold.until}` : "";
+  return waitingFor && `waiting for ${waitingFor}${until}`;
+}
+
+/** Such a hold can last for days, and no worker has anything to do for it. */
+export function isAtSafeguard({ hold }: Pick<Deploy, "hold">): boolean {
+  return hold?.on === "approval" || hold?.on === "freeze" || hold?.on === "rollout";
+}
+
+/** Who has let a deploy through, or why it was stopped. */
+export function decisionsOf({ approvals = [], override, reason, hold, trigger }: Deploy): string[] {
+  return [
+    // One that waits for more of them names these itself.
+    approvals.length > 0 && hold?.on !== "approval" && `approved by ${approvals.join(", ")}`,
+    override && `override by ${trigger.by}: ${override}`,
+    reason,
+  ].flatMap((text) => (text ? [oneLine(text)] : []));
+}
+
 export function tookOf({ createdAt, finishedAt }: Deploy): string {
   return finishedAt ? duration(Date.parse(finishedAt) - Date.parse(createdAt)) : "";
 }
@@ -114,6 +140,7 @@ export function outcomeLine(deploy: Deploy): Line {
     isFinal(deploy.state) ? ` ${deploy.state === "succeeded" ? "in" : "after"} ${tookOf(deploy)}` : "",
     deploy.revision ? `, revision ${shortRevision(deploy.revision)}` : "",
     actions && `: ${actions}`,
+    deploy.approvals?.length ? `, approved by ${deploy.approvals.join(", ")}` : "",
   ];
 }
 

@@ -1,6 +1,6 @@
 import type { Deploy, ObjectDiff, ObjectOutcome } from "../../model/deploy.ts";
 import { splitApiVersion } from "../../model/identity.ts";
-import { actionStyles, countActions, failureOf, isChange, laneOf, nameOf, shortRevision } from "./deploys.ts";
+import { actionStyles, countPlanned, failureOf, isChange, laneOf, nameOf, shortRevision } from "./deploys.ts";
 import { count, type Line, oneLine, printable, type Style, styled } from "./text.ts";
 
 export type ObjectChange = ObjectOutcome & { diff?: string | undefined };
@@ -120,7 +120,7 @@ export function differs({ objects, hooks }: DiffedDeploy): boolean {
 function summaryOf(deploy: DiffedDeploy): string {
   const { objects, hooks } = deploy;
   if (!differs(deploy)) return "no changes";
-  const actions = countActions(objects).replace(/\b(created|updated|replaced|pruned|kept)\b/g, "to be $1");
+  const actions = countPlanned(objects);
   return [actions, hooks.length > 0 && `${count(hooks.length, "hook")} to run`].filter(Boolean).join(", ");
 }
 

@@ -1,9 +1,12 @@
+import { describeRule } from "../../model/approval.ts";
 import { type Deploy, describeContent, type LaneStatus } from "../../model/deploy.ts";
+import { describeFreeze, type Freeze, freezeOn } from "../../model/freeze.ts";
 import { type Health, type HealthState, unwatched } from "../../model/health.ts";
 import { describeScoped } from "../../model/images.ts";
 import { defaultKind } from "../../model/kinds.ts";
 import {
   countActions,
+  decisionsOf,
   failureOf,
   laneOf,
   objectLines,
@@ -11,10 +14,11 @@ import {
   stagesOf,
   stateOf,
   tookOf,
+  waitOf,
 } from "./deploys.ts";
 import { driftRemarks } from "./drift.ts";
 import { costOf } from "./progress.ts";
-import { ago, count, type Line, oneLine, type Span, type Style, styled, table } from "./text.ts";
+import { ago, count, headings, type Line, oneLine, type Span, type Style, styled, table } from "./text.ts";
 
 const healthStyles: Record<HealthState, Style> = {
   healthy: "green",
@@ -23,12 +27,12 @@ const healthStyles: Record<HealthState, Style> = {
   unknown: "dim",
 };
 
-function headings(...names: string[]): Span[] {
-  return names.map((name) => styled("bold", name));
-}
-
 /** A row for each lane, and under it whatever an operator should know before deploying there. */
-export function laneLines(lanes: readonly LaneStatus[], now: number): Line[] {
+export function laneLines(
+  lanes: readonly LaneStatus[],
+  now: number,
+  freezes: readonly Freeze[] = [],
+): Line[] {
   const [heading = [], ...rows] = table([
     headings("APP", "TARGET", "STATE", "REVISION", "WHEN", "DEPLOY", "HEALTH"),
     ...lanes.map(({ app, target, latest, health }) =>
@@ -53,7 +57,10 @@ export function laneLines(lanes: readonly LaneStatus[], now: number): Line[] {
   const isSomeUnwatched = lanes.some(({ latest, health }) => latest && isUnwatched(health));
   return [
     heading,
-    ...lanes.flatMap((lane, index) => [rows[index] ?? [], ...remarksOf(lane, now)]),
+    ...lanes.flatMap((lane, index) => [
+      rows[index] ?? [],
+      ...remarksOf(lane, freezeOn(freezes, lane, now), now),
+    ]),
     ...(isSomeUnwatched ? [[styled("dim", `Health is unknown: ${unwatched.message}`)]] : []),
   ];
 }
@@ -70,11 +77,14 @@ function laneState(latest: Deploy): Span {
 
 function remarksOf(
   { latest, applied, outranked, suspension, overrides, drift, health, running }: LaneStatus,
+  freeze: Freeze | undefined,
   now: number,
 ): Line[] {
   const remarks: Span[] = [];
   if (latest?.error) remarks.push(styled("red", `${failureOf(latest)}`.split("\n", 1).join()));
-  if (latest?.waitingFor) remarks.push({ text: `waiting for ${latest.waitingFor}` });
+  for (const text of latest ? notesOf(latest) : []) remarks.push({ text });
+  if (freeze && latest?.hold?.on !== "freeze")
+    remarks.push(styled("yellow", oneLine(`under ${describeFreeze(freeze)} until ${freeze.until}`)));
   if (applied?.revision && applied.revision !== latest?.revision) {
     remarks.push({
       text: `last applied: revision ${shortRevision(applied.revision)}, by deploy ${applied.id}`,
@@ -118,9 +128,27 @@ function isUnwatched(health: Health | undefined): boolean {
   return health?.message === unwatched.message;
 }
 
+function notesOf(deploy: Deploy): string[] {
+  const wait = waitOf(deploy);
+  return [...(wait ? [wait] : []), ...decisionsOf(deploy)];
+}
+
 export function historyLines(deploys: readonly Deploy[], now: number): Line[] {
+  const noteOf = (deploy: Deploy): string =>
+    oneLine([...notesOf(deploy), ...(deploy.refused ? [deploy.refused.reason] : [])].join("; "));
   return table([
-    headings("DEPLOY", "TARGET", "KIND", "STATE", "REVISION", "WHEN", "TOOK", "BY", "OBJECTS"),
+    headings(
+      "DEPLOY",
+      "TARGET",
+      "KIND",
+      "STATE",
+      "REVISION",
+      "WHEN",
+      "TOOK",
+      "BY",
+      "OBJECTS",
+      deploys.some(noteOf) ? "NOTE" : "",
+    ),
     ...deploys.map((deploy) => [
       deploy.id,
       deploy.target,
@@ -131,6 +159,7 @@ export function historyLines(deploys: readonly Deploy[], now: number): Line[] {
       tookOf(deploy),
       deploy.trigger.by,
       countActions(deploy.objects),
+      noteOf(deploy),
     ]),
   ]);
 }
@@ -141,7 +170,12 @@ export function deployLines(deploy: Deploy, now: number): Line[] {
     ["Deploy", `${deploy.id} (${deploy.kind})`],
     ["App", `${laneOf(deploy)}, on cluster ${deploy.cluster}`],
     ["State", stateOf(deploy)],
-    ["Waiting for", deploy.waitingFor],
+    ["Waiting for", waitOf(deploy)?.replace("waiting for ", "")],
+    ["Reason", deploy.reason],
+    ["Rollout", deploy.rollout],
+    ["Approvers", deploy.approvalRules?.map(describeRule).join(", and ")],
+    ["Approved by", deploy.approvals?.join(", ")],
+    ["Override", deploy.override && oneLine(deploy.override)],
     ["Superseded by", deploy.supersededBy],
     ["Based on", deploy.basedOn],
     ["Revision", deploy.revision],

@@ -57,6 +57,10 @@ export function table(rows: readonly (readonly (string | Span)[])[]): Span[][] {
   });
 }
 
+export function headings(...names: string[]): Span[] {
+  return names.map((name) => styled("bold", name));
+}
+
 export function count(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? "" : "s"}`;
 }
@@ -65,7 +69,8 @@ export function duration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)}ms`;
   if (ms < 60_000) return `${(ms / 1000).toFixed(1)}s`;
   const seconds = Math.round(ms / 1000);
-  return `${Math.floor(seconds / 60)}m${seconds % 60}s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)}m${seconds % 60}s`;
+  return `${Math.floor(seconds / 3600)}h${Math.floor((seconds % 3600) / 60)}m`;
 }
 
 const secondsIn = { d: 86_400, h: 3600, m: 60 };

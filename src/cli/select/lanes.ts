@@ -1,5 +1,6 @@
 import type { Deploy } from "../../model/deploy.ts";
 import { UsageError } from "../../model/errors.ts";
+import { matchesAny } from "../../model/pattern.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { KubeconfigFlags, PlaceFlags } from "../flags/flags.ts";
 import type { Session } from "../session/session.ts";
@@ -42,12 +43,33 @@ export async function selectLanes(session: Session, app: string, flags: PlaceFla
   if (!namespace) return selectFromHistory(session, app, flags);
   if (configured.length > 0 && !flags.cluster && !flags.context) checkChoice(app, flags, [], configured);
   const placed = await narrow(session, specsWithoutSource(app, namespace), { ...flags, target: undefined });
+  const targets = await expandPatterns(session, app, flags, placed);
   const named = placed.flatMap((spec) =>
-    (flags.target ?? [spec.target]).map((target) =>
+    (targets ?? [spec.target]).map((target) =>
       inLaneOfNamespace(session, isAt(target, spec.target) ? spec : { ...spec, target }, {}),
     ),
   );
-  return selectionOf(session, app, await Promise.all(named));
+  const distinct = new Map((await Promise.all(named)).map((spec) => [spec.target, spec]));
+  return selectionOf(session, app, [...distinct.values()]);
+}
+
+/** A plain name may be of a lane that only the cluster knows. A pattern stands for those that are known here. */
+async function expandPatterns(
+  session: Session,
+  app: string,
+  flags: PlaceFlags,
+  placed: readonly AppSpec[],
+): Promise<string[] | undefined> {
+  const patterns = flags.target?.filter((target) => target.includes("*"));
+  if (!flags.target || !patterns?.length) return flags.target;
+  const deploys = ((await knownLanes(session, app)) ?? []).flatMap(({ latest, home }) =>
+    latest && home?.namespace === flags.namespace ? [latest] : [],
+  );
+  const here = deploys.filter(({ cluster }) => placed.some((spec) => spec.cluster === cluster));
+  const known = here.length > 0 ? here : placed;
+  checkChoice(app, { target: patterns }, known, known);
+  const matching = known.map(({ target }) => target).filter((target) => matchesAny(patterns, target));
+  return [...flags.target.filter((target) => !patterns.includes(target)), ...matching];
 }
 
 /** `delete` and `rollback` act on several targets only when told so. */

@@ -2,6 +2,7 @@ import { inventoryLane } from "../../inventory/format.ts";
 import type { LaneStatus } from "../../model/deploy.ts";
 import { UsageError } from "../../model/errors.ts";
 import { kinds } from "../../model/kinds.ts";
+import { matchesAny } from "../../model/pattern.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { PlaceFlags } from "../flags/flags.ts";
 import type { Session } from "../session/session.ts";
@@ -49,7 +50,9 @@ function formerLane(
   named: string[] | undefined,
 ): LaneStatus | undefined {
   const installed = copies.filter((lane) => lane.latest?.cluster === spec.cluster && isInstalled(lane));
-  const candidates = installed.filter(({ target }) => installed.length < 2 || named?.includes(target));
+  const candidates = installed.filter(
+    ({ target }) => installed.length < 2 || matchesAny(named ?? [], target),
+  );
   if (candidates.length === 1 || installed.length === 0) return candidates[0];
   const choices = installed.map(({ target, home }) => `${target} (namespace ${home?.namespace})`);
   throw new UsageError(`${spec.app} is at ${choices.join(", ")}. Choose the one to move with --target.`);

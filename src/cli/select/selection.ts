@@ -2,6 +2,7 @@ import type { DeployRequest } from "../../api/client.ts";
 import { describeUnknown } from "../../formats/unknown-name.ts";
 import { isDeployId } from "../../model/deploy-id.ts";
 import { NotFoundError } from "../../model/errors.ts";
+import { matchesAny, matchesPattern } from "../../model/pattern.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { AppFlags, PlaceFlags } from "../flags/flags.ts";
 import type { Session } from "../session/session.ts";
@@ -36,7 +37,11 @@ export async function narrow(
 type Located = Pick<AppSpec, "target" | "cluster"> & { implicitTarget?: boolean };
 
 export function isWanted({ target, cluster }: Located, flags: PlaceFlags): boolean {
-  return (flags.target?.includes(target) ?? true) && (flags.cluster ?? cluster) === cluster;
+  return matchesAny(flags.target ?? ["*"], target) && (flags.cluster ?? cluster) === cluster;
+}
+
+export function hasTarget(lanes: readonly { target: string }[], pattern: string): boolean {
+  return lanes.some(({ target }) => matchesPattern(pattern, target));
 }
 
 /** Refuses a choice that is empty, or that lacks a target which was asked for. */
@@ -46,7 +51,7 @@ export function checkChoice(
   chosen: readonly Located[],
   all: readonly Located[],
 ): void {
-  const missing = flags.target?.find((target) => !chosen.some((spec) => spec.target === target));
+  const missing = flags.target?.find((pattern) => !hasTarget(chosen, pattern));
   if (missing === undefined && chosen.length > 0) return;
   const wanted = [missing && `"${missing}"`, flags.cluster && `on cluster "${flags.cluster}"`].filter(
     Boolean,

@@ -72,6 +72,11 @@ export class Session {
     this.#catalogue = contents;
   }
 
+  /** Where a server shows deploys, if that is known. */
+  get dashboardUrl(): string | undefined {
+    return this.flags.server?.replace(/\/+$/, "") ?? this.config.server.publicUrl;
+  }
+
   get trigger(): Trigger {
     return { kind: "cli", by: userName() };
   }

@@ -7,7 +7,12 @@ import { PermanentError } from "../../model/errors.ts";
 import { packageDirectory } from "../../programs/directories.ts";
 import type { Site } from "./site.ts";
 
-const Receipt = z.object({ deploys: z.tuple([z.object({ id: z.string() })]) });
+const Receipt = z.object({ deploys: z.array(z.object({ id: z.string(), target: z.string() })) });
+
+/** The ids of the deploys that a webhook causes. */
+const Deploys = z.object({ staging: z.string(), production: z.string() });
+export type Deploys = z.infer<typeof Deploys>;
+
 const imagePath = "shop/web";
 
 /** The demo's app: its repository and its image. It also sends the webhooks that their hosts would. */
@@ -45,15 +50,14 @@ export class Shop {
     await this.site.run("crane", ["append", "--new_layer=layer.tar", `--new_tag=${this.image}:${tag}`]);
   }
 
-  /** Gives the id of the deploy that it causes, as does `announceImage`. */
-  async announceCommit(): Promise<string> {
+  async announceCommit(): Promise<Deploys> {
     const after = await this.#git("rev-parse", "HEAD");
     const body = JSON.stringify({ ref: "refs/heads/main", after, repository: { clone_url: this.url } });
     const signature = `sha256=${createHmac("sha256", this.secret).update(body).digest("hex")}`;
     return this.#deliver("github", body, { "x-github-event": "push", "x-hub-signature-256": signature });
   }
 
-  announceImage(tag: string): Promise<string> {
+  announceImage(tag: string): Promise<Deploys> {
     const request = { host: this.site.parts.sandbox.registry };
     const body = JSON.stringify({
       events: [{ action: "push", target: { repository: imagePath, tag }, request }],
@@ -61,7 +65,7 @@ export class Shop {
     return this.#deliver("registry", body, { authorization: `Bearer ${this.secret}` });
   }
 
-  async #deliver(sender: string, body: string, proof: Record<string, string>): Promise<string> {
+  async #deliver(sender: string, body: string, proof: Record<string, string>): Promise<Deploys> {
     const { url, parts } = this.site;
     const headers = { "content-type": "application/json", ...proof };
     const reply = await fetch(`${url}/webhooks/${sender}`, {
@@ -71,7 +75,8 @@ export class Shop {
       signal: parts.signal,
     });
     if (reply.status !== 202) throw new PermanentError(`The webhook deployed nothing: ${await reply.text()}`);
-    return Receipt.parse(await reply.json()).deploys[0].id;
+    const { deploys } = Receipt.parse(await reply.json());
+    return Deploys.parse(Object.fromEntries(deploys.map(({ target, id }) => [target, id])));
   }
 
   #git(...args: string[]): Promise<string> {

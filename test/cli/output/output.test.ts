@@ -2,7 +2,7 @@ import { chmod, lstat, readdir, readFile, stat, symlink } from "node:fs/promises
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { statusOfDeploys } from "../../../src/cli/exit-status.ts";
+import { statusOfOutcomes } from "../../../src/cli/exit-status.ts";
 import { differs, diffMarkdown, withDiffs } from "../../../src/cli/output/diffs.ts";
 import { frameOf } from "../../../src/cli/output/progress.ts";
 import { paint, printable, styled } from "../../../src/cli/output/text.ts";
@@ -37,7 +37,7 @@ test.each([
   [["cancelled", "failed", "succeeded"], 1],
   [["succeeded", "superseded"], 3],
 ] as const)("deploys that ended %j give the exit status %i", (states, status) => {
-  expect(statusOfDeploys(states.map((state) => deployRecord({ state })))).toBe(status);
+  expect(statusOfOutcomes(states.map((state) => deployRecord({ state })))).toBe(status);
 });
 
 describe("live progress", () => {
