@@ -9,11 +9,7 @@ import { Cookie } from "../cookies.ts";
 export const attemptLifeMs = 10 * 60_000;
 
 /** Lax, since the browser comes back from the provider's site. */
-export const attemptCookie = new Cookie(
-  "towline-sign-in",
-  attemptLifeMs,
-  "Path=/auth/; HttpOnly; SameSite=Lax",
-);
+export const attemptCookie = new Cookie("towline-sign-in", attemptLifeMs, "Path=/; HttpOnly; SameSite=Lax");
 
 const Digest = z.string().regex(/^[\da-f]{64}$/);
 
