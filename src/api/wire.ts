@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ApprovalRule } from "../model/approval.ts";
 import { AuditEvent } from "../model/audit.ts";
 import { Deploy, LaneStatus, LogLine, ObjectDiff, ObjectOutcome, PoolStatus } from "../model/deploy.ts";
 import { FreezeStatus } from "../model/freeze.ts";
@@ -56,6 +57,21 @@ export const Offers = z.object({
   promote: z.array(z.string()).describe("Releases of the app's other targets."),
 });
 export type Offers = z.infer<typeof Offers>;
+
+/** What a deploy of a diff's changes would meet, besides any freeze or suspension. */
+export const Outlook = z.object({
+  unproven: z.string().optional().describe("Why the rollout's order would refuse it."),
+  approvalRules: z.array(ApprovalRule).describe("What it needs if it changes anything."),
+  lacksApprovers: z.boolean().optional().describe("Too few besides the caller could answer."),
+});
+export type Outlook = z.infer<typeof Outlook>;
+
+export const RolloutOffers = z.object({
+  cancel: z.boolean(),
+  retry: z.boolean(),
+  obstacle: z.string().optional().describe("Why a caller who has the rights cannot retry it now."),
+});
+export type RolloutOffers = z.infer<typeof RolloutOffers>;
 
 const Grant = z.object({ role: Role, apps: z.array(z.string()), targets: z.array(z.string()) });
 

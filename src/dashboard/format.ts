@@ -31,6 +31,26 @@ export function clockTime(time: string | number): string {
   return new Date(time).toLocaleTimeString([], { hourCycle: "h23" });
 }
 
+/** In the browser's time zone, which it names. */
+export function dateAndTime(time: string): string {
+  const isThisYear = new Date(time).getFullYear() === new Date().getFullYear();
+  return new Date(time).toLocaleString([], {
+    ...{ weekday: "short", day: "numeric", month: "short", year: isThisYear ? undefined : "numeric" },
+    ...{ hour: "2-digit", minute: "2-digit", hourCycle: "h23", timeZoneName: "short" },
+  });
+}
+
+/** The value of a `datetime-local` field. */
+export function localInput(ms: number): string {
+  return new Date(ms - new Date(ms).getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+}
+
+/** Such as `a, b, c and 17 more`. */
+export function someOf(names: readonly string[], most = 3): string {
+  const left = names.length - most;
+  return left > 1 ? `${names.slice(0, most).join(", ")} and ${left} more` : names.join(", ");
+}
+
 export function count(number: number, noun: string): string {
   return `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 }
@@ -54,7 +74,7 @@ export function objectName({ namespace, name }: { namespace?: string | undefined
 }
 
 /** Such as `2 updated, 1 pruned`. Empty if nothing changed. */
-export function changeCounts({ objects }: Deploy): string {
+export function changeCounts({ objects }: Pick<Deploy, "objects">): string {
   return (["created", "updated", "replaced", "pruned"] as const)
     .map((name) => [objects.filter(({ action }) => action === name).length, name])
     .flatMap(([number, name]) => (number ? `${number} ${name}` : []))

@@ -17,13 +17,17 @@ interface Props {
 const sections = [
   { name: "Apps", href: "/", pattern: /^\/(?:$|apps\/)/ },
   { name: "Deploys", href: "/deploys", pattern: /^\/deploys/ },
+  { name: "Rollouts", href: "/rollouts", pattern: /^\/rollouts/ },
+  { name: "Approvals", href: "/approvals", pattern: /^\/approvals/ },
+  { name: "Freezes", href: "/freezes", pattern: /^\/freezes/ },
+  { name: "Audit", href: "/audit", pattern: /^\/audit/ },
   { name: "Catalogue", href: "/catalogue", pattern: /^\/catalogue/ },
   { name: "Pipeline", href: "/pipeline", pattern: /^\/pipeline/ },
 ];
 
 /** What every page has: the navigation, and the news that no one should miss. */
 export function Frame({ path, live, caller, children }: Props): VNode {
-  const { outage, heardAt, pools } = live;
+  const { outage, heardAt, pools, approvals } = live;
   const [signOutFailure, setSignOutFailure] = useState<string>();
   const stuck = pools.flatMap((pool) => poolTrouble(pool) ?? []).filter(({ tone }) => tone === "bad");
   const [tone, feed] = outage ? ["bad", "Offline"] : heardAt ? ["good", "Live"] : ["plain", "Connecting"];
@@ -38,6 +42,11 @@ export function Frame({ path, live, caller, children }: Props): VNode {
           {sections.map(({ name, href, pattern }) => (
             <a key={name} href={href} aria-current={pattern.test(path) ? "page" : undefined}>
               {name}
+              {href === "/approvals" && approvals.length > 0 && (
+                <b class="badge" title="Waiting for your answer">
+                  {approvals.length}
+                </b>
+              )}
             </a>
           ))}
           {caller?.role === "admin" && <a href="/queues">Queues</a>}

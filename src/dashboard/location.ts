@@ -10,6 +10,8 @@ export const lanePath = ({ app, target }: { app: string; target: string }): stri
 
 export const deployPath = (id: string): string => `/deploys/${encodeURIComponent(id)}`;
 
+export const rolloutPath = (id: string): string => `/rollouts/${encodeURIComponent(id)}`;
+
 /** Bull Board's pages, which the server renders. */
 export const isQueuesPath = (path: string): boolean => /^\/queues(?:\/|$)/.test(path);
 

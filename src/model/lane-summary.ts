@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { AppOrigin, AppStanding } from "./catalogue.ts";
 import { Deploy, LaneStatus, PoolStatus } from "./deploy.ts";
+import { FreezeStatus } from "./freeze.ts";
 
 export const DeploySummary = Deploy.pick({
   id: true,
@@ -15,6 +16,10 @@ export const DeploySummary = Deploy.pick({
   error: true,
   refused: true,
   rollout: true,
+  revision: true,
+}).extend({
+  /** A freeze, an approval or a rollout keeps it from the cluster, or did until it ended. */
+  keptBack: z.boolean().optional(),
 });
 export type DeploySummary = z.infer<typeof DeploySummary>;
 
@@ -30,7 +35,15 @@ export const LaneSummary = LaneStatus.omit({ latest: true, overrides: true }).ex
   standing: AppStanding.optional(),
   /** The newest deploy, with the start of its error. */
   latest: DeploySummary.optional(),
-  /** While `latest` is a rollback that a failure called for: the deploy that failed. */
+  /** While `latest` is kept back: the newest deploy that was not. */
+  earlier: DeploySummary.optional(),
+  /** Of the deploys that wait for a freeze, an approval or a rollout, the one that has come furthest. */
+  held: DeploySummary.optional(),
+  /** Its place in its app's rollout, from 1. */
+  step: z.number().optional(),
+  /** Its app's rollout has halted here, and nothing has succeeded here since. */
+  halted: z.object({ rollout: z.string(), reason: z.string().optional() }).optional(),
+  /** While the last to have its turn is a rollback that a failure called for: the deploy that it undid. */
   undone: DeploySummary.optional(),
   /** Someone has taken it off the list of apps, until its next deploy. */
   dismissed: z.boolean().optional(),
@@ -49,9 +62,33 @@ export type LaneSummary = z.infer<typeof LaneSummary>;
 
 export const LaneSummaries = z.object({ lanes: z.array(LaneSummary) });
 
-/** What the live feed sends. With `whole`, the lanes replace all earlier ones. */
+/** The deploy that tells how the lane stands. One that is kept back is no trouble, and mends none. */
+export function lastTried({ latest, earlier }: LaneSummary): DeploySummary | undefined {
+  return latest?.keptBack ? earlier : latest;
+}
+
+/** What waits for one person's answer: a deploy, or several of one step of a rollout. */
+export const ApprovalRequest = Deploy.pick({
+  app: true,
+  trigger: true,
+  createdAt: true,
+  revision: true,
+  subject: true,
+  waitingFor: true,
+  rollout: true,
+}).extend({
+  step: z.number().optional(),
+  deploys: z.array(Deploy.pick({ id: true, target: true })),
+});
+export type ApprovalRequest = z.infer<typeof ApprovalRequest>;
+
+/** What the live feed sends. With `whole`, the lanes replace all that came before, freezes and approvals too. */
 export const LiveEvent = z.discriminatedUnion("type", [
   LaneSummaries.extend({ type: z.literal("lanes"), whole: z.boolean() }),
   z.object({ type: z.literal("pools"), pools: z.array(PoolStatus) }),
+  z.object({ type: z.literal("freezes"), freezes: z.array(FreezeStatus) }),
+  z.object({ type: z.literal("approvals"), approvals: z.array(ApprovalRequest) }),
+  /** These apps' rollouts have news. */
+  z.object({ type: z.literal("rollouts"), apps: z.array(z.string()) }),
 ]);
 export type LiveEvent = z.infer<typeof LiveEvent>;

@@ -2,10 +2,12 @@ import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { PoolStatus } from "../model/deploy.ts";
+import type { FreezeStatus } from "../model/freeze.ts";
 import type { LaneSummary, LiveEvent } from "../model/lane-summary.ts";
 import type { Contents } from "../pipeline/catalogue/merge.ts";
-import { type Place, placeOf } from "../pipeline/lanes/events.ts";
-import { laneName } from "../pipeline/lanes/lane.ts";
+import { type LaneEvent, type Place, placeOf } from "../pipeline/lanes/events.ts";
+import { laneName, splitLaneName } from "../pipeline/lanes/lane.ts";
+import { type PendingApproval, pendingApprovals } from "../pipeline/views/approvals.ts";
 import type { ServerContext } from "./context.ts";
 
 /** Changes within this long are read and sent together. */
@@ -14,14 +16,34 @@ const poolsEveryMs = 2000;
 /** Workers of an earlier release append no events, so every lane is read again this often. */
 const lanesEveryMs = 30_000;
 
+/** As the feed has it before it knows for whom. */
+export type BoardEvent =
+  Exclude<LiveEvent, { type: "approvals" }> | { type: "approvals"; pending: PendingApproval[] };
+
+/** What was read in one tick. */
+interface Reading {
+  lanes: LaneSummary[];
+  whole: boolean;
+  /** Of those lanes. */
+  pending: PendingApproval[];
+  /** The apps whose rollouts have news. */
+  rolledOut: ReadonlySet<string>;
+  pools: PoolStatus[] | undefined;
+  freezes: FreezeStatus[] | undefined;
+}
+
 /**
- * The state of all lanes and pools, read once for however many watch it, and not at all while no one does.
+ * The state of all lanes, pools, freezes and approvals, read once for however many watch it, and not at all while no one does.
  * Each entry carries the tick at which it changed, so a slow watcher skips states and queues nothing.
  */
 export class LiveBoard {
   readonly #ticks = new EventEmitter().setMaxListeners(0);
   readonly #lanes = new Map<string, { lane: LaneSummary; tick: number }>();
   #pools: { pools: PoolStatus[]; tick: number } = { pools: [], tick: 0 };
+  #freezes: { freezes: FreezeStatus[]; tick: number } = { freezes: [], tick: 0 };
+  #approvals: { pending: PendingApproval[]; tick: number } = { pending: [], tick: 0 };
+  /** By app: the last tick at which its rollouts had news. */
+  readonly #rollouts = new Map<string, number>();
   #tick = 0;
   /** The last tick at which a lane went away. */
   #shrunk = 0;
@@ -31,7 +53,7 @@ export class LiveBoard {
   constructor(private readonly context: ServerContext) {}
 
   /** Everything, then what changes, until `signal`. Throws when Redis is away. */
-  async *watch(signal: AbortSignal): AsyncGenerator<LiveEvent> {
+  async *watch(signal: AbortSignal): AsyncGenerator<BoardEvent> {
     this.#watchers++;
     try {
       if (this.#state === "idle") void this.#run();
@@ -49,13 +71,19 @@ export class LiveBoard {
     }
   }
 
-  #since(seen: number): LiveEvent[] {
+  #since(seen: number): BoardEvent[] {
     const whole = seen < this.#shrunk;
     const lanes = [...this.#lanes.values()]
       .filter(({ tick }) => whole || tick > seen)
       .map(({ lane }) => lane);
-    const events: LiveEvent[] = whole || lanes.length > 0 ? [{ type: "lanes", whole, lanes }] : [];
-    return this.#pools.tick > seen ? [...events, { type: "pools", pools: this.#pools.pools }] : events;
+    const [{ freezes }, { pending }] = [this.#freezes, this.#approvals];
+    const apps = [...this.#rollouts].filter(([, tick]) => tick > seen).map(([app]) => app);
+    const events: BoardEvent[] = whole || lanes.length > 0 ? [{ type: "lanes", whole, lanes }] : [];
+    if (whole ? freezes.length > 0 : this.#freezes.tick > seen) events.push({ type: "freezes", freezes });
+    if (whole ? pending.length > 0 : this.#approvals.tick > seen) events.push({ type: "approvals", pending });
+    if (!whole && apps.length > 0) events.push({ type: "rollouts", apps });
+    if (this.#pools.tick > seen) events.push({ type: "pools", pools: this.#pools.pools });
+    return events;
   }
 
   async #run(): Promise<void> {
@@ -71,19 +99,26 @@ export class LiveBoard {
         const isEmptied = performance.now() >= poolsDue && (await end()).number < place.number;
         if (isEmptied) place = await end();
         const { events, missed } = await pipeline.withBackend((backend) => backend.events.after(place));
-        const changed = new Set(events.map(({ lane }) => lane));
+        const rolledOut = this.#appsWithRolloutNews(events);
+        const changed = new Set([...events.map(({ lane }) => lane), ...this.#haltedIn(rolledOut)]);
         place = events.map(placeOf).at(-1) ?? place;
         const now = performance.now();
         if (now >= poolsDue) for (const name of await this.#outdated()) changed.add(name);
         const contents = await pipeline.withCatalogue((catalogue) => catalogue.all());
         const whole = now >= lanesDue || known !== contents || missed > 0 || isEmptied;
         if (whole) [lanesDue, known] = [now + lanesEveryMs, contents];
-        const [lanes, pools] = await Promise.all([
+        // No event tells of a freeze, since the clock alone begins and ends most.
+        const [lanes, pools, freezes] = await Promise.all([
           whole || changed.size > 0 ? pipeline.laneSummaries(whole ? undefined : changed) : [],
           now >= poolsDue ? client.pools() : undefined,
+          now >= poolsDue ? client.freezes() : undefined,
         ]);
+        const asking = lanes.filter(({ held }) => held?.hold?.on === "approval").map(laneName);
+        const pending =
+          asking.length > 0 ? await pipeline.withBackend((backend) => pendingApprovals(backend, asking)) : [];
         if (pools) poolsDue = now + poolsEveryMs;
-        if (whole || pools || lanes.length > 0) this.#publish(lanes, whole, pools);
+        if (whole || pools || lanes.length > 0)
+          this.#publish({ lanes, whole, pending, rolledOut, pools, freezes });
         await sleep(tickMs, undefined, { ref: false });
       }
     } catch (error) {
@@ -103,7 +138,20 @@ export class LiveBoard {
     });
   }
 
-  #publish(lanes: LaneSummary[], whole: boolean, pools: PoolStatus[] | undefined): void {
+  /** A member may be behind another deploy in its lane, and so change nothing that the lane's summary has. */
+  #appsWithRolloutNews(events: readonly LaneEvent[]): Set<string> {
+    const isNews = ({ type, lane }: LaneEvent): boolean =>
+      type === "rollout" || (type === "deploy" && this.#lanes.get(lane)?.lane.step !== undefined);
+    return new Set(events.filter(isNews).map(({ lane }) => splitLaneName(lane).app));
+  }
+
+  /** A halt can end with no event of its own lane. */
+  #haltedIn(apps: ReadonlySet<string>): string[] {
+    if (apps.size === 0) return [];
+    return [...this.#lanes].filter(([, { lane }]) => lane.halted && apps.has(lane.app)).map(([name]) => name);
+  }
+
+  #publish({ lanes, whole, pending, rolledOut, pools, freezes }: Reading): void {
     const tick = ++this.#tick;
     const gone = new Set(whole ? this.#lanes.keys() : []);
     for (const lane of lanes) {
@@ -114,7 +162,18 @@ export class LiveBoard {
     for (const name of gone) this.#lanes.delete(name);
     if (gone.size > 0) this.#shrunk = tick;
     if (pools) this.#pools = { pools, tick };
+    if (freezes && !isDeepStrictEqual(freezes, this.#freezes.freezes)) this.#freezes = { freezes, tick };
+    for (const app of rolledOut) this.#rollouts.set(app, tick);
+    const read = new Set(lanes.map(laneName));
+    const isRead = (one: PendingApproval): boolean => whole || read.has(laneName(one));
+    const known = this.#approvals.pending;
+    if (!isDeepStrictEqual(byId(pending), byId(known.filter(isRead))))
+      this.#approvals = { pending: [...known.filter((one) => !isRead(one)), ...pending], tick };
     this.#state = "current";
     this.#ticks.emit("tick");
   }
+}
+
+function byId(pending: readonly PendingApproval[]): Map<string, PendingApproval> {
+  return new Map(pending.map((one) => [one.id, one]));
 }

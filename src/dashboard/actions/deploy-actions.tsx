@@ -27,6 +27,7 @@ export function DeployActions({ deploy, lane }: { deploy: Deploy; lane: LaneSumm
               onClose={onClose}
             >
               <p>What it has applied stays in the cluster, and nothing more is pruned.</p>
+              {deploy.rollout && <p>Its rollout goes no further than this deploy's step.</p>}
             </Dialog>
           )}
         />

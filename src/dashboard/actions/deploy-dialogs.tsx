@@ -2,10 +2,12 @@ import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Deploy } from "../../model/deploy.ts";
 import type { LaneSummary } from "../../model/lane-summary.ts";
-import type { LaneRequest } from "../data/api.ts";
+import { api, type LaneRequest } from "../data/api.ts";
 import { shortRevision } from "../format.ts";
-import type { Closable } from "./dialog.tsx";
-import { DiffFirst, ignoreEnter } from "./diff-first.tsx";
+import { type Closable, ignoreEnter } from "./dialog.tsx";
+import { DiffFirst } from "./diff-first.tsx";
+import { usePreview } from "./preview.tsx";
+import { useSafeguards } from "./safeguards.tsx";
 import { SuspensionNotice, useSuspension } from "./suspension.tsx";
 
 interface Props extends Closable {
@@ -13,14 +15,20 @@ interface Props extends Closable {
 }
 
 export function DeployDialog({ lane, onClose }: Props): VNode {
+  const [options, fields] = useSourceFields(lane);
+  return (
+    <SourceDialog verb="Deploy" {...{ lane, options, onClose }}>
+      {fields}
+    </SourceDialog>
+  );
+}
+
+/** What to take from the source, and the fields that choose it. */
+export function useSourceFields(lane: LaneSummary): [Pick<LaneRequest, "ref" | "updateImages">, VNode] {
   const [ref, setRef] = useState("");
   const [updateImages, setUpdateImages] = useState(false);
-  return (
-    <SourceDialog
-      verb="Deploy"
-      options={{ ref: ref.trim() || undefined, updateImages }}
-      {...{ lane, onClose }}
-    >
+  const fields = (
+    <>
       <label class="field">
         Ref
         <input
@@ -41,8 +49,9 @@ export function DeployDialog({ lane, onClose }: Props): VNode {
         />
         Update images
       </label>
-    </SourceDialog>
+    </>
   );
+  return [{ ref: ref.trim() || undefined, updateImages }, fields];
 }
 
 /** `sources` are the app's other lanes whose release may be promoted. */
@@ -90,20 +99,21 @@ interface SourceDialogProps extends Props {
 function SourceDialog({ verb, lane, options, onClose, children }: SourceDialogProps): VNode {
   const { app, target } = lane;
   const { known, sudden } = useSuspension(lane);
+  const comparison = usePreview({ app, target, kind: "diff", ...options });
+  const { passes, isOverridden, override, notices } = useSafeguards([lane], comparison[0]);
+  const submit = (confirm: string): Promise<Deploy> =>
+    api.submit({ app, target, confirm, override, resume: !!known, suspendedAt: known?.at });
+  const first = isOverridden ? "Override" : known && "Resume";
   return (
     <DiffFirst
       title={`${verb} ${app} to ${target}`}
-      confirm={known ? `Resume and ${verb.toLowerCase()}` : verb}
-      diff={{ app, target, kind: "diff", ...options }}
-      deploy={sudden ? undefined : { resume: !!known, suspendedAt: known?.at }}
-      onClose={onClose}
+      confirm={first ? `${first} and ${verb.toLowerCase()}` : verb}
+      submit={passes && !sudden ? submit : undefined}
+      {...{ comparison, onClose }}
     >
-      {() => (
-        <>
-          <SuspensionNotice {...{ known, sudden }} />
-          <div class="fields">{children}</div>
-        </>
-      )}
+      <SuspensionNotice {...{ known, sudden }} />
+      <div class="fields">{children}</div>
+      {notices}
     </DiffFirst>
   );
 }

@@ -1,4 +1,4 @@
-import type { ComponentChildren, TargetedSubmitEvent, VNode } from "preact";
+import type { ComponentChildren, TargetedKeyboardEvent, TargetedSubmitEvent, VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { asApiError } from "../data/api.ts";
 import { Notice } from "../parts/notices.tsx";
@@ -78,4 +78,25 @@ export function Action({ label, look, offered = true, dialog }: ActionProps): VN
       {open && dialog(() => setOpen(false))}
     </>
   );
+}
+
+interface ReasonProps {
+  value: string;
+  placeholder: string;
+  onChange(value: string): void;
+  onKeyDown?: typeof ignoreEnter;
+}
+
+export function ReasonField({ onChange, ...input }: ReasonProps): VNode {
+  return (
+    <label class="field">
+      Reason
+      <input {...input} maxLength={500} onInput={({ currentTarget }) => onChange(currentTarget.value)} />
+    </label>
+  );
+}
+
+/** For a field of a dialog, where Enter would confirm a diff that no one has read yet. */
+export function ignoreEnter(event: TargetedKeyboardEvent<HTMLElement>): void {
+  if (event.key === "Enter") event.preventDefault();
 }

@@ -6,6 +6,8 @@ import { navigate } from "../location.ts";
 import { DeployDialog, PromoteDialog } from "./deploy-dialogs.tsx";
 import { Action, type Closable, Dialog } from "./dialog.tsx";
 import { DiffFirst } from "./diff-first.tsx";
+import { usePreview } from "./preview.tsx";
+import { DeployAction } from "./safeguards.tsx";
 import { ResumeDialog, SuspendDialog } from "./suspension.tsx";
 
 interface Props {
@@ -35,14 +37,16 @@ export function LaneActions({ lane, siblings, offers }: Props): VNode {
         />
       )}
       <RollBack lane={lane} offered={!!offers.undo} />
-      <Action
+      <DeployAction
+        lanes={[lane]}
         label="Promote"
         offered={configured && sources.length > 0}
         dialog={(onClose) => <PromoteDialog {...{ lane, sources, onClose }} />}
       />
-      <Action
+      <DeployAction
+        lanes={[lane]}
         label="Deploy"
-        look="primary"
+        isPrimary
         offered={configured}
         dialog={(onClose) => <DeployDialog {...{ lane, onClose }} />}
       />
@@ -52,34 +56,40 @@ export function LaneActions({ lane, siblings, offers }: Props): VNode {
 
 /** Without `to`, it restores the release before the last change. */
 export function RollBack({ lane, to, offered }: { lane: LaneSummary; to?: string; offered: boolean }): VNode {
-  const { app, target } = lane;
   return (
     <Action
       label={to ? "Restore" : "Roll back"}
       look={to ? "quiet" : undefined}
       offered={offered}
-      dialog={(onClose) => (
-        <DiffFirst
-          title={`Roll back ${app} at ${target}`}
-          confirm="Roll back"
-          diff={{ app, target, kind: "rollback-diff", to }}
-          deploy={{ kind: "rollback" }}
-          onClose={onClose}
-        >
-          {({ deploy }) => (
-            <p>
-              {deploy && (
-                <>
-                  This restores deploy <code>{deploy.basedOn}</code>
-                  {deploy.revision && `, at revision ${shortRevision(deploy.revision)}`}.{" "}
-                </>
-              )}
-              A rollback suspends the target, so that the next push does not undo it.
-            </p>
-          )}
-        </DiffFirst>
-      )}
+      dialog={(onClose) => <RollBackDialog {...{ lane, to, onClose }} />}
     />
+  );
+}
+
+function RollBackDialog({
+  lane: { app, target },
+  to,
+  onClose,
+}: Closable & { lane: LaneSummary; to: string | undefined }): VNode {
+  const comparison = usePreview({ app, target, kind: "rollback-diff", to });
+  const [{ deploy }] = comparison;
+  return (
+    <DiffFirst
+      title={`Roll back ${app} at ${target}`}
+      confirm="Roll back"
+      submit={(confirm) => api.submit({ app, target, kind: "rollback", confirm })}
+      {...{ comparison, onClose }}
+    >
+      <p>
+        {deploy && (
+          <>
+            This restores deploy <code>{deploy.basedOn}</code>
+            {deploy.revision && `, at revision ${shortRevision(deploy.revision)}`}.{" "}
+          </>
+        )}
+        A rollback suspends the target, so that the next push does not undo it.
+      </p>
+    </DiffFirst>
   );
 }
 

@@ -5,7 +5,7 @@ import type { LaneSummary } from "../../model/lane-summary.ts";
 import type { Suspension } from "../../model/suspension.ts";
 import { api } from "../data/api.ts";
 import { Notice } from "../parts/notices.tsx";
-import { type Closable, Dialog } from "./dialog.tsx";
+import { type Closable, Dialog, ReasonField } from "./dialog.tsx";
 
 interface Props extends Closable {
   lane: LaneSummary;
@@ -44,15 +44,7 @@ export function SuspendDialog({ lane: { app, target }, onClose }: Props): VNode 
   return (
     <Dialog title={`Suspend ${app} at ${target}`} confirm="Suspend" {...{ act, onClose }}>
       <p>Deploys and drift corrections are refused until it is resumed. What runs keeps running.</p>
-      <label class="field">
-        Reason
-        <input
-          value={reason}
-          maxLength={500}
-          placeholder="Shown to whoever is refused"
-          onInput={({ currentTarget }) => setReason(currentTarget.value)}
-        />
-      </label>
+      <ReasonField value={reason} onChange={setReason} placeholder="Shown to whoever is refused" />
     </Dialog>
   );
 }

@@ -1,12 +1,16 @@
 import type { SignInWays } from "../../api/sign-in.ts";
-import type { Caller, DiffsAndOmissions, Offers } from "../../api/wire.ts";
+import type { Caller, DiffsAndOmissions, Offers, Outlook, RolloutOffers } from "../../api/wire.ts";
+import type { Decision } from "../../model/approval.ts";
+import type { AuditEvent } from "../../model/audit.ts";
 import type { CatalogueView } from "../../model/catalogue.ts";
 import type { Deploy, LogLine } from "../../model/deploy.ts";
+import type { Freeze, FreezeRequest } from "../../model/freeze.ts";
 import type { DeployKind } from "../../model/kinds.ts";
+import type { Rollout } from "../../model/rollout.ts";
 import type { Period, PipelineStatistics } from "../../model/statistics.ts";
-import { deployPath, lanePath, withQuery } from "../location.ts";
+import { deployPath, lanePath, rolloutPath, withQuery } from "../location.ts";
 
-export type { Caller, DiffsAndOmissions, Offers };
+export type { Caller, DiffsAndOmissions, Offers, Outlook, RolloutOffers };
 
 /** `status` is 0 when the server did not answer. */
 export class ApiError extends Error {
@@ -67,7 +71,11 @@ export interface LaneRequest extends LaneName {
   suspendedAt?: string | undefined;
   to?: string | undefined;
   reason?: string | undefined;
+  override?: string | undefined;
 }
+
+/** The same for several targets, which cannot confirm a diff. */
+type AppRequest = Pick<LaneRequest, "app" | "ref" | "updateImages" | "override"> & { target: string[] };
 
 export const api = {
   me: (): Promise<Caller> => get("/me"),
@@ -89,4 +97,23 @@ export const api = {
   submit: (body: LaneRequest): Promise<Deploy> => start("/deploys", body),
   retry: (id: string): Promise<Deploy> => start(`${deployPath(id)}/retry`),
   cancel: (id: string): Promise<Deploy> => post(`${deployPath(id)}/cancel`),
+  submitAll: async (body: AppRequest): Promise<Deploy[]> =>
+    (await post<{ deploys: Deploy[] }>("/deploys", body)).deploys,
+  outlook: (diff: string): Promise<Outlook> => get(`${deployPath(diff)}/outlook`),
+  answer: (id: string, decision: Decision, reason: string | undefined): Promise<Deploy> =>
+    post(`${deployPath(id)}/${decision}`, { reason }),
+  rollouts: async (app: string | undefined, limit: number): Promise<Rollout[]> =>
+    (await get<{ rollouts: Rollout[] }>(withQuery("/rollouts", { app, limit: String(limit) }))).rollouts,
+  rollout: (id: string): Promise<Rollout> => get(rolloutPath(id)),
+  rolloutOffers: (id: string): Promise<RolloutOffers> => get(`${rolloutPath(id)}/offers`),
+  cancelRollout: (id: string): Promise<Rollout> => post(`${rolloutPath(id)}/cancel`),
+  retryRollout: (id: string): Promise<Rollout> => post(`${rolloutPath(id)}/retry`),
+  audit: (
+    query: Record<string, string | undefined>,
+    limit: number,
+  ): Promise<{ events: AuditEvent[]; next?: string }> =>
+    get(withQuery("/audit", { ...query, limit: String(limit) })),
+  freeze: (body: FreezeRequest): Promise<Freeze> => post("/freezes", body),
+  unfreeze: (id: string): Promise<Response> =>
+    request(`/freezes/${encodeURIComponent(id)}`, { method: "DELETE" }),
 };

@@ -1,17 +1,33 @@
-import type { PoolStatus } from "../../model/deploy.ts";
+import type { Deploy, PoolStatus } from "../../model/deploy.ts";
 import type { Health } from "../../model/health.ts";
-import type { LaneSummary } from "../../model/lane-summary.ts";
+import { type LaneSummary, lastTried } from "../../model/lane-summary.ts";
 import { count, duration } from "../format.ts";
 
 /** A lane's latest is a refusal only if it has had nothing else, and that is no fault to look into. */
 export function hasFailed(lane: LaneSummary): boolean {
-  const { latest } = lane;
-  return (latest?.state === "failed" && !latest.refused) || wasRolledBack(lane);
+  const tried = lastTried(lane);
+  return (tried?.state === "failed" && !tried.refused) || (wasRolledBack(lane) && !wentWithRollout(lane));
 }
 
-/** `rollback: onFailure` has restored it, so it runs well, but not what its source asks for. */
-export function wasRolledBack({ latest }: LaneSummary): boolean {
-  return latest?.trigger.kind === "failure" && latest.state === "succeeded";
+/** `onFailure` has restored it, so it runs well, but not what its source asks for. */
+export function wasRolledBack(lane: LaneSummary): boolean {
+  const tried = lastTried(lane);
+  return tried?.trigger.kind === "failure" && tried.state === "succeeded";
+}
+
+/** Its own deploy did not fail: a rollout that halted has taken it back. */
+export function wentWithRollout(lane: LaneSummary): boolean {
+  return wasRolledBack(lane) && !!lane.undone?.rollout && lane.undone.state !== "failed";
+}
+
+function isInProgress(lane: LaneSummary): boolean {
+  const tried = lastTried(lane);
+  return !!tried && !tried.finishedAt;
+}
+
+/** It waits for a freeze, an approval or a rollout. */
+export function isAtSafeguard({ hold }: Pick<Deploy, "hold">): boolean {
+  return hold?.on === "freeze" || hold?.on === "approval" || hold?.on === "rollout";
 }
 
 export function healthOf({ health }: LaneSummary): Health {
@@ -19,18 +35,28 @@ export function healthOf({ health }: LaneSummary): Health {
 }
 
 /** A deploy has changed the cluster and stopped short of success, and no other is on its way to mend that. */
-export function isPartlyApplied({ partial, latest, outranked }: LaneSummary): boolean {
-  return !!partial && !!latest?.finishedAt && !outranked;
+export function isPartlyApplied(lane: LaneSummary): boolean {
+  return !!lane.partial && !!lastTried(lane)?.finishedAt && !lane.outranked;
+}
+
+interface Condition {
+  name: string;
+  tone: Tone;
+  holds(lane: LaneSummary): boolean;
+  /** Many installs never have it, so it is listed only while some lane does. */
+  isRare?: boolean;
 }
 
 /** Whatever the list of apps can be narrowed to. */
-export const conditions = {
+export const conditions: Record<string, Condition> = {
   degraded: { name: "Degraded", tone: "bad", holds: (lane) => healthOf(lane).state === "degraded" },
   failed: { name: "Failed", tone: "bad", holds: hasFailed },
-  active: { name: "In progress", tone: "busy", holds: ({ latest }) => !!latest && !latest.finishedAt },
+  halted: { name: "Halted", tone: "warn", holds: ({ halted }) => !!halted, isRare: true },
+  active: { name: "In progress", tone: "busy", holds: isInProgress },
+  held: { name: "Held", tone: "busy", holds: ({ held }) => !!held, isRare: true },
   drifted: { name: "Drifted", tone: "warn", holds: ({ drift }) => drift?.state === "drifted" },
   suspended: { name: "Suspended", tone: "warn", holds: ({ suspension }) => !!suspension },
-} satisfies Record<string, { name: string; tone: Tone; holds(lane: LaneSummary): boolean }>;
+};
 
 export type Tone = "good" | "bad" | "warn" | "busy" | "plain";
 
@@ -40,11 +66,13 @@ const behindMs = 10_000;
 
 /** Lower comes first. */
 export function urgency(lane: LaneSummary, now: number): number {
-  const { latest, drift } = lane;
+  const { halted, drift } = lane;
+  const tried = lastTried(lane);
   const troubles = [
     healthOf(lane).state === "degraded",
-    hasFailed(lane) || isPartlyApplied(lane),
-    !!latest && !latest.finishedAt && now - Date.parse(latest.createdAt) > slowMs,
+    hasFailed(lane) || isPartlyApplied(lane) || !!halted,
+    // A rollout's member is old by the time that its step comes.
+    !!tried && !tried.finishedAt && !tried.rollout && now - Date.parse(tried.createdAt) > slowMs,
     drift?.state === "drifted",
   ];
   return [...troubles, true].indexOf(true);

@@ -8,6 +8,7 @@ export interface Loaded<T> {
 
 const gapMs = 1000;
 const retryMs = 3000;
+const typingMs = 250;
 
 /**
  * Loads what `key` names, and again after `news` changes: one request at a time, and at most one a second.
@@ -54,4 +55,14 @@ export function useNow(everyMs: number): number {
     return () => clearInterval(timer);
   }, [everyMs]);
   return now;
+}
+
+/** `text` once typing has paused, so that nothing is searched at each letter. */
+export function useSettled(text: string): string {
+  const [settled, setSettled] = useState(text);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(text), typingMs);
+    return () => clearTimeout(timer);
+  }, [text]);
+  return settled;
 }

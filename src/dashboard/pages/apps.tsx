@@ -1,23 +1,27 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { PoolStatus } from "../../model/deploy.ts";
-import type { LaneSummary } from "../../model/lane-summary.ts";
+import type { Scope } from "../../model/grants.ts";
+import { type LaneSummary, lastTried } from "../../model/lane-summary.ts";
+import { DeployToAll } from "../actions/app-actions.tsx";
 import { conditions, healthOf, poolTrouble } from "../data/conditions.ts";
 import { knownImages } from "../data/images.ts";
 import { type Live, laneKey } from "../data/live.ts";
 import { useNow } from "../data/load.ts";
-import { compare, inOrder, orders } from "../data/order.ts";
+import { byStep, inOrder, orders } from "../data/order.ts";
 import { capitalized, count } from "../format.ts";
 import { useTitle } from "../location.ts";
 import { Choices } from "../parts/choices.tsx";
+import { FreezeNotices } from "../parts/freezes.tsx";
 import { healthLooks } from "../parts/health.tsx";
 import { Empty, Loading } from "../parts/notices.tsx";
-import { QuerySelect } from "../parts/query-select.tsx";
+import { namesOf, QuerySelect } from "../parts/query-select.tsx";
 import { Search } from "../parts/search.tsx";
 import { More, Table } from "../parts/table.tsx";
 import { useRemembered } from "../place.ts";
 import { CatalogueProblems } from "./catalogue.tsx";
 import { LaneRow } from "./lane-row.tsx";
+import { AppRollouts, Releases } from "./rollouts/of-app.tsx";
 
 const pageSize = 50;
 
@@ -26,9 +30,10 @@ interface Props {
   query: URLSearchParams;
   /** The one app to list. Its dismissed lanes are listed too. */
   app?: string | undefined;
+  mayDeployTo(lane: Scope): boolean;
 }
 
-export function AppsPage({ live, query, app }: Props): VNode {
+export function AppsPage({ live, query, app, mayDeployTo }: Props): VNode {
   useTitle(app ?? "Apps");
   const now = useNow(15_000);
   const order = query.get("sort") ?? "";
@@ -39,12 +44,23 @@ export function AppsPage({ live, query, app }: Props): VNode {
   );
   if (app && lanes?.length === 0)
     return <Empty title="There is no such app">Or this token is not for it.</Empty>;
+  const own = (app && lanes?.toSorted(byStep)) || [];
+  const configured = own.filter((lane) => lane.configured);
+  const hasRollout = own.some(({ step }) => step !== undefined);
   return (
     <>
       <header class="heading">
         <h1>{app ?? "Apps"}</h1>
-        <Pools pools={live.pools} />
+        {hasRollout && configured.every(mayDeployTo) ? (
+          <DeployToAll lanes={configured} />
+        ) : (
+          <Pools pools={live.pools} />
+        )}
       </header>
+      <FreezeNotices lanes={lanes ?? []} />
+      {own.length > 1 && <Releases lanes={own} />}
+      {app && hasRollout && <AppRollouts {...{ app, live }} />}
+      {(own.length > 1 || hasRollout) && <h2>Targets</h2>}
       {!app && <CatalogueProblems />}
       {!lanes && !live.outage && <Loading />}
       {lanes?.length === 0 && (
@@ -68,7 +84,7 @@ function hasWords(lane: LaneSummary, words: string[]): boolean {
 
 /** Why health is unknown, if the same holds for all that was ever deployed, as it does without a watcher. */
 function commonBlindness(lanes: LaneSummary[]): string | undefined {
-  const [first, ...others] = lanes.filter(({ latest }) => latest).map(healthOf);
+  const [first, ...others] = lanes.filter(lastTried).map(healthOf);
   const isCommon = first?.state === "unknown" && others.every(({ message }) => message === first.message);
   return isCommon ? first.message : undefined;
 }
@@ -88,7 +104,9 @@ function Lanes({ lanes, query }: { lanes: LaneSummary[]; query: URLSearchParams 
   const told = commonBlindness(lanes);
   const condition = Object.entries(conditions).find(([name]) => name === show)?.[1];
   const shown = condition ? found.filter(condition.holds) : found;
-  const targets = [...new Set([...lanes.map((lane) => lane.target), target])].filter(Boolean).sort(compare);
+  const listed = Object.entries(conditions).filter(
+    ([key, { isRare, holds }]) => !isRare || key === show || lanes.some(holds),
+  );
   const choice = (name: string, number: number | undefined, tone = ""): VNode => (
     <>
       <span>{name}</span> <b class={number ? tone : "muted"}>{number?.toLocaleString() ?? "?"}</b>
@@ -103,7 +121,7 @@ function Lanes({ lanes, query }: { lanes: LaneSummary[]; query: URLSearchParams 
         chosen={condition ? show : ""}
         choices={[
           ["", choice("All", found.length)],
-          ...Object.entries(conditions).map(([key, { name, tone, holds }]): [string, VNode] => [
+          ...listed.map(([key, { name, tone, holds }]): [string, VNode] => [
             key,
             choice(name, told && key === "degraded" ? undefined : found.filter(holds).length, tone),
           ]),
@@ -115,7 +133,7 @@ function Lanes({ lanes, query }: { lanes: LaneSummary[]; query: URLSearchParams 
           label="Target"
           name="target"
           chosen={target}
-          options={[["", "All targets"], ...targets.map((name): [string, string] => [name, name])]}
+          options={namesOf("All targets", [target, ...lanes.map((lane) => lane.target)])}
         />
         <QuerySelect
           label="Health"

@@ -3,15 +3,18 @@ import type { Deploy } from "../../model/deploy.ts";
 import { kinds } from "../../model/kinds.ts";
 import { DeployActions } from "../actions/deploy-actions.tsx";
 import { api } from "../data/api.ts";
-import { type Live, laneKey } from "../data/live.ts";
+import { isAtSafeguard } from "../data/conditions.ts";
+import { type Live, laneKey, rolloutNews } from "../data/live.ts";
 import { useLoad } from "../data/load.ts";
 import { useProgress } from "../data/progress.ts";
 import { askedBy, changeCounts } from "../format.ts";
-import { deployPath, lanePath, useTitle } from "../location.ts";
+import { deployPath, lanePath, rolloutPath, useTitle } from "../location.ts";
 import { Diffs } from "../parts/diffs.tsx";
+import { FreezeNotices } from "../parts/freezes.tsx";
 import { Ago, Facts, Revision, State, Took } from "../parts/marks.tsx";
 import { Empty, Loading, Notice } from "../parts/notices.tsx";
 import { Outcome } from "../parts/outcome.tsx";
+import { Review } from "./approvals/review.tsx";
 import { Hooks, Images, Objects } from "./deploy-tables.tsx";
 import { Log } from "./log.tsx";
 import { Timeline } from "./timeline.tsx";
@@ -23,7 +26,9 @@ interface Props {
 }
 
 export function DeployPage({ id, live, mayDeployTo }: Props): VNode {
-  const { data, error } = useProgress(id, live.starts);
+  const { data, error } = useProgress(id, (known) =>
+    known?.hold ? newsOfHeld(known, live) : `${live.starts}`,
+  );
   const isGone = error?.status === 404;
   const title = data && `${data.deploy.app} at ${data.deploy.target}`;
   useTitle(data ? `${title}: ${isGone ? "gone" : data.deploy.state}` : "Deploy");
@@ -42,7 +47,7 @@ export function DeployPage({ id, live, mayDeployTo }: Props): VNode {
       </Empty>
     );
   }
-  const { app, target, kind, state, revision, basedOn, objects, hooks, images } = deploy;
+  const { app, target, kind, state, revision, basedOn, objects, hooks, images, planned, rollout } = deploy;
   const lane = live.lanes?.get(laneKey(deploy));
   return (
     <>
@@ -51,9 +56,10 @@ export function DeployPage({ id, live, mayDeployTo }: Props): VNode {
           <span class="muted">{kinds[kind].noun} of</span>{" "}
           <a href={lanePath(deploy)}>{`${app} at ${target}`}</a>
         </h1>
-        {deploy.refused ? <Outcome deploy={deploy} /> : <State state={state} />}
+        {deploy.refused || isAtSafeguard(deploy) ? <Outcome deploy={deploy} /> : <State state={state} />}
         {mayDeployTo(deploy) && <DeployActions deploy={deploy} lane={lane} />}
       </header>
+      <FreezeNotices lanes={[deploy]} />
       <News deploy={deploy} />
       <div class="card">
         <Timeline deploy={deploy} />
@@ -67,9 +73,16 @@ export function DeployPage({ id, live, mayDeployTo }: Props): VNode {
             Requested: <Ago time={deploy.createdAt} />,
             [deploy.finishedAt ? "Took" : "So far"]: <Took {...deploy} />,
             "Based on": basedOn && <DeployLink id={basedOn} />,
+            Rollout: rollout && (
+              <a class="busy" href={rolloutPath(rollout)}>
+                <code>{rollout}</code>
+              </a>
+            ),
+            "Approved by": deploy.approvals?.join(", "),
           }}
         />
       </div>
+      {planned && objects.length === 0 && <Review {...{ deploy, planned, live }} />}
       {objects.length > 0 && <Objects deploy={deploy} />}
       {hooks.length > 0 && <Hooks hooks={hooks} />}
       {objects.length > 0 && <Changes deploy={deploy} />}
@@ -77,6 +90,12 @@ export function DeployPage({ id, live, mayDeployTo }: Props): VNode {
       <Log lines={log} />
     </>
   );
+}
+
+function newsOfHeld(deploy: Deploy, live: Live): string {
+  const { latest, held } = live.lanes?.get(laneKey(deploy)) ?? {};
+  const asked = live.approvals.find(({ deploys }) => deploys.some(({ id }) => id === deploy.id));
+  return JSON.stringify([rolloutNews(live, deploy.app), latest, held, asked?.waitingFor]);
 }
 
 function DeployLink({ id }: { id: string }): VNode {
@@ -88,7 +107,8 @@ function DeployLink({ id }: { id: string }): VNode {
 }
 
 function News({ deploy }: { deploy: Deploy }): VNode {
-  const { error, refused, waitingFor, supersededBy, warnings, rolledBackBy, trigger } = deploy;
+  const { error, refused, waitingFor, supersededBy, warnings, rolledBackBy, trigger, reason, override } =
+    deploy;
   return (
     <>
       {error && (
@@ -103,6 +123,16 @@ function News({ deploy }: { deploy: Deploy }): VNode {
       {waitingFor && (
         <Notice tone="busy" title="Waiting for">
           {waitingFor}
+        </Notice>
+      )}
+      {reason && (
+        <Notice tone="plain" title="Why it was cancelled">
+          {reason}
+        </Notice>
+      )}
+      {override && (
+        <Notice tone="warn" title={`${trigger.by} overrode freezes, approvals and the rollout's order`}>
+          {override}
         </Notice>
       )}
       {supersededBy && (

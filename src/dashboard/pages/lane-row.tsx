@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
-import type { LaneSummary } from "../../model/lane-summary.ts";
+import { type LaneSummary, lastTried } from "../../model/lane-summary.ts";
 import { hasFailed, healthOf, isPartlyApplied, wasRolledBack } from "../data/conditions.ts";
-import { lanePath } from "../location.ts";
+import { useClearance } from "../data/standpoint.ts";
+import { deployPath, lanePath, rolloutPath } from "../location.ts";
 import { HealthMark } from "../parts/health.tsx";
 import { Ago, Revision, Tag } from "../parts/marks.tsx";
 import { Standing } from "../parts/origin.tsx";
@@ -20,7 +21,9 @@ interface Props {
 }
 
 export function LaneRow({ lane, continues, words, told }: Props): VNode {
-  const { app, target, latest, applied, subject, suspension, drift } = lane;
+  const { app, target, applied, subject, suspension, drift, held, halted } = lane;
+  const latest = lastTried(lane);
+  const isFrozen = useClearance([lane]).freezes.length > 0;
   const health = healthOf(lane);
   const refused = latest?.refused;
   // A deploy that has stopped short of the cluster says nothing of what runs there.
@@ -50,9 +53,25 @@ export function LaneRow({ lane, continues, words, told }: Props): VNode {
         {drift?.state === "drifted" && <Tag tone="warn">Drifted</Tag>}
         {drift?.state === "failed" && <Tag tone="plain">Drift unknown</Tag>}
         {suspension && <Tag tone="warn">Suspended</Tag>}
+        {halted && (
+          <a class="tag warn" href={rolloutPath(halted.rollout)}>
+            Rollout halted
+          </a>
+        )}
+        {held && (
+          <a
+            class={`tag ${held.hold?.on === "rollout" ? "busy" : "warn"}`}
+            href={deployPath(held.id)}
+            title={`Waiting for ${held.waitingFor}`}
+          >
+            {held.hold?.on === "approval" ? "Needs approval" : "Deploy waits"}
+          </a>
+        )}
+        {isFrozen && <Tag tone="warn">Frozen</Tag>}
         <Standing standing={lane.standing} />
         {!lane.configured && !lane.standing && <Tag tone="plain">Not in the config</Tag>}
         {latest && !refused && <Why deploy={wasRolledBack(lane) ? (lane.undone ?? latest) : latest} />}
+        {halted?.reason && !hasFailed(lane) && <p class="why">{halted.reason}</p>}
         {!isExplained && health.message && <p class="why">{health.message}</p>}
         {suspension?.reason && <p class="why">{suspension.reason}</p>}
       </td>

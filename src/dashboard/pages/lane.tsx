@@ -1,10 +1,12 @@
 import type { VNode } from "preact";
-import type { LaneSummary } from "../../model/lane-summary.ts";
+import { type LaneSummary, lastTried } from "../../model/lane-summary.ts";
 import { LaneActions, RollBack } from "../actions/lane-actions.tsx";
-import { hasFailed, healthOf, wasRolledBack } from "../data/conditions.ts";
+import { hasFailed, healthOf, wasRolledBack, wentWithRollout } from "../data/conditions.ts";
 import { type Live, laneKey } from "../data/live.ts";
 import { useOffers } from "../data/offers.ts";
-import { appPath, deployPath, lanePath, useTitle, withQuery } from "../location.ts";
+import { byStep } from "../data/order.ts";
+import { appPath, deployPath, lanePath, rolloutPath, useTitle, withQuery } from "../location.ts";
+import { FreezeNotices } from "../parts/freezes.tsx";
 import { History } from "../parts/history.tsx";
 import { Ago, Facts, Revision, State, Tag } from "../parts/marks.tsx";
 import { Empty, Loading, Notice } from "../parts/notices.tsx";
@@ -25,7 +27,7 @@ interface Props {
 export function LanePage({ app, target, live, query, mayDeploy }: Props): VNode | null {
   useTitle(`${app} at ${target}`);
   const lane = live.lanes?.get(laneKey({ app, target }));
-  const siblings = [...(live.lanes?.values() ?? [])].filter((other) => other.app === app);
+  const siblings = [...(live.lanes?.values() ?? [])].filter((other) => other.app === app).sort(byStep);
   const offers = useOffers(lane, mayDeploy, siblings.map(({ applied }) => applied?.id).join());
   if (!live.lanes) return live.outage ? null : <Loading />;
   if (!lane) return <Empty title="There is no such app or target">Or this token is not for it.</Empty>;
@@ -35,11 +37,12 @@ export function LanePage({ app, target, live, query, mayDeploy }: Props): VNode 
     <>
       <header class="heading">
         <h1>
-          {app} <span class="muted">at {target}</span>
+          <a href={appPath(app)}>{app}</a> <span class="muted">at {target}</span>
         </h1>
         {mayDeploy && <LaneActions {...{ lane, siblings, offers }} />}
       </header>
       {siblings.length > 1 && <Targets lanes={siblings} chosen={lane} />}
+      <FreezeNotices lanes={[lane]} />
       <News lane={lane} />
       <PartlyApplied lane={lane} />
       <Drift lane={lane} mayDeploy={mayDeploy} />
@@ -74,9 +77,9 @@ function Targets({ lanes, chosen }: { lanes: LaneSummary[]; chosen: LaneSummary 
             state={
               hasFailed(lane)
                 ? "failed"
-                : lane.latest?.refused
+                : lastTried(lane)?.refused
                   ? "cancelled"
-                  : (lane.latest?.state ?? "queued")
+                  : (lastTried(lane)?.state ?? "queued")
             }
           >
             {lane.target}
@@ -91,7 +94,8 @@ function Targets({ lanes, chosen }: { lanes: LaneSummary[]; chosen: LaneSummary 
 }
 
 function News({ lane }: { lane: LaneSummary }): VNode {
-  const { latest, undone, suspension, outranked } = lane;
+  const { undone, suspension, outranked, held, halted } = lane;
+  const latest = lastTried(lane);
   const link = latest && <a href={deployPath(latest.id)}>See the deploy</a>;
   return (
     <>
@@ -100,7 +104,17 @@ function News({ lane }: { lane: LaneSummary }): VNode {
           {latest.error.message} {link}
         </Notice>
       )}
-      {latest && wasRolledBack(lane) && (
+      {halted && (
+        <Notice tone="warn" title="A rollout has halted here">
+          {!hasFailed(lane) && halted.reason} <a href={rolloutPath(halted.rollout)}>See the rollout</a>
+        </Notice>
+      )}
+      {undone?.rollout && wentWithRollout(lane) && !halted && (
+        <Notice tone="warn" title="Rolled back, since its rollout halted">
+          <a href={rolloutPath(undone.rollout)}>See the rollout</a>
+        </Notice>
+      )}
+      {latest && wasRolledBack(lane) && !wentWithRollout(lane) && (
         <Notice tone="bad" title="The latest deploy failed, and was rolled back">
           {undone?.error?.message} <a href={deployPath(latest.trigger.by)}>See the failure</a> or{" "}
           <a href={deployPath(latest.id)}>its rollback</a>.
@@ -109,6 +123,17 @@ function News({ lane }: { lane: LaneSummary }): VNode {
       {latest?.waitingFor && (
         <Notice tone="busy" title="The latest deploy waits for">
           {latest.waitingFor} {link}
+        </Notice>
+      )}
+      {held && (
+        <Notice tone={held.hold?.on === "rollout" ? "busy" : "warn"} title="A deploy waits for">
+          {held.waitingFor}. <a href={deployPath(held.id)}>See the deploy</a>
+          {held.rollout && (
+            <>
+              {" "}
+              or <a href={rolloutPath(held.rollout)}>its rollout</a>
+            </>
+          )}
         </Notice>
       )}
       {outranked && (
@@ -128,16 +153,17 @@ function News({ lane }: { lane: LaneSummary }): VNode {
 }
 
 function Summary({ lane }: { lane: LaneSummary }): VNode {
-  const { latest, applied, subject, source, cluster, partial, origin } = lane;
+  const { applied, subject, source, cluster, partial, origin, step } = lane;
   return (
     <div class="card">
       <Facts
         facts={{
-          "Latest deploy": latest ? <LaneOutcome lane={lane} /> : "None yet",
+          "Latest deploy": lastTried(lane) ? <LaneOutcome lane={lane} /> : "None yet",
           [partial ? "Last success" : "Applied revision"]: applied?.revision && (
             <Revision revision={applied.revision} subject={subject} />
           ),
           Cluster: cluster,
+          Rollout: step && <a href={appPath(lane.app)}>Step {step}</a>,
           Config: !lane.configured && !origin && "Not in the server's",
           "Defined in": origin && (
             <>

@@ -27,6 +27,18 @@ export function State({ state, children }: { state: DeployState; children?: Comp
   );
 }
 
+/** For what waits on a person or a freeze, and so will not go on by itself soon. */
+export function Held({ children }: { children: ComponentChildren }): VNode {
+  return (
+    <span class="state warn">
+      <svg viewBox="0 0 16 16" aria-hidden="true">
+        <path d="M5.5 3.5v9m5-9v9" />
+      </svg>
+      {children}
+    </span>
+  );
+}
+
 export function Tag({ tone, children }: { tone: Tone; children: ComponentChildren }): VNode {
   return <span class={`tag ${tone}`}>{children}</span>;
 }
@@ -50,6 +62,18 @@ export function Ago({ time }: { time: string }): VNode {
   return (
     <time dateTime={time} title={time}>
       {ms < 10_000 ? "just now" : `${roughly(ms)} ago`}
+    </time>
+  );
+}
+
+/** What is left until `time`. */
+export function Countdown({ time }: { time: string }): VNode {
+  const isNear = Date.parse(time) - Date.now() < 3_600_000;
+  useNow(isNear ? 1000 : 30_000);
+  const seconds = Math.ceil((Date.parse(time) - Date.now()) / 1000);
+  return (
+    <time class="countdown" dateTime={time} title={time}>
+      {seconds <= 0 ? "a moment" : seconds < 60 ? `${seconds} s` : duration(seconds * 1000)}
     </time>
   );
 }

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { distinctNames } from "../data/order.ts";
 import { hereWith, navigate } from "../location.ts";
 
 interface Props {
@@ -14,7 +15,7 @@ export function QuerySelect({ label, name, chosen, options }: Props): VNode {
     <select
       aria-label={label}
       value={options.some(([value]) => value === chosen) ? chosen : ""}
-      onChange={({ currentTarget }) => navigate(hereWith({ [name]: currentTarget.value }))}
+      onChange={({ currentTarget }) => navigate(hereWith({ [name]: currentTarget.value, before: undefined }))}
     >
       {options.map(([value, text]) => (
         <option key={value} value={value}>
@@ -23,4 +24,9 @@ export function QuerySelect({ label, name, chosen, options }: Props): VNode {
       ))}
     </select>
   );
+}
+
+/** Options for none of the names, which is called `all`, and then for each. */
+export function namesOf(all: string, names: readonly (string | undefined)[]): Props["options"] {
+  return [["", all], ...distinctNames(names).map((name): [string, string] => [name, name])];
 }

@@ -26,11 +26,8 @@ export async function retryRollout(
     const [stored, now] = await Promise.all([rollouts.storage.read(rollout.app), records.now()]);
     const { ledger } = stored;
     await checkIsResumable(backend, rollout, stored.rollouts);
-    const redone = membersOf(rollout).filter(
-      ({ ended, restore }) => ended?.state !== "succeeded" || restore?.deploy,
-    );
     const entries = await Promise.all(
-      redone.map((member) => entryFor(backend, rollout, member, { trigger, config })),
+      membersToRedo(rollout).map((member) => entryFor(backend, rollout, member, { trigger, config })),
     );
     const revived = revive(rollout, entries, { trigger, queues: backend.queues.name, openedAt: now });
     stored.rollouts = [...stored.rollouts.filter((one) => one.id !== id), revived];
@@ -43,7 +40,11 @@ export async function retryRollout(
   }
 }
 
-async function checkIsResumable(
+export function membersToRedo(rollout: RolloutRecord): Member[] {
+  return membersOf(rollout).filter(({ ended, restore }) => ended?.state !== "succeeded" || restore?.deploy);
+}
+
+export async function checkIsResumable(
   { lanes }: Backend,
   rollout: RolloutRecord,
   open: readonly RolloutRecord[],

@@ -3,15 +3,19 @@ import { withoutUserInfo } from "../../formats/git-url.ts";
 import { isFinal, type LaneStatus } from "../../model/deploy.ts";
 import { NotFoundError } from "../../model/errors.ts";
 import { DeploySummary, type LaneSummary } from "../../model/lane-summary.ts";
+import { stepIndexOf } from "../../model/spec/rollout.ts";
 import { type Source, sourceFacts } from "../../model/spec/source.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { Backend } from "../backend.ts";
 import type { Catalogue } from "../catalogue/catalogue.ts";
 import type { CatalogueEntry } from "../catalogue/merge.ts";
-import { type LaneRecord, laneName, outrankedBy, splitLaneName } from "../lanes/lane.ts";
+import { type Lane, type LaneRecord, laneName, outrankedBy, splitLaneName } from "../lanes/lane.ts";
 import { obstacleToCorrection, partialWriter } from "../lanes/releases.ts";
+import type { RolloutRecord } from "../rollouts/record.ts";
 import { publicHead, toDeploy } from "./deploy.ts";
+import { standingHalt } from "./halts.ts";
 import { findHome } from "./home.ts";
+import { furthestHeld, isKeptBack, latestNotKeptBack } from "./kept-back.ts";
 
 const maxMessageLength = 300;
 
@@ -74,15 +78,24 @@ export class LaneViews {
       this.backend.watches.observations(names),
       this.catalogue.all(),
     ]);
+    const apps = new Set(names.map((name) => splitLaneName(name).app));
+    const rolledOut = [...apps].filter((app) => entries.get(app)?.specs.some(({ rollout }) => rollout));
+    const halts = new Map(
+      await Promise.all(rolledOut.map(async (app) => [app, await standingHalt(this.backend, app)] as const)),
+    );
     return Promise.all(
-      names.map(async (name, at) => ({
-        ...(await this.#summary(name, entries.get(splitLaneName(name).app))),
-        ...observations[at],
-      })),
+      names.map(async (name, at) => {
+        const { app } = splitLaneName(name);
+        return { ...(await this.#summary(name, entries.get(app), halts.get(app))), ...observations[at] };
+      }),
     );
   }
 
-  async #summary(name: string, entry: CatalogueEntry | undefined): Promise<LaneSummary> {
+  async #summary(
+    name: string,
+    entry: CatalogueEntry | undefined,
+    halt: RolloutRecord | undefined,
+  ): Promise<LaneSummary> {
     const lane = await this.#read(name);
     const common = commonOf(name, lane);
     const specs = entry?.specs ?? [];
@@ -91,7 +104,11 @@ export class LaneViews {
     const spec = specs.find((one) => isPlaced(one) && one.target === common.target);
     const latest = await this.#brief(lane.latest);
     const applied = await this.#brief(lane.applied);
-    const trigger = latest?.summary.trigger;
+    const isAtRest = lane.latest === lane.applied && lane.aside.length === 0;
+    const whole = isAtRest ? undefined : await this.backend.lanes.read(name);
+    const earlier =
+      whole && latest?.summary.keptBack ? await this.#brief(latestNotKeptBack(whole)?.id) : undefined;
+    const trigger = (earlier ?? latest)?.summary.trigger;
     return {
       ...common,
       cluster: spec?.cluster ?? lane.cluster,
@@ -100,20 +117,24 @@ export class LaneViews {
       origin: listing?.origin,
       standing: standing === "current" ? undefined : standing,
       latest: latest?.summary,
+      earlier: earlier?.summary,
+      held: whole && (await this.#brief(furthestHeld(whole)?.id))?.summary,
+      step: spec?.rollout && stepIndexOf(spec) + 1,
+      halted: halt?.culprit === common.target ? unlessMended(halt, applied?.summary) : undefined,
       undone: trigger?.kind === "failure" ? (await this.#brief(trigger.by))?.summary : undefined,
       dismissed: lane.dismissed ? !spec && lane.dismissed === lane.latest : undefined,
       subject: applied?.subject,
       correctable:
         lane.drift?.state === "drifted"
-          ? !obstacleToCorrection(await this.backend.lanes.read(name))
+          ? !obstacleToCorrection(whole ?? (await this.backend.lanes.read(name)))
           : undefined,
-      partial: lane.latest === lane.applied ? undefined : await this.#partial(name),
+      partial: whole && lane.latest !== lane.applied ? await this.#partial(whole) : undefined,
       images: applied?.images ?? [],
     };
   }
 
-  async #partial(name: string): Promise<LaneSummary["partial"]> {
-    const brief = await this.#brief(partialWriter(await this.backend.lanes.read(name))?.id);
+  async #partial(lane: Lane): Promise<LaneSummary["partial"]> {
+    const brief = await this.#brief(partialWriter(lane)?.id);
     if (!brief) return undefined;
     const { id, kind, state } = brief.summary;
     return { id, kind, state, images: brief.images };
@@ -135,6 +156,7 @@ export class LaneViews {
     const { waitingFor, error, refused, subject, images } = record;
     const summary = DeploySummary.parse({
       ...publicHead(record),
+      keptBack: isKeptBack(record) || undefined,
       waitingFor: waitingFor && clipped(waitingFor),
       error: error && { ...error, message: clipped(error.message) },
       refused: refused && { ...refused, reason: clipped(refused.reason) },
@@ -160,6 +182,16 @@ function commonOf(name: string, lane: LaneRecord): Omit<LaneStatus, "latest" | "
     suspension: suspension?.suspended ? suspension : undefined,
     drift,
   };
+}
+
+/** Neither a correction nor the rollback that the halt called for is anyone's answer to it. */
+function unlessMended(
+  { id, reason, finishedAt = 0 }: RolloutRecord,
+  applied: DeploySummary | undefined,
+): LaneSummary["halted"] {
+  const isAnswer = applied && applied.kind !== "correct" && applied.trigger.kind !== "failure";
+  if (isAnswer && Date.parse(applied.createdAt) > finishedAt) return undefined;
+  return { rollout: id, reason: reason && clipped(reason) };
 }
 
 function clipped(message: string): string {

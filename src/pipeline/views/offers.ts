@@ -31,10 +31,16 @@ export function offersIn(lane: Lane, trigger: Trigger): LaneOffers {
   const mayRetry = (deploy: DeployHead): boolean =>
     isFinal(deploy.state) &&
     deploy.state !== "succeeded" &&
+    // A member is retried with its whole rollout.
+    deploy.terms.rollout === undefined &&
     deploy.refused?.gate !== "confirmed" &&
     !unlessNewest(deploy, lane) &&
     passes(
-      { ...deploy.terms, trigger, options: { ...deploy.terms.options, resume: mayResume(deploy, lane) } },
+      {
+        ...deploy.terms,
+        trigger,
+        options: { ...deploy.terms.options, resume: mayResume(deploy, lane), override: undefined },
+      },
       deploy,
     );
   return {

@@ -1,15 +1,18 @@
 import { z } from "zod";
-import { Offers } from "../../api/wire.ts";
+import { Offers, Outlook, RolloutOffers } from "../../api/wire.ts";
 import { NotFoundError, UsageError } from "../../model/errors.ts";
 import { fieldsSet } from "../../model/options.ts";
 import { laneName, splitLaneName } from "../../pipeline/lanes/lane.ts";
 import type { DeployHead } from "../../pipeline/lanes/record.ts";
+import { membersOf } from "../../pipeline/rollouts/record.ts";
 import { offersIn } from "../../pipeline/views/offers.ts";
+import { obstacleToRetry, outlookOf } from "../../pipeline/views/outlook.ts";
+import { requireRoleOver } from "../auth/many-lanes.ts";
 import { type Principal, seesLane } from "../auth/principal.ts";
-import { type KnownLane, requireRepeatOf, requireRevisionOf } from "../auth/rights.ts";
+import { type KnownLane, requireRepeatOf, requireRevisionOf, requireRole } from "../auth/rights.ts";
 import type { RouteGroup } from "../context.ts";
 import { HttpError } from "../errors.ts";
-import { failures } from "./schemas.ts";
+import { ById, failures } from "./schemas.ts";
 
 const ByLane = z.object({ app: z.string(), target: z.string() });
 type ByLane = z.infer<typeof ByLane>;
@@ -58,6 +61,57 @@ export const laneRoutes: RouteGroup = (routes, { pipeline }) => {
     },
   );
 
+  routes.get(
+    "/api/v1/deploys/:id/outlook",
+    {
+      config: { access: "deployer" },
+      schema: {
+        summary: "Read what would hold or refuse a deploy of what a diff has shown",
+        params: ById,
+        response: { 200: Outlook, ...failures },
+      },
+    },
+    async ({ client, principal, params: { id } }) => {
+      requireRole(principal, "deployer", await client.get(id), "This route");
+      const asker = { trigger: { kind: "api", by: principal.name }, config: pipeline.config } as const;
+      return pipeline.withBackend(async (backend) =>
+        outlookOf(backend, await backend.records.get(id), asker),
+      );
+    },
+  );
+
+  routes.get(
+    "/api/v1/rollouts/:id/offers",
+    {
+      config: { access: "deployer" },
+      schema: {
+        summary: "Read whether a rollout could be cancelled or retried now",
+        params: z.object({ id: z.string().describe("A rollout's id.") }),
+        response: { 200: RolloutOffers, ...failures },
+      },
+    },
+    async ({ client, principal, params: { id } }) => {
+      await client.rollout(id);
+      return pipeline.withBackend(async (backend): Promise<RolloutOffers> => {
+        const rollout = await backend.rollouts.get(id);
+        const { app, state } = rollout;
+        const members = membersOf(rollout);
+        const scope = { apps: [app], targets: members.map(({ target }) => target) };
+        const isOwn = isAllowed(() => requireRoleOver(principal, "deployer", scope, "This"));
+        if (!isOwn || (state !== "halted" && state !== "cancelled"))
+          return { cancel: isOwn && state === "running", retry: false };
+        const mayRepeat = members.map(async ({ target, deploy }) => {
+          const record = await backend.records.findWithoutObjects(deploy);
+          const spec = await backend.catalogue.spec({ app, target });
+          return !record || mayRetry(principal, { app, target, spec }, record);
+        });
+        if ((await Promise.all(mayRepeat)).includes(false)) return { cancel: false, retry: false };
+        const obstacle = await obstacleToRetry(backend, rollout);
+        return { cancel: false, retry: !obstacle, obstacle };
+      });
+    },
+  );
+
   routes.post(
     "/api/v1/apps/:app/:target/dismiss",
     {
@@ -74,10 +128,10 @@ export const laneRoutes: RouteGroup = (routes, { pipeline }) => {
   );
 };
 
+/** A retry does not repeat an override. */
 function mayRetry(principal: Principal, lane: KnownLane, { id, terms }: DeployHead): boolean {
-  return isAllowed(() =>
-    requireRepeatOf(principal, lane, { ...terms, id, options: fieldsSet(terms.options) }, "id"),
-  );
+  const options = fieldsSet({ ...terms.options, override: undefined });
+  return isAllowed(() => requireRepeatOf(principal, lane, { ...terms, id, options }, "id"));
 }
 
 function mayPromote(principal: Principal, lane: KnownLane, { id, terms }: DeployHead): boolean {

@@ -1,8 +1,10 @@
 import { LaneSummaries, type LaneSummary, LiveEvent } from "../../model/lane-summary.ts";
+import { approvalsFor } from "../auth/approvers.ts";
+import { freezeAsSeenBy } from "../auth/many-lanes.ts";
 import { withoutOtherApps } from "../auth/other-apps.ts";
-import { type Principal, seesLane } from "../auth/principal.ts";
+import { type Principal, seesApp, seesLane } from "../auth/principal.ts";
 import type { RouteGroup } from "../context.ts";
-import { LiveBoard } from "../live-board.ts";
+import { type BoardEvent, LiveBoard } from "../live-board.ts";
 import { requestSignal } from "../request-signal.ts";
 import { failures } from "./schemas.ts";
 
@@ -27,7 +29,7 @@ export const liveRoutes: RouteGroup = (routes, context) => {
       sse: "manual",
       exposeHeadRoute: false,
       schema: {
-        summary: "Follow all lanes and pools, as server-sent events",
+        summary: "Follow lanes, pools, freezes, approvals and rollouts, as server-sent events",
         response: { 200: { content: { "text/event-stream": { schema: LiveEvent } } }, ...failures },
       },
     },
@@ -35,18 +37,32 @@ export const liveRoutes: RouteGroup = (routes, context) => {
       const { principal } = request;
       for await (const event of board.watch(requestSignal(reply, context.stopping))) {
         if (!(await request.isStillAdmitted())) return;
-        if (event.type === "lanes") {
-          const lanes = asSeenBy(principal, event.lanes);
-          if (event.whole || lanes.length > 0) await send({ ...event, lanes });
-        } else await send(event);
-      }
-
-      async function send(data: LiveEvent): Promise<void> {
-        if (reply.sse.isConnected) await reply.sse.send({ event: data.type, data });
+        const data = eventFor(principal, event);
+        if (data && reply.sse.isConnected) await reply.sse.send({ event: data.type, data });
       }
     },
   );
 };
+
+/** Nothing if it tells the principal nothing. */
+function eventFor(principal: Principal, event: BoardEvent): LiveEvent | undefined {
+  switch (event.type) {
+    case "lanes": {
+      const lanes = asSeenBy(principal, event.lanes);
+      return event.whole || lanes.length > 0 ? { ...event, lanes } : undefined;
+    }
+    case "rollouts": {
+      const apps = event.apps.filter((app) => seesApp(principal, app));
+      return apps.length > 0 ? { ...event, apps } : undefined;
+    }
+    case "freezes":
+      return { ...event, freezes: event.freezes.flatMap((one) => freezeAsSeenBy(principal, one) ?? []) };
+    case "approvals":
+      return { type: "approvals", approvals: approvalsFor(principal, event.pending) };
+    case "pools":
+      return event;
+  }
+}
 
 function asSeenBy(principal: Principal, lanes: LaneSummary[]): LaneSummary[] {
   return withoutOtherApps(

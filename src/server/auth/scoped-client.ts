@@ -21,6 +21,7 @@ import type { Rollout } from "../../model/rollout.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
 import { HttpError } from "../errors.ts";
+import { approverIn } from "./approvers.ts";
 import { auditEventAsSeenBy, seesAuditScope } from "./audit-view.ts";
 import { freezeAsSeenBy, requireRoleOver, rolloutAsSeenBy } from "./many-lanes.ts";
 import { withoutOtherApps } from "./other-apps.ts";
@@ -146,9 +147,7 @@ export class ScopedClient implements Client {
 
   /** Whom a rule names needs only to see the deploy. */
   async answer(id: string, decision: Decision, { reason }: AnswerOptions = {}): Promise<Deploy> {
-    const { principal } = this;
-    const isDeployer = hasRole(principal, "deployer", await this.get(id));
-    const approver = { name: principal.name, groups: principal.groups, isDeployer };
+    const approver = approverIn(this.principal, await this.get(id));
     return this.#shown(this.inner.answer(id, decision, { reason, approver }));
   }
 

@@ -10,10 +10,15 @@ const pages = [
   "/",
   "/apps/:app",
   "/apps/:app/:target",
+  "/approvals",
+  "/audit",
   "/catalogue",
   "/deploys",
   "/deploys/:id",
+  "/freezes",
   "/pipeline",
+  "/rollouts",
+  "/rollouts/:id",
 ];
 
 const assets = {
