@@ -53,7 +53,10 @@ interface NamedLane {
   aliases?: Aliases | undefined;
 }
 
-export function concerns(freeze: Pick<Freeze, "apps" | "targets">, { app, target, aliases }: NamedLane): boolean {
+export function concerns(
+  freeze: Pick<Freeze, "apps" | "targets">,
+  { app, target, aliases }: NamedLane,
+): boolean {
   return (
     [app, ...(aliases?.apps ?? [])].some((name) => matchesAny(freeze.apps, name)) &&
     [target, aliases?.target ?? target].some((name) => matchesAny(freeze.targets, name))

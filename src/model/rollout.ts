@@ -11,6 +11,8 @@ export const RolloutTarget = z.object({
   state: DeployState,
   hold: Deploy.shape.hold,
   waitingFor: z.string().optional(),
+  /** It waits for someone to resume its lane. */
+  suspended: z.boolean().optional(),
   /** What `onFailure: rollback` has done here: its rollback, or why it made none. */
   restore: z
     .object({ deploy: z.string().optional(), state: DeployState.optional(), skipped: z.string().optional() })

@@ -47,7 +47,7 @@ function RolloutDialog({
   return (
     <Dialog
       title={`Deploy ${app} to ${count(lanes.length, "target")}`}
-      confirm={isOverridden ? "Override and deploy to all at once" : "Start rollout"}
+      confirm={isOverridden ? "Override and deploy" : "Start rollout"}
       act={passes && preview.diffs ? act : undefined}
       onClose={onClose}
       wide

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 
-const mostChips = 24;
+const mostChips = 20;
 
 /** Short links in rows, such as a fleet's targets. Each item is an `li`, and those that matter most come first. */
 export function Chips({ label, items }: { label: string; items: VNode[] }): VNode {

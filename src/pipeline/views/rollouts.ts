@@ -84,6 +84,7 @@ function toTarget({ target, deploy, ended, restore }: Member, head: DeployHead |
     ...{ target, deploy, state: ended?.state ?? head?.state ?? "queued" },
     ...(!ended && { waitingFor: head?.waitingFor }),
     ...(hold && { hold: { on: hold.on, until: time(hold.until) } }),
+    ...(hold?.on === "rollout" && hold.awaits === "resume" && { suspended: true }),
     ...(restore && { restore: { deploy: restore.deploy, state: restore.state, skipped: restore.skipped } }),
   };
 }

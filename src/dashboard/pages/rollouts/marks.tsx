@@ -36,8 +36,8 @@ export function toneOf(step: RolloutStep, { state }: Rollout): string {
 }
 
 /** It waits for an approval or a freeze, or for someone to resume its lane. */
-export function isStuck({ hold, waitingFor }: RolloutTarget): boolean {
-  return hold?.on === "approval" || hold?.on === "freeze" || !!waitingFor?.startsWith('"towline resume');
+export function isStuck({ hold, suspended }: RolloutTarget): boolean {
+  return hold?.on === "approval" || hold?.on === "freeze" || !!suspended;
 }
 
 /** Nothing of it is at work, and some of it will not go on by itself soon. */

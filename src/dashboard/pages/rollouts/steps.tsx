@@ -47,7 +47,7 @@ function Step({
     <li class={toneOf(step, rollout)} aria-label={`Step ${number}`}>
       <div class="name">
         <b>Step {number}</b> <StepMark {...{ step, rollout }} />
-        <small class="muted">{capitalized(terms.filter(Boolean).join(", "))}</small>
+        <small class="muted">{capitalized(terms.filter(Boolean).join(" · "))}</small>
       </div>
       <div class="members">
         {state === "soaking" && soakUntil && (
