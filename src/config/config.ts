@@ -118,6 +118,7 @@ export interface Config {
   notifications: NotificationConfig[];
   pools: Record<StageName, PoolConfig>;
   history: { keep: number; cluster: boolean };
+  audit: { keepMs: number };
   tagCache: { ttlMs: number };
   diskCache: { limitBytes: number };
   clusters: ReadonlyMap<string, ClusterConfig>;

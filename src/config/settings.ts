@@ -64,7 +64,7 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "o
       kind: setting.kind,
       url: secret(setting.url),
       secret: optionalSecret(setting.secret),
-      states: setting.states ?? ["succeeded", "failed"],
+      states: setting.states ?? ["succeeded", "failed", "approval"],
       apps: setting.apps ?? ["*"],
       targets: setting.targets ?? ["*"],
     })),
@@ -79,6 +79,7 @@ export function buildSettings(settings: Settings, place: Place): Omit<Config, "o
       keep: settings.history?.keep ?? 20,
       cluster: settings.history?.cluster ?? embedded,
     },
+    audit: { keepMs: settings.audit?.keep ?? 400 * 86_400_000 },
     tagCache: { ttlMs: settings.tagCache?.ttl ?? 5 * 60_000 },
     diskCache: { limitBytes: settings.diskCache?.limit ?? 10 * 2 ** 30 },
     clusters: mapOf(settings.clusters, (cluster) => ({

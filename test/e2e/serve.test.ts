@@ -19,7 +19,7 @@ test("a server reloads its config, keeps the old one if the new is bad, and dele
     server: { tokens: [testToken(token, { role: "admin" })] },
     apps: { [name]: { source: { dir: "app" }, namespace: `${namespace}-${name}` } },
   });
-  const { run, cwd, namespace } = await project(files, settings);
+  const { run, json, cwd, namespace } = await project(files, settings);
   const save = (text: string) => writeFiles(cwd, { "towline.yaml": text });
   // Embedded Redis, and the kubeconfig's context.
   const server = service(run(serve, { KUBECONFIG: sandbox().kubeconfig }));
@@ -50,7 +50,20 @@ test("a server reloads its config, keeps the old one if the new is bad, and dele
   expect((await outcome(client, { app: "shop", kind: "delete" })).objects).toMatchObject([
     { action: "pruned" },
   ]);
-  expect((await server.stop()).exitCode).toBe(0);
+  const listed = await run(`audit --server ${url} --since 1h --by new --limit 1`, {
+    TOWLINE_TOKEN: "new-token",
+  });
+  expect(listed.stdout).toMatch(/^TIME .*\n\S+ +new +delete +succeeded +shop .*\n?$/);
+  expect(listed.stderr).toContain("raise --limit");
+  const { exitCode, stderr } = await server.stop();
+  expect(exitCode).toBe(0);
+
+  const { events } = await json("audit --by towline");
+  expect(events[0]).toMatchObject({ action: "reload", outcome: "succeeded" });
+  expect(events.find(({ reason }) => reason?.includes("towline.yaml:1"))).toMatchObject({
+    outcome: "failed",
+  });
+  for (const { id } of events) expect(stderr.split(`"id":"${id}"`)).toHaveLength(2);
 });
 
 test("a command gives up behind a stopped embedded server's deploy, which the next server finishes", async () => {

@@ -90,6 +90,11 @@ export const settingsShape = {
       .optional()
       .describe("Also keeps releases in the cluster, as Secrets. The default with embedded Redis."),
   }).optional(),
+  audit: section({
+    keep: Duration.refine((ms) => ms > 0, "must be longer than 0.")
+      .optional()
+      .describe("How long entries stay in the audit log. By default 400d."),
+  }).optional(),
   tagCache: section({ ttl: Duration.optional().describe("How long a list of tags is reused.") }).optional(),
   diskCache: section({
     limit: Size.optional().describe("What the git mirrors in one cache directory may take."),

@@ -14,7 +14,6 @@ const record = new Script("pipeline/audit/lua/append", "pipeline/audit/lua/recor
 const trim = new Script("pipeline/audit/lua/trim");
 
 const batchSize = 500;
-const keepMs = 400 * 86_400_000;
 
 /** Entries that share a quota's name are recorded only up to `most` in each period. */
 export interface Quota {
@@ -31,7 +30,7 @@ export class AuditLog {
   ) {}
 
   list(query: AuditQuery): Promise<AuditEvent[]> {
-    return search(this.keyspace, query, Date.now() - keepMs);
+    return search(this.keyspace, query, Date.now() - this.config().audit.keepMs);
   }
 
   /** For what changes nothing else in Redis. Any other entry goes with its change, by `Commands.audit`. */
@@ -66,7 +65,7 @@ export class AuditLog {
 
   /** Drops some of the entries that are past `audit.keep`. Until all have gone, `list` leaves them out. */
   async trim(): Promise<void> {
-    await this.keyspace.run(trim, keepMs, batchSize);
+    await this.keyspace.run(trim, this.config().audit.keepMs, batchSize);
   }
 
   /** A caller chooses these, and may have sent a secret in place of one. */

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { newsIn } from "../../../src/notify/news.ts";
 import { pushIndex } from "../../registry/servers.ts";
 import { eventually, kubectl, sandbox, uniqueName } from "../../support/index.ts";
 import { testPipeline } from "../../support/pipeline.ts";
@@ -40,7 +41,10 @@ test("every step gets the first one's revision and images, while pushes merge be
   const app = await shop(
     ["a", "b"],
     { images: [{ image }], ...twoSteps({ soak: "1s" }, { approval: {} }) },
-    { first: files("1", `${image}:0.1.0`), config: { tagCache: { ttl: "1ms" }, registries: { [sandbox().registry]: { insecure: true } } } },
+    {
+      first: files("1", `${image}:0.1.0`),
+      config: { tagCache: { ttl: "1ms" }, registries: { [sandbox().registry]: { insecure: true } } },
+    },
   );
   await app.client.submit({ app: app.name, target: "b", kind: "suspend" });
   const first = await app.notify();
@@ -103,6 +107,10 @@ test("bad health in a soak halts it, with no watcher too, and a retry goes on fr
   });
   expect((await app.over(await app.notify())).reason).toContain(`same objects as rollout ${halted.id}`);
   expect(await app.values()).toEqual({ a: "1" });
+  const origin = { queues: "shared", rollouts: app.pipeline.backend.rollouts.storage, now: Date.now() };
+  expect(await newsIn(await app.events("rollout"), origin)).toMatchObject([
+    { stop: { rollout: { id: halted.id, reason: halted.reason }, member: { id: ids.a } } },
+  ]);
 
   const again = await app.client.retry(ids.b);
   expect(again).toMatchObject({ target: "b", rollout: halted.id });

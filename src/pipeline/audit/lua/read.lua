@@ -7,7 +7,7 @@ end
 
 local found = {}
 for at = 4, #args do
-  local listed = redis.call("XREVRANGE", key("audit-index", args[at]), newest, oldest, "COUNT", count)
+  local listed = redis.call("XREVRANGE", key("audit-index", redis.sha1hex(args[at])), newest, oldest, "COUNT", count)
   for _, item in ipairs(listed) do
     local ms, sequence = string.match(item[1], "(%d+)-(%d+)")
     table.insert(found, {id = item[1], ms = tonumber(ms), sequence = tonumber(sequence)})

@@ -4,10 +4,10 @@ for _, entry in ipairs(old) do
   local id, fields = entry[1], entry[2]
   for _, index in ipairs({fields[4], fields[6]}) do
     if redis.call("HINCRBY", key("audit-indexes"), index, -1) > 0 then
-      redis.call("XDEL", key("audit-index", index), id)
+      redis.call("XDEL", key("audit-index", redis.sha1hex(index)), id)
     else
       redis.call("HDEL", key("audit-indexes"), index)
-      redis.call("DEL", key("audit-index", index))
+      redis.call("DEL", key("audit-index", redis.sha1hex(index)))
     end
   end
   redis.call("XDEL", key("audit"), id)
