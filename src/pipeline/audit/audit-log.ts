@@ -29,8 +29,9 @@ export class AuditLog {
     private readonly config: () => Config,
   ) {}
 
-  list(query: AuditQuery): Promise<AuditEvent[]> {
-    return search(this.keyspace, query, Date.now() - this.config().audit.keepMs);
+  async list(query: AuditQuery): Promise<AuditEvent[]> {
+    const events = await search(this.keyspace, query, Date.now() - this.config().audit.keepMs);
+    return this.#maskedAgain(events);
   }
 
   /** For what changes nothing else in Redis. Any other entry goes with its change, by `Commands.audit`. */
@@ -54,7 +55,7 @@ export class AuditLog {
     if (!lease) return false;
     try {
       const entries = await next(batchSize);
-      for (const entry of entries) take(decodeEntry(entry));
+      for (const event of this.#maskedAgain(entries.map(decodeEntry))) take(event);
       const last = entries.at(-1);
       if (last) await keyspace.redis.set(keyspace.key("audit-logged"), last.id);
       return entries.length === batchSize;
@@ -70,9 +71,18 @@ export class AuditLog {
 
   /** A caller chooses these, and may have sent a secret in place of one. */
   masked(entry: AuditEntry): AuditEntry {
+    const hide = this.#hider();
+    return { ...entry, reason: hide(entry.reason), app: hide(entry.app), target: hide(entry.target) };
+  }
+
+  /** The writer masked what it could read. This process may know secrets that it did not. */
+  #maskedAgain(events: readonly AuditEvent[]): AuditEvent[] {
+    const hide = this.#hider();
+    return events.map((event) => ({ ...event, reason: hide(event.reason), ref: hide(event.ref) }));
+  }
+
+  #hider(): (text: string | undefined) => string | undefined {
     const mask = new SecretMask(readableSecrets(this.config().secrets));
-    const { reason, app, target } = entry;
-    const hide = (text: string | undefined): string | undefined => text && mask.hide(text);
-    return { ...entry, reason: hide(reason), app: hide(app), target: hide(target) };
+    return (text) => text && mask.hide(text);
   }
 }

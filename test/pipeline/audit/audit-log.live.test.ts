@@ -67,7 +67,7 @@ test("entries go by age, and leave nothing behind", async () => {
 
 test("strangers cannot grow it without bound, and it holds no secret and no endless text", async () => {
   const config = { webhooks: { github: { secret: "tulip-4471" } } };
-  const { client, pipeline } = await testPipeline({ stages: [], config });
+  const { client, pipeline, prefix } = await testPipeline({ stages: [], config });
   const witness = { pipeline, logger: undefined };
   for (let tries = 0; tries < 30; tries++)
     await noteSignIn(witness, { from: "::1", failure: `Not tulip-4471. ${"x".repeat(9000)}` });
@@ -76,4 +76,9 @@ test("strangers cannot grow it without bound, and it holds no secret and no endl
   expect(last).toMatchObject({ by: "root", action: "sign-in", outcome: "succeeded" });
   expect(failed).toHaveLength(20);
   expect(failed[0].reason).toMatch(/^Not \*\*\*\. x{1900,2000}…$/);
+  expect(JSON.stringify(await testRedis().xrange(`${prefix}:audit`, "-", "+"))).not.toContain("tulip");
+
+  const unaware = await testPipeline({ prefix, stages: [] });
+  await unaware.pipeline.backend.audit.record(entry({ reason: "tulip-4471" }));
+  expect(await client.audit({ by: "ci" })).toMatchObject([{ reason: "***" }]);
 });
