@@ -90,6 +90,12 @@ export class ForgeQueue<Subject> {
     await this.#queue.add("later", subject, { delay, deduplication });
   }
 
+  /** How many subjects are to run, or to run again. */
+  async count(): Promise<number> {
+    const jobs = await this.#queue.getJobs(["waiting", "active", "delayed"]);
+    return jobs.filter((job) => job?.name !== "later").length;
+  }
+
   /** A run that is cut off is repeated, by the next process that serves the queue. */
   async close(): Promise<void> {
     const isClosed = await Promise.race([

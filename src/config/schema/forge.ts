@@ -23,7 +23,7 @@ const LongForm = section({
   .refine(({ token, app }) => !app || !token, { error: "takes a token or an app, not both." });
 
 export const ForgeSetting = z
-  .union([ForgeKind, LongForm], `must be one of ${ForgeKind.options.join(", ")}, or {kind: NAME}.`)
+  .union([ForgeKind, LongForm], `must be one of: ${ForgeKind.options.join(", ")}, or {kind: NAME}.`)
   .transform(
     (setting): z.infer<typeof LongForm> => (typeof setting === "string" ? { kind: setting } : setting),
   )

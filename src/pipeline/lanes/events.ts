@@ -218,6 +218,11 @@ export function notificationReader(queues: string): string {
   return `notifications:${queues}`;
 }
 
+/** The reader that sets the commit statuses for the deploys of these queues. */
+export function statusReader(queues: string): string {
+  return `commit-statuses:${queues}`;
+}
+
 export function placeOf({ id, number }: LaneEvent): Place {
   return { id, number };
 }

@@ -137,8 +137,10 @@ function enqueue(change: LaneChange, id: string, end: "first" | "last"): void {
   change.announce(id);
 }
 
-function merge(change: LaneChange, { fields, blobs, updates }: Entry, { id }: DeployHead): string {
+function merge(change: LaneChange, { fields, blobs, updates }: Entry, { id, hold }: DeployHead): string {
   change.update(id, { ...fields, requestedAt: change.now });
+  // It may be held for days, and now stands for a later commit.
+  if (hold) change.announce(id);
   change.commands.pin(["deploy-blobs", id], blobs);
   addUpdates(change, id, updates ?? []);
   return id;
