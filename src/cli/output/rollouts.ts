@@ -68,7 +68,7 @@ export function briefRolloutLines(rollout: Rollout, now: number): Line[] {
   const held = step?.targets.filter(({ hold }) => hold?.on === "approval" || hold?.on === "freeze") ?? [];
   return [
     [...rolloutLine(rollout), step ? `: ${describeStep(step, now)}` : ""],
-    ...(rollout.reason ? [`  ${oneLine(rollout.reason)}`] : []),
+    ...(rollout.reason ? [`  ${rollout.reason.split("\n", 1).join()}`] : []),
     ...held.map((one) => `  ${one.target}: deploy ${one.deploy} is ${oneLine(waitOf(one) ?? "")}`),
   ];
 }

@@ -13,6 +13,7 @@ import { count } from "../output/text.ts";
 import { discoverApps } from "../select/catalogue.ts";
 import { specsWithoutSource } from "../select/from-source.ts";
 import { place, reachAgain } from "../select/placement.ts";
+import { approverProblems } from "./approver-checks.ts";
 import type { Session } from "./session.ts";
 
 export interface Check {
@@ -31,6 +32,9 @@ export async function runChecks(session: Session, flags: KubeconfigFlags): Promi
   const groups = await Promise.all([
     ok("config", configFile ? `${configFile}: ${contents}` : "no towline.yaml here, so the defaults"),
     discovered,
+    approverProblems([...session.catalogue.apps.values()].flat(), config.server).map(
+      (message): Check => ({ name: "approval", state: "warning", message }),
+    ),
     checkSecrets(session),
     checkPrograms(session),
     attempt(session, "redis", () => checkRedis(session)),
