@@ -109,7 +109,7 @@ test("through a server, a rollout waits for its approver, and a freeze for an ad
   const second = run("deployer", `retry ${rollout} --json`);
   await says(second, `${url}/deploys/`);
   const [again] = (await json("release", "approvals")).deploys;
-  expect((await run("release", `approve ${again.id}`)).exitCode).toBe(0);
+  expect((await run("release", `approve ${again.id}`)).stdout).toMatch(/ approved\.$/);
   expect(JSON.parse((await second).stdout)).toMatchObject({
     deploys: [{ id: again.id, state: "succeeded", approvals: ["release"] }],
     rollouts: [{ id: rollout, state: "succeeded" }],

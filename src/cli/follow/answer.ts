@@ -1,4 +1,4 @@
-import { AnswerReason, type Decision } from "../../model/approval.ts";
+import { AnswerReason, type Decision, describeRule } from "../../model/approval.ts";
 import { UsageError } from "../../model/errors.ts";
 import { isRolloutId } from "../../model/rollout.ts";
 import { awaitsApproval } from "../output/approvals.ts";
@@ -20,7 +20,11 @@ export async function answer(
   if (!AnswerReason.optional().safeParse(reason).success)
     throw new UsageError(`--reason takes at most ${AnswerReason.maxLength} characters.`);
   const deploy = await (await session.client()).answer(id, decision, { reason });
-  const rest = awaitsApproval(deploy) ? ` It still waits for ${deploy.waitingFor}.` : "";
+  const { approvals = [], approvalRules = [] } = deploy;
+  const needs = approvalRules.map(describeRule).join(", and by ");
+  const rest = awaitsApproval(deploy)
+    ? ` It needs approval by ${needs}, and has that of ${approvals.join(", ")}.`
+    : "";
   session.terminal.result({ deploys: [deploy] }, [
     [styled("bold", laneOf(deploy)), `: deploy ${id} ${verbs[decision]}.${rest}`],
   ]);

@@ -106,7 +106,7 @@ export function failureOf({ error, refused }: Pick<Deploy, "error" | "refused">)
 
 /** `waiting for the end of the freeze weekend, until 2031-12-22T07:00:00.000Z`. */
 export function waitOf({ waitingFor, hold }: Pick<Deploy, "waitingFor" | "hold">): string | undefined {
-  const until = isAtSafeguard({ hold }) && hold?.until ? `, until ${hold.until}` : "";
+  const until = hold?.on === "freeze" && hold.until ? `, until ${hold.until}` : "";
   return waitingFor && `waiting for ${waitingFor}${until}`;
 }
 
@@ -116,10 +116,10 @@ export function isAtSafeguard({ hold }: Pick<Deploy, "hold">): boolean {
 }
 
 /** Who has let a deploy through, or why it was stopped. */
-export function decisionsOf({ approvals = [], override, reason, hold, trigger }: Deploy): string[] {
+export function decisionsOf(deploy: Deploy): string[] {
+  const { approvals = [], override, reason, trigger } = deploy;
   return [
-    // One that waits for more of them names these itself.
-    approvals.length > 0 && hold?.on !== "approval" && `approved by ${approvals.join(", ")}`,
+    approvals.length > 0 && `approved by ${approvals.join(", ")}`,
     override && `override by ${trigger.by}: ${override}`,
     reason,
   ].flatMap((text) => (text ? [oneLine(text)] : []));

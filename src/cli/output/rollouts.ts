@@ -65,7 +65,10 @@ export function rolloutLines(rollout: Rollout, now: number): Line[] {
 /** A rollout in a line, with what holds it up or has stopped it. */
 export function briefRolloutLines(rollout: Rollout, now: number): Line[] {
   const step = rollout.state === "running" ? currentStep(rollout) : undefined;
-  const held = step?.targets.filter(({ hold }) => hold?.on === "approval" || hold?.on === "freeze") ?? [];
+  const held =
+    step?.targets.filter(
+      ({ hold, suspended }) => suspended || hold?.on === "approval" || hold?.on === "freeze",
+    ) ?? [];
   return [
     [...rolloutLine(rollout), step ? `: ${describeStep(step, now)}` : ""],
     ...(rollout.reason ? [`  ${rollout.reason.split("\n", 1).join()}`] : []),
