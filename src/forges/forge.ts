@@ -55,6 +55,16 @@ export interface Labelling {
   byWriter: boolean;
 }
 
+/** The last push to a pull request that its forge has on record. */
+export interface Push {
+  /** The head that it made. Absent if the forge records only some pushes, as GitHub does forced ones. */
+  commit: string | undefined;
+  /** In milliseconds, by the forge's clock. It may be a little later than the push itself. */
+  at: number;
+  /** The request was opened with it, and has had no other head. */
+  isFirst: boolean;
+}
+
 /**
  * One repository at its forge. A call is made once, and throws unless it got the whole answer in the expected shape: a
  * `TransientError`, or a `PermanentError` such as `ForgeRefusal`. So an empty result means that the forge said so.
@@ -64,6 +74,10 @@ export interface Forge {
   readonly maxCommentLength: number;
 
   setStatus(status: CommitStatus): Promise<void>;
+
+  defaultBranch(): Promise<string>;
+  /** The commit that a branch is at. */
+  tipOf(branch: string): Promise<string>;
 
   /** One that closes during the paging can hide another. So only `pullRequest` can tell that one is not open. */
   openPullRequests(): Promise<PullRequest[]>;
@@ -78,6 +92,7 @@ export interface Forge {
 
   /** Nothing if it was never added, or has been removed since. */
   labelling(request: PullRequest, label: string): Promise<Labelling | undefined>;
+  lastPush(number: number): Promise<Push | undefined>;
   /** Does nothing if the request does not have it. */
   removeLabel(number: number, label: string): Promise<void>;
 }

@@ -1,4 +1,5 @@
 import { runDiscovery } from "../triggers/discovery/service.ts";
+import { followPullRequests } from "../triggers/pull-requests/service.ts";
 import { runSchedules } from "../triggers/scheduler.ts";
 import { approvalRoutes } from "./api/approvals.ts";
 import { appRoutes } from "./api/apps.ts";
@@ -52,6 +53,7 @@ export const routeGroups: RouteGroup[] = [
 export const services: Record<string, Service> = {
   schedules: runSchedules,
   discovery: runDiscovery,
+  "pull-requests": followPullRequests,
   statistics: sampleQueues,
   notifications: sendNotifications,
   audit: copyAuditToLog,

@@ -8,12 +8,12 @@ const listSealed = new Script("store/lua/list-sealed");
 const replaceSealed = new Script("store/lua/replace-sealed");
 
 /** The keys in Redis that hold sealed values. */
-const holders = ["blob", "deploy", "lane-notes", "catalogue"] as const;
+const holders = ["blob", "deploy", "lane-notes", "catalogue", "pull-request-notes"] as const;
 const Listing = z.array(z.tuple([z.string(), z.string(), z.string()]));
 
 export interface SealedValue {
   holder: (typeof holders)[number];
-  /** The id of the blob, the deploy or the provider, or the lane's name. */
+  /** The id of the blob, the deploy or the provider, or the name of the lane or the pull request. */
   name: string;
   /** Empty for a blob. */
   field: string;

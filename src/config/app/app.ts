@@ -5,6 +5,7 @@ import type { Place } from "../place.ts";
 import type { AppSetting, TargetSetting } from "../schema/app.ts";
 import type { Settings } from "../schema/settings.ts";
 import { buildInstalls, type Layer } from "./installs.ts";
+import { withPullRequests } from "./pull-requests.ts";
 import { buildApproval, withRollout } from "./rollout.ts";
 import { buildSource, overrideSource } from "./sources.ts";
 import { buildTriggers } from "./triggers.ts";
@@ -26,7 +27,9 @@ export function buildApp(
   const specs = targetsOf(setting, place, clusters).map((target) =>
     buildSpec(name, { setting, place }, target),
   );
-  return setting.rollout ? withRollout(specs, setting.rollout, place.at("rollout")) : specs;
+  const { rollout, pullRequests } = setting;
+  const ordered = rollout ? withRollout(specs, rollout, place.at("rollout")) : specs;
+  return pullRequests ? withPullRequests(ordered, pullRequests, place.at("pullRequests")) : ordered;
 }
 
 function targetsOf({ cluster, targets }: AppSetting, place: Place, clusters: ClusterLabels): Target[] {

@@ -6,6 +6,7 @@ import { IgnoreSetting } from "./ignore.ts";
 import { FixedImageSetting, ImageRuleSetting } from "./images.ts";
 import { InstallOverride, InstallSetting } from "./install.ts";
 import { AppName, LabelKey, LabelValue, Namespace, objectName, PlaceName } from "./names.ts";
+import { PullRequestsSetting } from "./pull-requests.ts";
 import { ReadinessSetting } from "./readiness.ts";
 import { ApprovalSetting, RolloutSetting } from "./rollout.ts";
 import { SourceSetting } from "./source.ts";
@@ -89,5 +90,6 @@ export const AppSetting = section({
     .describe("Makes one target for each cluster, named after it."),
   targets: z.record(PlaceName, TargetSetting).optional().describe("The places where the app runs."),
   rollout: RolloutSetting.optional(),
+  pullRequests: PullRequestsSetting.optional(),
 });
 export type AppSetting = z.infer<typeof AppSetting>;

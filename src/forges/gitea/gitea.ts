@@ -1,9 +1,10 @@
 import { z } from "zod";
 import type { ForgeConfig } from "../../config/forge.ts";
+import { readJson } from "../../registry/reply.ts";
 import type { Address } from "../address.ts";
 import { Api, at, type Connection } from "../api/api.ts";
 import { unlessStatus } from "../api/reply.ts";
-import { Commit, Id, Stored, Time } from "../api/shapes.ts";
+import { Commit, Id, Repository, Stored, Time } from "../api/shapes.ts";
 import {
   type Comment,
   type CommitStatus,
@@ -11,6 +12,7 @@ import {
   fitted,
   type Labelling,
   type PullRequest,
+  type Push,
   type StatusState,
 } from "../forge.ts";
 
@@ -20,6 +22,7 @@ const ghost = -1;
 
 const Label = z.object({ id: Id, name: z.string() });
 const Permission = z.object({ permission: z.string() });
+const Tip = z.object({ commit: z.object({ id: Commit }) });
 const Written = z.object({ id: Id, body: z.string(), user: User.nullable() });
 
 /** For a label, `body` is "1" if it was added. */
@@ -30,6 +33,9 @@ const Event = z.object({
   user: User.nullable(),
   label: Label.nullable(),
 });
+
+/** The `body` of a push. A forced one has the old head and the new, and any other its commits, oldest first. */
+const Pushed = z.object({ is_force_push: z.boolean(), commit_ids: z.array(Commit).nullable() });
 
 const Branch = z.object({
   label: z.string(),
@@ -93,6 +99,14 @@ export class Gitea implements Forge {
     await this.#api.call("POST", this.#repository + at`/statuses/${commit}`, Stored, body);
   }
 
+  async defaultBranch(): Promise<string> {
+    return (await this.#api.get(this.#repository, Repository)).default_branch;
+  }
+
+  async tipOf(branch: string): Promise<string> {
+    return (await this.#api.get(this.#repository + at`/branches/${branch}`, Tip)).commit.id;
+  }
+
   openPullRequests(): Promise<PullRequest[]> {
     return this.#api.list(`${this.#repository}/pulls?state=open&sort=oldest&limit=50`, Pull);
   }
@@ -116,19 +130,32 @@ export class Gitea implements Forge {
   }
 
   async labelling(request: PullRequest, label: string): Promise<Labelling | undefined> {
-    // Without `page` it gives all. Its pages have no links, and are thinned out after they are cut.
-    const path = `${this.#repository}/issues/${request.number}/timeline`;
-    const events = await this.#api.get(path, z.array(Event).nullable());
-    const last = events?.findLast((event) => event.type === "label" && event.label?.name === label);
+    const events = await this.#timeline(request.number);
+    const last = events.findLast((event) => event.type === "label" && event.label?.name === label);
     if (last?.body !== "1") return undefined;
     const by = loginOf(last.user);
     return { by, at: last.created_at, byWriter: by !== undefined && (await this.#canWrite(by, request)) };
+  }
+
+  async lastPush(number: number): Promise<Push | undefined> {
+    const pushes = (await this.#timeline(number)).filter(({ type }) => type === "pull_push");
+    const last = pushes.at(-1);
+    if (!last) return undefined;
+    const pushed = readJson(Buffer.from(last.body), Pushed);
+    const isFirst = pushes.length === 1 && pushed?.is_force_push === false;
+    return { commit: pushed?.commit_ids?.at(-1), at: last.created_at, isFirst };
   }
 
   async removeLabel(number: number, label: string): Promise<void> {
     const path = `${this.#repository}/issues/${number}/labels`;
     for (const { id, name } of await this.#api.get(path, z.array(Label)))
       if (name === label) await this.#api.send("DELETE", `${path}/${id}`);
+  }
+
+  async #timeline(number: number): Promise<z.infer<typeof Event>[]> {
+    // Without `page` it gives all. Its pages have no links, and are thinned out after they are cut.
+    const path = `${this.#repository}/issues/${number}/timeline`;
+    return (await this.#api.get(path, z.array(Event).nullable())) ?? [];
   }
 
   async #canWrite(login: string, { author }: PullRequest): Promise<boolean> {

@@ -3,7 +3,7 @@ import type { ForgeConfig } from "../../config/forge.ts";
 import type { Address } from "../address.ts";
 import { Api, at, type Connection } from "../api/api.ts";
 import { ForgeRefusal, unlessStatus } from "../api/reply.ts";
-import { Commit, Id, Stored, Time } from "../api/shapes.ts";
+import { Commit, Id, Repository, Stored, Time } from "../api/shapes.ts";
 import {
   type Comment,
   type CommitStatus,
@@ -11,6 +11,7 @@ import {
   fitted,
   type Labelling,
   type PullRequest,
+  type Push,
   type StatusState,
 } from "../forge.ts";
 import { GitHubApp, githubHeaders } from "./app.ts";
@@ -19,6 +20,7 @@ const User = z.object({ login: z.string().min(1) });
 const Viewer = z.object({ data: z.object({ viewer: User }) });
 const Label = z.object({ name: z.string() });
 const Permission = z.object({ permission: z.string() });
+const Tip = z.object({ commit: z.object({ sha: Commit }) });
 const Written = z.object({ id: Id, body: z.string().default(""), user: User.nullable() });
 
 const Event = z.object({
@@ -85,6 +87,14 @@ export class GitHub implements Forge {
     await this.#api.call("POST", this.#repository + at`/statuses/${commit}`, Stored, body);
   }
 
+  async defaultBranch(): Promise<string> {
+    return (await this.#api.get(this.#repository, Repository)).default_branch;
+  }
+
+  async tipOf(branch: string): Promise<string> {
+    return (await this.#api.get(this.#repository + at`/branches/${branch}`, Tip)).commit.sha;
+  }
+
   async openPullRequests(): Promise<PullRequest[]> {
     return this.#api.list(
       `${this.#repository}/pulls?state=open&sort=created&direction=asc&per_page=100`,
@@ -111,17 +121,25 @@ export class GitHub implements Forge {
   }
 
   async labelling({ number }: PullRequest, label: string): Promise<Labelling | undefined> {
-    const events = await this.#api.list(`${this.#repository}/issues/${number}/events?per_page=100`, Event);
-    const last = events.findLast((event) => event.label?.name === label);
+    const last = (await this.#events(number)).findLast((event) => event.label?.name === label);
     if (last?.event !== "labeled") return undefined;
     const by = last.actor?.login;
     return { by, at: last.created_at, byWriter: by !== undefined && (await this.#canWrite(by)) };
+  }
+
+  async lastPush(number: number): Promise<Push | undefined> {
+    const last = (await this.#events(number)).findLast(({ event }) => event === "head_ref_force_pushed");
+    return last && { commit: undefined, at: last.created_at, isFirst: false };
   }
 
   async removeLabel(number: number, label: string): Promise<void> {
     // The 404 for a label that is not there is also that for a token which may not remove it.
     if (!(await this.pullRequest(number)).labels.includes(label)) return;
     await this.#api.call("DELETE", this.#repository + at`/issues/${number}/labels/${label}`, z.array(Label));
+  }
+
+  #events(number: number): Promise<z.infer<typeof Event>[]> {
+    return this.#api.list(`${this.#repository}/issues/${number}/events?per_page=100`, Event);
   }
 
   /** The role `triage` may add labels, and counts as `read`. */

@@ -3,7 +3,7 @@ import type { ForgeConfig } from "../../config/forge.ts";
 import type { Address } from "../address.ts";
 import { Api, at, type Connection } from "../api/api.ts";
 import { ForgeRefusal, unlessStatus } from "../api/reply.ts";
-import { Commit, Id, Stored, Time } from "../api/shapes.ts";
+import { Commit, Id, Repository, Stored, Time } from "../api/shapes.ts";
 import {
   type Comment,
   type CommitStatus,
@@ -11,12 +11,16 @@ import {
   fitted,
   type Labelling,
   type PullRequest,
+  type Push,
   type StatusState,
 } from "../forge.ts";
 
 const User = z.object({ id: Id, username: z.string() });
 const Member = z.object({ access_level: z.number() });
+const Tip = z.object({ commit: z.object({ id: Commit }) });
 const Note = z.object({ id: Id, body: z.string(), author: User.nullable(), system: z.boolean() });
+
+const Version = z.object({ id: Id, head_commit_sha: Commit.nullable(), created_at: Time });
 
 const LabelEvent = z.object({
   id: Id,
@@ -101,6 +105,14 @@ export class GitLab implements Forge {
     await this.#post(status, states[status.state]);
   }
 
+  async defaultBranch(): Promise<string> {
+    return (await this.#api.get(this.#project, Repository)).default_branch;
+  }
+
+  async tipOf(branch: string): Promise<string> {
+    return (await this.#api.get(this.#project + at`/repository/branches/${branch}`, Tip)).commit.id;
+  }
+
   openPullRequests(): Promise<PullRequest[]> {
     const query = "state=opened&order_by=created_at&sort=asc&per_page=100";
     return this.#api.list(`${this.#project}/merge_requests?${query}`, MergeRequest);
@@ -142,6 +154,13 @@ export class GitLab implements Forge {
       user &&
       (await this.#api.get(`${this.#project}/members/all/${user.id}`, Member).catch(unlessStatus(404)));
     return { by: user?.username, at: last.created_at, byWriter: (member?.access_level ?? 0) >= developer };
+  }
+
+  async lastPush(number: number): Promise<Push | undefined> {
+    const versions = await this.#api.list(`${this.#request(number)}/versions?per_page=100`, Version);
+    const last = versions.sort((a, b) => a.id - b.id).at(-1);
+    const isFirst = versions.length === 1;
+    return last && { commit: last.head_commit_sha ?? undefined, at: last.created_at, isFirst };
   }
 
   async removeLabel(number: number, label: string): Promise<void> {

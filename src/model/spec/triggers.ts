@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { PullRequestsSpec } from "./pull-requests.ts";
 
 /** What may deploy a lane unasked: a change to its source, or a new tag of one of its images. */
 export const Cause = z.enum(["push", "image"]);
@@ -12,6 +13,7 @@ export const TriggersSpec = z.object({
   drift: z.object({ everyMs: z.number(), correct: z.boolean() }).optional(),
   /** Drift is corrected as soon as the watcher finds it. It is no part of `drift`, where older workers need an interval. */
   correctsAtOnce: z.boolean().optional(),
+  pullRequests: PullRequestsSpec.optional(),
 });
 export type TriggersSpec = z.infer<typeof TriggersSpec>;
 

@@ -15,8 +15,8 @@ export async function inspectEncryption({ keyspace, blobs: { sealer } }: Store):
   for await (const { holder, name, keyId } of encryptedValues(keyspace)) {
     const place = sealer.keyIds.indexOf(keyId);
     if (place > 0) underLaterKeys++;
-    // What the catalogue cannot open, it discovers again.
-    if (place < 0 && holder !== "catalogue") lost[holder].add(name);
+    // What the catalogue cannot open, it discovers again, and a pull request's diff is made again.
+    if (place < 0 && holder !== "catalogue" && holder !== "pull-request-notes") lost[holder].add(name);
   }
   const [pinned, ofDeploys] = await Promise.all([
     // A blob that nothing pins is cache, and is rebuilt.

@@ -5,6 +5,7 @@ import { Deploy } from "../../model/deploy.ts";
 import { NotFoundError } from "../../model/errors.ts";
 import type { Queued } from "../../pipeline/requests/automatic.ts";
 import { type Dispatched, Dispatcher } from "../../triggers/dispatcher.ts";
+import { wakeOnChange, wakeOnPush } from "../../triggers/pull-requests/wake.ts";
 import { failures } from "../api/schemas.ts";
 import type { RouteGroup } from "../context.ts";
 import { HttpError } from "../errors.ts";
@@ -33,13 +34,12 @@ export const webhookRoutes: RouteGroup = (routes, { config, pipeline, logger }) 
 
   let dispatcher: Dispatcher | undefined;
   const dispatch = async (notice: Notice, by: SenderName): Promise<Dispatched> => {
-    if (notice.kind === "ignored") return { deploys: [], discovers: [] };
-    // No app acts on a pull request.
-    if (notice.kind === "pull-request") return { deploys: [], discovers: [] };
+    if (notice.kind === "ignored" || notice.kind === "pull-request") return { deploys: [], discovers: [] };
     return pipeline.withBackend(async (backend) => {
       const contents = await pipeline.catalogue.all();
       if (dispatcher?.contents !== contents) dispatcher = new Dispatcher(backend, config(), contents);
       const trigger = { kind: "webhook", by } as const;
+      if (notice.kind === "git") await wakeOnPush(pipeline, notice.push);
       return notice.kind === "git"
         ? dispatcher.gitPushed(notice.push, trigger)
         : dispatcher.imagesPushed(notice.pushes, trigger);
@@ -65,6 +65,8 @@ export const webhookRoutes: RouteGroup = (routes, { config, pipeline, logger }) 
         if (!secrets.some((secret) => sender.verify(delivery, secret)))
           throw new HttpError(401, `${sender.proof} is missing, or does not match webhooks.${name}.secret.`);
         const notice = sender.read(delivery);
+        if (notice.kind === "pull-request" && (await wakeOnChange(pipeline, notice.event)))
+          return reply.code(202).send({ deploys: [] });
         const { deploys, discovers } = await dispatch(notice, name);
         if (deploys.length + discovers.length > 0)
           return reply
