@@ -1,10 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { isFinal } from "../../../src/model/deploy.ts";
 import { UsageError } from "../../../src/model/errors.ts";
+import { approval } from "../../../src/pipeline/gates/approval.ts";
+import { freeze } from "../../../src/pipeline/gates/freeze.ts";
+import { order } from "../../../src/pipeline/gates/order.ts";
+import { rollout } from "../../../src/pipeline/gates/rollout.ts";
+import { suspension } from "../../../src/pipeline/gates/suspension.ts";
 import { historyOf, unfinishedIn } from "../../../src/pipeline/lanes/lane.ts";
 import { isAutomatic } from "../../../src/pipeline/lanes/record.ts";
+import { playSafeguards, weights as safeguardWeights } from "./safeguards-model.ts";
 import { keep, world } from "./world.ts";
 
 const weights = {
@@ -23,12 +29,22 @@ const weights = {
   work: 6,
   finish: 9,
 };
-const actions = Object.entries(weights).flatMap(([name, weight]) => Array(weight).fill(name));
 const versions = ["good", "good", "slow", "slow", "crashing", "unrenderable", "invalid"];
-const scripts = fc.array(fc.tuple(fc.constantFrom(...actions), fc.nat(13)), {
-  minLength: 5,
-  maxLength: 80,
-  size: "max",
+
+function scriptsOf(weighted, maxLength) {
+  const actions = Object.entries(weighted).flatMap(([name, weight]) => Array(weight).fill(name));
+  return fc.array(fc.tuple(fc.constantFrom(...actions), fc.nat(13)), {
+    minLength: 5,
+    maxLength,
+    size: "max",
+  });
+}
+
+const optionsFor = (runs) => ({
+  seed: Number(process.env.MODEL_SEED ?? 1),
+  unbiased: true,
+  endOnFailure: true,
+  numRuns: Number(process.env.MODEL_RUNS ?? runs),
 });
 
 /** The design's rules, kept apart from the code under test: it knows only what was asked and what was written. */
@@ -203,15 +219,9 @@ test.each(["manual", "onFailure"])(
   "any sequence of requests keeps the lane's rules, with rollback: %s",
   async (rollback) => {
     const reached = new Set();
-    const options = {
-      seed: Number(process.env.MODEL_SEED ?? 1),
-      unbiased: true,
-      endOnFailure: true,
-      numRuns: Number(process.env.MODEL_RUNS ?? 15),
-    };
     await fc.assert(
-      fc.asyncProperty(scripts, (script) => play(script, rollback, reached)),
-      options,
+      fc.asyncProperty(scriptsOf(weights, 80), (script) => play(script, rollback, reached)),
+      optionsFor(15),
     );
     const ends = [
       "deploy superseded",
@@ -224,3 +234,31 @@ test.each(["manual", "onFailure"])(
     expect([...reached]).toEqual(expect.arrayContaining([...ends, ...others]));
   },
 );
+
+test("any sequence of requests, answers, freezes and crashes writes nothing past a gate, and comes to an end", async () => {
+  const reached = new Set();
+  await fc.assert(
+    fc.asyncProperty(
+      scriptsOf(safeguardWeights, 40),
+      fc.constantFrom("stop", "rollback"),
+      (script, onFailure) => playSafeguards(script, onFailure, reached),
+    ),
+    optionsFor(6),
+  );
+  const holds = ["approval", "freeze", "rollout"].map((on) => `held for ${on}`);
+  const ends = ["succeeded", "halted", "superseded"].map((state) => `rollout ${state}`);
+  const others = ["refused by order", "written to d", "died before telling the members"];
+  expect([...reached]).toEqual(expect.arrayContaining([...holds, ...ends, ...others]));
+});
+
+test.each([
+  ["approval", approval, [["release"]]],
+  ["rollout", rollout, [["deployAll"], ["drain"]]],
+  ["order", order, [["deployOne", 3], ["drain"]]],
+  ["freeze", freeze, [["freeze"], ["release"]]],
+  ["suspension", suspension, [["suspend"], ["release"]]],
+])("that model fails without the gate %s", async (name, gate, script) => {
+  const absence = vi.spyOn(gate, "ask").mockReturnValue(undefined);
+  onTestFinished(() => absence.mockRestore());
+  await expect(playSafeguards(script, "stop")).rejects.toThrow(`past the gate ${name}`);
+});
