@@ -48,6 +48,8 @@ export interface DeployTerms {
   revisions: Record<string, string>;
   /** The lane's last deploy that was applied with success. */
   applied?: string | undefined;
+  /** The deploy that last began to write, as far as the lane knows. */
+  lastWriter?: string | undefined;
   /** The images of the deploy that this one promotes. */
   promotedImages: SeenImage[] | undefined;
   /** The images of the diff that this one confirms. */

@@ -30,7 +30,7 @@ export function createChecks(backend: Backend, config: Config): Record<CheckName
     act: async (spec, result, baseline) =>
       changed(result, baseline) &&
       !wouldRefuse({ kind: "deploy", trigger, spec, content: result.content }, baseline.lane) &&
-      automatic.deploy([{ spec, updates }], trigger),
+      automatic.deploy([{ spec, updates }], trigger, result.revision),
   });
   const takesDeploys = (spec: AppSpec, lane: Lane): boolean =>
     !wouldRefuse({ kind: "deploy", trigger, spec }, lane);

@@ -8,9 +8,12 @@ export function sourceChanged(poll: DeployRecord, { tried }: Baseline): boolean 
   if (poll.state === "cancelled" || (poll.error && poll.failures > 0)) return false;
   if (!tried) return true;
   const sameRevision = tried.revision === poll.revision;
-  // A rollout has yet to bring that revision here, or has stopped short of it.
-  const isUnreached = tried.terms.rollout !== undefined && !tried.content && tried.revision !== undefined;
-  if (isUnreached) return !sameRevision;
+  if (isUnreached(tried)) {
+    const known = tried.revision ?? tried.polled;
+    // One that has no revision and has not ended will look for the newest.
+    if (poll.revision === undefined || (tried.revision === undefined && !isFinal(tried.state))) return false;
+    return known !== poll.revision || tried.spec !== poll.spec;
+  }
   if (!isFinal(tried.state) && !tried.content) return tried.revision !== undefined && !sameRevision;
   // A broken commit is deployed once, so that its failure is on record and someone is told.
   if (poll.error) return !sameRevision || tried.error?.stage !== poll.error.stage;
@@ -23,12 +26,17 @@ export function sourceChanged(poll: DeployRecord, { tried }: Baseline): boolean 
 export function imagesChanged(poll: DeployRecord, { tried, applied }: Baseline): boolean {
   if (poll.state !== "succeeded") return false;
   // The rollout's first target looks for it, and knows what it has tried.
-  if (tried?.terms.rollout !== undefined && !tried.content && tried.cue?.release) return false;
+  if (tried && isUnreached(tried) && (tried.cue?.release || isFinal(tried.state))) return false;
   const isAboutToLook = tried && !isFinal(tried.state) && !tried.content && tried.updates?.includes("*");
   const known = new Set((tried?.content ? tried : applied)?.images.map(imageAtPlace));
   return (
     !isAboutToLook && poll.images.some((one) => one.reason === "registry" && !known.has(imageAtPlace(one)))
   );
+}
+
+/** Its rollout has yet to come to this lane, or has stopped short of it. */
+function isUnreached({ terms, content, state }: DeployRecord): boolean {
+  return terms.rollout !== undefined && !content && state !== "failed";
 }
 
 function imageAtPlace({

@@ -34,6 +34,7 @@ export function runSchedules(parts: SchedulerParts): Promise<void> {
 
 class Scheduler {
   #plan: { contents: Contents; schedules: Schedule[] } | undefined;
+  #freezes: Config["freezes"] | undefined;
   /** By schedule, the last turn that this process asked for. */
   readonly #asked = new Map<string, number>();
 
@@ -49,6 +50,9 @@ class Scheduler {
 
   async #tick(backend: Backend): Promise<void> {
     const { config, schedules } = await this.#currentPlan();
+    // A server may get its new config after the workers, and hold a push by the old one until then.
+    if (this.#freezes !== config.freezes) await backend.freezes.reconsider();
+    this.#freezes = config.freezes;
     if (schedules.length === 0) return;
     const now = await backend.records.now();
     const due = schedules.filter((schedule) => {

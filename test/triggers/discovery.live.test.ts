@@ -267,3 +267,20 @@ test("tries a deploy again that failed for want of a Secret", async () => {
   );
   await rig.reaches("web");
 });
+
+test("does not deploy again and again what an approver has rejected", async () => {
+  const rig = await served(
+    { "towline.yaml": appsFile({ web: { approval: {} } }), "web/a.yaml": object("web") },
+    { every: "1s" },
+  );
+  const [{ id }] = await eventually(async () => {
+    const waiting = await rig.client.list({ state: "waiting" });
+    expect(waiting).toMatchObject([{ hold: { on: "approval" } }]);
+    return waiting;
+  });
+  await rig.client.answer(id, "reject", { reason: "Not yet." });
+  const discoveries = () => rig.logLines.filter((line) => line.includes('"Discovered"')).length;
+  const before = discoveries();
+  await eventually(async () => expect(discoveries()).toBeGreaterThan(before + 1));
+  expect(await rig.client.list({ app: "web" })).toMatchObject([{ id }]);
+});

@@ -13,11 +13,14 @@ export const dependencies: Gate = {
     if (!app || kindOf(deploy).purpose !== "source") return undefined;
     const { spec } = app;
     for (const [name, lanes] of app.dependencies) {
+      const isDeployed = lanes.some(({ applied }) => applied);
       // In a busy repository there is always a later rollout on its way.
       const unfinished = lanes
         .flatMap(unfinishedIn)
-        .filter(({ hold, createdAt }) => hold?.on !== "rollout" || createdAt <= deploy.createdAt);
-      if (unfinished.length === 0 && lanes.some(({ applied }) => applied)) continue;
+        .filter(
+          ({ hold, createdAt }) => !isDeployed || hold?.on !== "rollout" || createdAt <= deploy.createdAt,
+        );
+      if (unfinished.length === 0 && isDeployed) continue;
 
       const reason = `${name} to ${unfinished.length > 0 ? "finish its deploy" : "be deployed"} on ${spec.cluster}`;
       const timeoutMs = spec.wait ? spec.wait.timeoutMs : defaultTimeoutMs;

@@ -1,6 +1,5 @@
-import type { Hold } from "../lanes/hold.ts";
-import { type Leave, reaches } from "../lanes/record.ts";
-import type { Gate, Question } from "./gate.ts";
+import { type Leave, openingMs, reaches } from "../lanes/record.ts";
+import type { Answer, Gate, Question } from "./gate.ts";
 
 /** A rollout's member goes as far as its cue says. `../rollouts/` decides that. */
 export const rollout: Gate = {
@@ -9,18 +8,13 @@ export const rollout: Gate = {
     const { deploy, lane } = question;
     const { cue, terms } = deploy;
     if (terms.rollout === undefined) return undefined;
-    const leave = cue?.leave ?? "wait";
-    if (!reaches(leave, needed(question))) {
-      const reason = cue?.reason ?? `rollout ${terms.rollout} to begin`;
-      const hold: Hold = {
-        on: "rollout",
-        reason,
-        until: cue?.until,
-        awaits: leave === "plan" ? "turn" : "step",
-      };
-      return { answer: "hold", hold };
+    if (!cue) return withoutCue(question);
+    if (!reaches(cue.leave, needed(question))) {
+      const { reason, until, leave } = cue;
+      const awaits = leave === "plan" ? "turn" : "step";
+      return { answer: "hold", hold: { on: "rollout", reason, until, awaits } };
     }
-    const revision = cue?.release?.revision;
+    const revision = cue.release?.revision;
     if (
       deploy.sources !== "deployed" ||
       revision === undefined ||
@@ -33,6 +27,18 @@ export const rollout: Gate = {
     };
   },
 };
+
+/** No cue comes if the rollout has given the member up, or if a failover has lost the rollout and not the member. */
+function withoutCue({ deploy: { terms, createdAt }, lane }: Question): Answer {
+  const until = createdAt + 2 * openingMs;
+  if (lane.now >= until)
+    return {
+      answer: "refuse",
+      reason: `Rollout ${terms.rollout} was lost before it began. Run "towline deploy ${terms.app}".`,
+    };
+  const reason = `rollout ${terms.rollout} to begin`;
+  return { answer: "hold", hold: { on: "rollout", awaits: "cue", reason, until } };
+}
 
 function needed({ moment, deploy: { stage, hold }, changesNothing }: Question): Leave {
   if (moment === "plan") return changesNothing ? "plan" : "write";

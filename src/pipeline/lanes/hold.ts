@@ -16,8 +16,8 @@ export const Hold = z.discriminatedUnion("on", [
   hold("freeze", {}),
   /** Its diff holds for as long as the lane's `writer` is `against`. */
   hold("approval", { against: z.string().optional() }),
-  /** For its `step` to come, for its `turn` within that, or for someone to `resume` its lane. */
-  hold("rollout", { awaits: z.enum(["step", "turn", "resume"]) }),
+  /** For its first `cue`, for its `step` to come, for its `turn` within that, or for someone to `resume` its lane. */
+  hold("rollout", { awaits: z.enum(["cue", "step", "turn", "resume"]) }),
   hold("dependency", {
     /** The app that it waits for, and then those that this one waits for in turn. */
     apps: z.array(z.string()),

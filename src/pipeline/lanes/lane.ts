@@ -86,6 +86,8 @@ export const LaneRecord = z.object({
   outranked: json(Outranked).optional(),
   drift: json(DriftReport).optional(),
   given: json(Given).optional(),
+  /** The member of a rollout that stopped short of the lane. The history keeps it for a retry, until the lane is changed. */
+  spared: z.string().optional(),
   /** Oldest first. */
   answers: json(z.array(Answer)).default([]),
   /** The `approvalKey` that the approvers were last told of, while that still waits. */

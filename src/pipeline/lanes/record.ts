@@ -86,6 +86,9 @@ export function reaches(leave: Leave, least: Leave): boolean {
   return Leave.options.indexOf(leave) >= Leave.options.indexOf(least);
 }
 
+/** A rollout's record is stored before its members. A process that has not made those by then has died, and accepted nothing. */
+export const openingMs = 60_000;
+
 /** What a rollout has last told a member. */
 export const Cue = z.object({
   step: z.number(),
@@ -186,6 +189,8 @@ export const DeployText = DeployHead.omit({ position: true }).extend({
   render: BlobId.optional(),
   resolve: BlobId.optional(),
   subject: z.string().optional(),
+  /** The revision that the poll which asked for it had seen. A rollout's member may end without any other. */
+  polled: z.string().optional(),
   approvals: json(Deploy.shape.approvals).optional(),
   reason: z.string().optional(),
   observation: json(Deploy.shape.observation).optional(),

@@ -56,13 +56,20 @@ export function partialWriter(lane: Lane): DeployHead | undefined {
 /** The deploy that stands for the lane in lists. A refusal does only if there is no other. */
 export function latestOf(lane: Lane): DeployHead | undefined {
   const history = historyOf(lane);
-  const newest = history.find(({ refused }) => !refused);
-  const [attempt] = attemptsIn(lane);
+  // Nor does a rollout that stopped short of the lane hide a failure there.
+  const reached = attemptsIn(lane).find(({ minor }) => minor !== "unreached");
+  const hidesFailure = ({ minor }: DeployHead): boolean =>
+    minor === "unreached" && !!reached && tellsOfFailure(reached);
+  const newest = history.find((deploy) => !deploy.refused && !hidesFailure(deploy));
+  const attempt = attemptsIn(lane).find((deploy) => !hidesFailure(deploy));
   if (!newest?.finishedAt || !attempt || newest === attempt) return newest ?? history[0];
   // A correction hides neither a failure nor a deploy that it went by.
   const wentBy = (attempt.finishedAt ?? Number.POSITIVE_INFINITY) > newest.finishedAt;
-  const tellsOfFailure = attempt.state !== "succeeded" || attempt.terms.trigger.kind === "failure";
-  return wentBy || (newest.state === "succeeded" && tellsOfFailure) ? attempt : newest;
+  return wentBy || (newest.state === "succeeded" && tellsOfFailure(attempt)) ? attempt : newest;
+}
+
+function tellsOfFailure({ state, terms }: DeployHead): boolean {
+  return state !== "succeeded" || terms.trigger.kind === "failure";
 }
 
 /** The last rollback, unless a deploy has written since. It may be unfinished, or have failed. */

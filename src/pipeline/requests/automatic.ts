@@ -44,7 +44,7 @@ export class Automatic {
    * All enter their lanes at one instant and in this order, so that they can share a fetch. A request for one target of
    * a rollout stands for all that the rollout reaches unasked.
    */
-  async deploy(asked: readonly AutomaticRequest[], trigger: Trigger): Promise<Queued[]> {
+  async deploy(asked: readonly AutomaticRequest[], trigger: Trigger, polled?: string): Promise<Queued[]> {
     const { backend, config } = this;
     const { requests, specsOf } = await widenToRollouts(backend, asked);
     const submit = async (): Promise<Queued[]> => {
@@ -53,6 +53,7 @@ export class Automatic {
         const specs = specsOf.get(app);
         if (specs) addSafeguards(own, { specs, config, isAutomatic: true });
       }
+      for (const { member, fields } of entries) if (member) fields.polled = polled;
       const ids = await backend.rollouts.submit(entries, config.history.keep);
       return requests.map(({ spec }, at) => ({ id: ids[at] ?? "", spec }));
     };

@@ -5,7 +5,7 @@ import type { Backend } from "../backend.ts";
 import { rolledOutBefore, safeguardsFor } from "../gates/safeguards.ts";
 import { laneName } from "../lanes/lane.ts";
 import type { Entry } from "../lanes/transitions/enter.ts";
-import { asMembersOf, memberFor } from "../rollouts/opening.ts";
+import { asMembersOf, memberFor, open } from "../rollouts/opening.ts";
 import { type Member, membersOf, type RolloutRecord } from "../rollouts/record.ts";
 import { repeatOf } from "./retry.ts";
 
@@ -20,22 +20,21 @@ export async function retryRollout(
   config: Config,
 ): Promise<string[]> {
   const { rollouts, records, lanes } = backend;
-  await rollouts.advance((await rollouts.get(id)).app);
+  const { app } = await rollouts.get(id);
+  await rollouts.advance(app);
   for (;;) {
+    const [stored, now] = await Promise.all([rollouts.storage.read(app), records.now()]);
+    // Read second, so that the write fails if another retry has come since.
     const rollout = await rollouts.get(id);
-    const [stored, now] = await Promise.all([rollouts.storage.read(rollout.app), records.now()]);
-    const { ledger } = stored;
     await checkIsResumable(backend, rollout, stored.rollouts);
     const entries = await Promise.all(
       membersToRedo(rollout).map((member) => entryFor(backend, rollout, member, { trigger, config })),
     );
     const revived = revive(rollout, entries, { trigger, queues: backend.queues.name, openedAt: now });
-    stored.rollouts = [...stored.rollouts.filter((one) => one.id !== id), revived];
-    ledger.open = stored.rollouts.map((one) => one.id);
-    ledger.past = ledger.past.filter((one) => one.id !== id);
+    open(stored, revived);
     if (!(await rollouts.storage.write(stored))) continue;
     const ids = await lanes.submit(asMembersOf(revived, entries), config.history.keep);
-    await rollouts.advance(rollout.app);
+    await rollouts.advance(app);
     return ids;
   }
 }
@@ -47,7 +46,7 @@ export function membersToRedo(rollout: RolloutRecord): Member[] {
 export async function checkIsResumable(
   { lanes }: Backend,
   rollout: RolloutRecord,
-  open: readonly RolloutRecord[],
+  others: readonly RolloutRecord[],
 ): Promise<void> {
   const { id, app, state, restoring } = rollout;
   const members = membersOf(rollout);
@@ -56,7 +55,7 @@ export async function checkIsResumable(
     throw new UsageError(`Rollout ${id} is ${state}. Only one that has halted or was cancelled can go on.`);
   if (restoring || members.some(({ ended }) => !ended))
     throw new UsageError(`Some deploys of rollout ${id} are still at work. Wait for them, or cancel them.`);
-  const newer = open.find((one) => one.state === "running" && one.createdAt >= rollout.createdAt);
+  const newer = others.find((one) => one.state === "running" && one.createdAt >= rollout.createdAt);
   if (newer) throw new UsageError(`Rollout ${newer.id} has come after ${id}, and is still running.`);
   const read = await lanes.readAll(
     members.map(({ target }) => laneName({ app, target })),

@@ -122,7 +122,10 @@ async function orderToEnd(
   return {
     id,
     withHistory: true,
-    carryOut: (change) => dismissMember(change, id, ending, !!rollout.stopsWriters),
+    carryOut(change): void {
+      if (!rollout.minor && rollout.state !== "superseded") change.updateLane({ spared: id });
+      dismissMember(change, id, ending, !!rollout.stopsWriters);
+    },
   };
 }
 

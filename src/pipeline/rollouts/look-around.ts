@@ -1,5 +1,6 @@
 import type { Health } from "../../model/health.ts";
 import type { Backend } from "../backend.ts";
+import { Commands } from "../lanes/commands.ts";
 import { laneName } from "../lanes/lane.ts";
 import { sharedQueues } from "../lanes/queues.ts";
 import type { DeployHead } from "../lanes/record.ts";
@@ -61,7 +62,7 @@ async function probed({ records }: RolloutParts, probe: DeployHead | undefined):
 }
 
 async function resolved(
-  { records, store }: RolloutParts,
+  { records, store, lanes }: RolloutParts,
   rollout: RolloutRecord,
   heads: Sight["heads"],
 ): Promise<[string, Release][]> {
@@ -70,6 +71,10 @@ async function resolved(
   if (!record || record.revision === undefined) return [];
   const { revision, revisions, subject, resolvedAt = record.createdAt } = record;
   const images = await store.blobs.putJson(record.images);
+  // A rollout that halts in this very turn gives no cue that would keep it, and a retry needs it.
+  const commands = new Commands(store);
+  commands.pin(["deploy-blobs", record.id], [images]);
+  await lanes.run(commands);
   const imageNames = [...new Set(record.images.map(({ resultImage }) => resultImage))].sort();
   return [[rollout.id, { revision, revisions, subject, resolvedAt, images, imageNames }]];
 }

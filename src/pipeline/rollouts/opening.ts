@@ -41,6 +41,14 @@ export function newRollout(
   };
 }
 
+/** Makes it the app's newest, in place of any that had its id. */
+export function open(state: AppRollouts, rollout: RolloutRecord): void {
+  const isOther = ({ id }: { id: string }): boolean => id !== rollout.id;
+  state.rollouts = [...state.rollouts.filter(isOther), rollout];
+  state.ledger.open = state.rollouts.map(({ id }) => id);
+  state.ledger.past = state.ledger.past.filter(isOther);
+}
+
 /** The rollout that an automatic request can join: one like it that has not begun, with no explicit one after it. */
 export function joinable({ rollouts }: AppRollouts, fresh: RolloutRecord): RolloutRecord | undefined {
   const shapeOf = ({ steps, onFailure, queues }: RolloutRecord): string =>
@@ -56,7 +64,7 @@ export function joinable({ rollouts }: AppRollouts, fresh: RolloutRecord): Rollo
   if (!isUnasked(fresh)) return undefined;
   return rollouts
     .slice(rollouts.findLastIndex((one) => !isUnasked(one)) + 1)
-    .find(
+    .findLast(
       (one) =>
         one.state === "running" &&
         one.steps[0]?.enteredAt === undefined &&

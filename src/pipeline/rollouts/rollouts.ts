@@ -3,13 +3,14 @@ import type { Trigger } from "../../model/deploy.ts";
 import { noSuchRollout, UsageError } from "../../model/errors.ts";
 import { groupBy } from "../../model/group-by.ts";
 import { entryOnRollout, entryOnRolloutEnd } from "../audit/many-lane-entries.ts";
+import { laneName } from "../lanes/lane.ts";
 import { newDeployId } from "../lanes/record.ts";
 import type { Entry } from "../lanes/transitions/enter.ts";
 import { type DirectorParts, direct } from "./direct.ts";
 import { lookAround } from "./look-around.ts";
 import { closeSettled, encodeRolloutEvent, phaseOf } from "./news.ts";
-import { asMembersOf, isMemberEntry, joinable, type MemberEntry, newRollout } from "./opening.ts";
-import type { RolloutRecord } from "./record.ts";
+import { asMembersOf, isMemberEntry, joinable, type MemberEntry, newRollout, open } from "./opening.ts";
+import { membersOf, type RolloutRecord } from "./record.ts";
 import { advance } from "./rules/advance.ts";
 import { furthestChanges, stop } from "./rules/stopping.ts";
 import type { Sight, Turn } from "./sight.ts";
@@ -85,9 +86,9 @@ export class Rollouts {
     });
   }
 
-  /** Has the app's rollouts look at the world again, soon. */
-  nudge(app: string): void {
-    if (!this.#isClosed) this.advance(app).catch(this.onFault);
+  /** Has the app's rollouts look at the world again. It never fails, so no one need wait for it. */
+  async nudge(app: string): Promise<void> {
+    if (!this.#isClosed) await this.advance(app).catch(this.onFault);
   }
 
   /** Resolves after a turn that began after the call. Calls that come during one turn share the next. */
@@ -156,17 +157,37 @@ export class Rollouts {
     for (;;) {
       const [stored, now] = await Promise.all([this.storage.read(first.terms.app), records.now()]);
       const fresh = newRollout([first, ...others], { queues: queues.name, keep }, now);
-      const [repeated] = await this.storage.findAll([fresh.id]);
+      const repeated = await this.#findAccepted(fresh.id);
       const joined = joinable(stored, fresh);
-      const entries = asMembersOf(repeated ?? joined ?? fresh, [first, ...others]);
-      if (joined) return { entries, confirm: () => this.#isStillJoinable(joined) };
-      if (!repeated) {
-        stored.rollouts.push(fresh);
-        stored.ledger.open.push(fresh.id);
+      if (joined && (await this.#isLastInLanes(joined))) {
+        const entries = asMembersOf(joined, [first, ...others]);
+        return { entries, confirm: () => this.#isStillJoinable(joined) };
       }
+      const entries = asMembersOf(repeated ?? fresh, [first, ...others]);
+      if (!repeated) open(stored, fresh);
       const events = [encodeRolloutEvent(fresh)];
       if (await this.storage.write(stored, { events })) return { entries, confirm: async () => true };
     }
+  }
+
+  /** The rollout of a request that is repeated under its idempotency key, unless it has ended for want of members. */
+  async #findAccepted(id: string): Promise<RolloutRecord | undefined> {
+    const [known] = await this.storage.findAll([id]);
+    if (!known || known.state === "running") return known;
+    const members = await this.parts.records.findAll(membersOf(known).map(({ deploy }) => deploy));
+    return members.length > 0 ? known : undefined;
+  }
+
+  /** A request for one target that has come after a member will supersede it, and all that has merged into it. */
+  async #isLastInLanes(rollout: RolloutRecord): Promise<boolean> {
+    const wanted = membersOf(rollout).map(({ target, deploy }) => ({
+      lane: laneName({ app: rollout.app, target }),
+      ids: [deploy],
+    }));
+    const lanes = await this.parts.lanes.readWith(wanted, false);
+    return lanes.every(({ deploys, latest }, at) =>
+      wanted[at]?.ids.every((id) => id === latest || !deploys.has(id)),
+    );
   }
 
   async #isStillJoinable({ id }: RolloutRecord): Promise<boolean> {

@@ -42,10 +42,16 @@ function deployWithSources(lane: Lane, updateId: string): DeployHead | undefined
   for (const deploy of attemptsIn(lane).filter(isEarlier)) {
     const { state, revision, effect } = deploy;
     if (isRemoval(deploy) && state !== "succeeded" && state !== "failed") continue;
+    if (isUncleared(deploy)) continue;
     const wasInterrupted = (state === "superseded" || state === "waiting") && revision !== undefined;
     if (state === "succeeded" || wasInterrupted || effect === "changed")
       return isRemoval(deploy) ? attempt : deploy;
     if (state === "failed" && revision) attempt ??= deploy;
   }
   return attempt;
+}
+
+/** An update that took its sources would carry them past a rollout, or let whoever asked for them approve them. */
+function isUncleared({ admittedAt, safeguards, terms, state }: DeployHead): boolean {
+  return admittedAt === undefined && (!!safeguards || (!!terms.rollout && state !== "failed"));
 }

@@ -238,6 +238,7 @@ export class StageRun {
       notedWriter: record.notedWriter,
       revisions: record.terms.rollout ? withoutDirectories(record.revisions, spec) : record.revisions,
       applied: lane.applied,
+      lastWriter: lane.writer,
       promotedImages: await readImages(promotedImages),
       shownImages: await readImages(shown?.images),
       rolledOutImages: await readImages(record.cue?.release?.images),

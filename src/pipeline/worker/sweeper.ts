@@ -32,8 +32,9 @@ export async function sweep(backend: Backend, quietMs: number): Promise<number |
   const orphans = owners.filter((_, at) => !served[at]);
 
   const { quiet, dueLanes, dueApps, nextDueMs } = await lanes.sweep(orphans.length > 0 ? 0 : quietMs);
+  // First, so that after an outage no member gives up on a cue that is about to come.
+  await Promise.all(dueApps.map((app) => rollouts.nudge(app)));
   await lanes.wake(dueLanes);
-  for (const app of dueApps) rollouts.nudge(app);
   // A worker of the first release of format 1 ends a deploy without handing the lane back to one that is aside.
   await lanes.settle(quiet.filter(({ isAside }) => isAside).map(({ lane }) => lane));
   for (const job of quiet) {

@@ -15,6 +15,8 @@ const KeptRender = z.object({
   install: z.string(),
   /** The first deploy of the inventory that it was made for. One lane can meet several, in several clusters. */
   home: z.string(),
+  /** For one that was made before there was an inventory: the lane's last writer then, or empty text for none. */
+  madeAfter: z.string().optional(),
   /** A digest of all that it was made from. */
   key: z.string(),
   index: BlobId,
@@ -86,6 +88,7 @@ export class LaneRenders {
       if (!kept || !objects || (await lookups?.stillHold(kept.lookups, objects)) === false) return undefined;
       this.#used.push({
         ...kept,
+        home,
         key,
         deploys: [deploy.id, ...kept.deploys.filter((id) => id === deploy.applied)],
       });
@@ -99,7 +102,10 @@ export class LaneRenders {
 
     value = await render();
     const [index, packs] = [await blobs.putJson(value), [...new Set(value.map(({ body }) => body))]];
-    const kept = { install, home, key, index, packs, lookups: lookups?.made ?? [], deploys: [deploy.id] };
+    const kept = {
+      ...{ install, home, key, index, packs, lookups: lookups?.made ?? [], deploys: [deploy.id] },
+      ...(home === deploy.id && { madeAfter: deploy.lastWriter ?? "" }),
+    };
     this.#used.push(kept);
     if (!deploy.kind.writes && home !== deploy.id) await cache.set(preview, kept);
     return { value, cached: false };
@@ -153,8 +159,12 @@ export class LaneRenders {
 
   async #earlierOf(install: string): Promise<KeptRender[]> {
     this.#earlier ??= this.context.lane.read(note, z.array(KeptRender)).then((list) => list ?? []);
+    const { id, lastWriter = "" } = this.context.deploy;
+    const home = this.fetched.firstDeploy;
+    // No cluster has it yet. New passwords would be other content, and void the approval that a first deploy waits for.
+    const isUnwritten = ({ madeAfter }: KeptRender): boolean => home === id && madeAfter === lastWriter;
     return (await this.#earlier).filter(
-      (kept) => kept.home === this.fetched.firstDeploy && kept.install === install,
+      (kept) => (kept.home === home || isUnwritten(kept)) && kept.install === install,
     );
   }
 

@@ -7,7 +7,7 @@ import { isTriggeredBy } from "../../model/spec/triggers.ts";
 import type { Contents } from "../../pipeline/catalogue/merge.ts";
 import type { Pushes, Served } from "../../pipeline/catalogue/requests.ts";
 import { wouldRefuse } from "../../pipeline/gates/gates.ts";
-import { type Lane, laneName } from "../../pipeline/lanes/lane.ts";
+import { historyOf, type Lane, laneName } from "../../pipeline/lanes/lane.ts";
 import { isDeleted, lastAttempt } from "../../pipeline/lanes/releases.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
 import { Automatic, type AutomaticRequest, type Queued } from "../../pipeline/requests/automatic.ts";
@@ -60,7 +60,9 @@ export async function deployChanged(
  * again. Flux does so for a Kustomization however far it got.
  */
 function isUnfinished(lane: Lane, spec: AppSpec, blobs: Blobs): boolean {
-  const tried = lastAttempt(lane);
-  if (tried?.spec !== blobs.idOfJson(spec)) return true;
+  const [tried, [newest], id] = [lastAttempt(lane), historyOf(lane), blobs.idOfJson(spec)];
+  // What an approver has rejected would only be refused again.
+  if (newest?.refused?.gate === "approval" && newest.spec === id) return false;
+  if (tried?.spec !== id) return true;
   return tried.state === "failed" && (tried.effect !== "changed" || spec.replaces?.kind === "Kustomization");
 }

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { ConflictError, ForbiddenError } from "../../../src/model/errors.ts";
-import { kubectl } from "../../support/index.ts";
+import { eventually, kubectl } from "../../support/index.ts";
 import { testServer, testToken } from "../../support/server.ts";
+import { settings } from "../objects.ts";
 import { files, shop } from "../rollouts/rig.ts";
 
 test("a change waits with its diff, having written nothing, until enough different people approve", async () => {
@@ -123,4 +124,28 @@ test("over HTTP, only those whom the rule names answer, and only an admin overri
   expect([await status(end, "other"), await status(end, "root"), await status(end, "root")]).toEqual([
     404, 200, 404,
   ]);
+});
+
+test("a chart's made-up password and its revision stay the same while it waits, from the first deploy on", async () => {
+  const chart = (word) => ({
+    "Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}",
+    "templates/settings.yaml": JSON.stringify(settings(`${word} {{ .Release.Revision }} {{ randAlpha 8 }}`)),
+  });
+  const app = await shop(["a"], { approval: { count: 2 } }, { first: chart("one") });
+  const approve = async (ids, by) => app.as(by).answer((await app.held(ids.a, "approval")).id, "approve");
+  await approve(await app.notify(), "first");
+  const again = await app.notify();
+  expect((await app.held(again.a, "approval")).approvals).toEqual(["first"]);
+  await app.until((await approve(again, "second")).id);
+  expect((await app.values()).a).toMatch(/^one 1 /);
+
+  const waiting = [];
+  for (const word of ["two", "three"]) {
+    await app.repository.commit(chart(word));
+    waiting.push(await app.deploy());
+    await app.held(waiting.at(-1).a, "approval");
+  }
+  await approve(waiting[0], "first");
+  await app.until((await approve(waiting[0], "second")).id);
+  await eventually(async () => expect((await app.client.diff(waiting[1].a))[0].diff).toContain("three 3 "));
 });

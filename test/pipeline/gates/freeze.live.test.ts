@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { Automatic } from "../../../src/pipeline/requests/automatic.ts";
+import { testServer } from "../../support/server.ts";
 import { files, shop } from "../rollouts/rig.ts";
 import { letRollOut, pausedWeb } from "./rig.ts";
 
@@ -62,4 +64,22 @@ test("one that has begun to write finishes, and one that is approved meanwhile w
   expect(await app.values()).toEqual({ a: "2" });
   await app.client.unfreeze(freeze.id);
   expect((await app.until(ids.b)).state).toBe("succeeded");
+});
+
+test("a server that loses a freeze from its config after the workers did lets go what it has held", async () => {
+  const app = await shop(["a"]);
+  const freezes = [{ name: "always", cron: "0 * * * *", duration: "2h" }];
+  const { pipeline } = await testServer({
+    ...app.setup,
+    stages: [],
+    config: { ...app.setup.config, freezes },
+  });
+  const [spec] = pipeline.config.apps.get(app.name);
+  const [{ id }] = await new Automatic(pipeline.backend, pipeline.config).deploy([{ spec }], {
+    kind: "webhook",
+    by: "git",
+  });
+  await app.held(id, "freeze");
+  pipeline.reconfigure({ ...pipeline.config, freezes: [] });
+  expect((await app.until(id)).state).toBe("succeeded");
 });

@@ -4,6 +4,7 @@ import type { LaneChange } from "../change.ts";
 import type { LaneRecord } from "../lane.ts";
 import type { DeployHead } from "../record.ts";
 import { setDrift } from "./drift.ts";
+import { wake } from "./turns.ts";
 
 /** The parts of `facts` that the lane does not have. `id` is the deploy that has read them. */
 export function newsFor(lane: LaneRecord, facts: LaneFacts, id: string): Partial<LaneFacts> {
@@ -20,6 +21,7 @@ export function adopt(change: LaneChange, facts: LaneFacts, { id, content }: Dep
   const { lane, now } = change;
   const { writer, rejectedWith, suspension } = newsFor(lane, facts, id);
   if (suspension) change.updateLane({ suspension, adoptedSuspension: suspension.at });
+  if (suspension && !suspension.suspended) wake(change);
   if (rejectedWith) change.updateLane({ rejectedWith, rejected: content });
   if (!writer) return;
   const { deploy, revision } = writer;

@@ -9,11 +9,10 @@ import { end, endingOf } from "./end.ts";
 /** The lane's record is read with each change, so it keeps only the newest. */
 const mostAnswers = 50;
 
-/** For a deploy that waits for approval. A later push of the same content is not told of again. */
+/** For a deploy that has come to wait for approval. A later push of the same content is not told of again. */
 export function askApprovers(change: LaneChange, id: string): void {
   const deploy = change.deploy(id);
   const key = approvalKey(deploy);
-  noteApprovers(change, deploy);
   if (change.lane.asked === key) return;
   change.updateLane({ asked: key });
   const request = { ...outcomeOf({ ...deploy, finishedAt: change.now }), step: deploy.cue?.step };
@@ -71,7 +70,7 @@ export function settleAnswers(change: LaneChange, deploy: DeployHead): void {
     change.updateLane({ answers: answers.filter(stays), asked: undefined });
 }
 
-function noteApprovers(change: LaneChange, deploy: DeployHead): void {
+export function noteApprovers(change: LaneChange, deploy: DeployHead): void {
   if (deploy.safeguards?.approvals.length)
     change.update(deploy.id, { approvals: approversOf(deploy, change.lane) });
 }

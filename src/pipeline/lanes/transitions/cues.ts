@@ -3,7 +3,7 @@ import type { LaneChange } from "../change.ts";
 import { type Cue, type DeployHead, type Fields, reaches } from "../record.ts";
 import { type Ending, end } from "./end.ts";
 import { cancel } from "./steps.ts";
-import { wake } from "./turns.ts";
+import { addUpdates, wake } from "./turns.ts";
 
 // What a rollout does to its members. Each may be repeated, or come after a later one.
 
@@ -24,7 +24,8 @@ export function giveCue(change: LaneChange, id: string, cue: Cue, pins: Fields):
   // No lookup of a ref or a tag from before it was let go will do.
   change.update(id, { cue, ...(!hasBegun && cue.leave !== "wait" && { requestedAt: change.now }) });
   change.commands.signalChange(id);
-  if (change.lane.aside.some((one) => one.id === id)) wake(change, id);
+  // A wake of all also forgets the time at which this one would have given up.
+  if (change.lane.aside.some((one) => one.id === id)) wake(change, deploy.cue && id);
 }
 
 /** One that has begun to write goes on, unless the ending `stopsWriters`. */
@@ -36,6 +37,8 @@ export function dismissMember(
 ): void {
   const deploy = change.lane.deploys.get(id);
   if (!deploy || deploy.finishedAt) return;
+  if (ending.state === "superseded" && change.lane.deploys.has(ending.by))
+    addUpdates(change, ending.by, deploy.updates?.split("\n") ?? []);
   if (deploy.admittedAt === undefined) {
     if (deploy.run) change.commands.addFor("PUBLISH", ["cancelled"], id);
     end(change, id, ending);

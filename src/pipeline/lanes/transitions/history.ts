@@ -83,6 +83,7 @@ export function trimHistory(change: LaneChange): void {
     ...[latest, previous, headOf(lane, lane.applied), writers[0], release, rollbackInEffect(lane)],
     // The way back from that release, for when the unsuccessful deploys after it have been undone.
     release && rollbackTarget(upTo(lane, release)),
+    headOf(lane, lane.spared),
     history.find(({ minor }) => minor === "refused"),
     history.find(({ minor }) => minor && minor !== "refused"),
   ]);

@@ -5,7 +5,7 @@ import { type Hold, isAtSafeguard, isByGate } from "../hold.ts";
 import { asideIn, isLater } from "../lane.ts";
 import { sharedQueues } from "../queues.ts";
 import { type DeployHead, kindOf } from "../record.ts";
-import { askApprovers } from "./approvals.ts";
+import { askApprovers, noteApprovers } from "./approvals.ts";
 import { supersede } from "./end.ts";
 
 /** The event that ends a wait for a dependency can be lost, to a process of the first release, which sends none. */
@@ -18,12 +18,15 @@ export function setHold(change: LaneChange, deploy: DeployHead, hold: Hold): voi
   change.update(id, { state: "waiting", hold });
   commands.addFor("ZADD", ["unfinished"], change.now, id);
   if (deploy.state !== "waiting" || deploy.waitingFor !== hold.reason) change.announce(id);
+  // A later rollout may take over from one that only keeps trying.
+  if (terms.rollout && hold.on === "retry") change.nudgeRollouts();
   if (!kindOf(deploy).writes || deploy.admittedAt !== undefined) return;
 
   for (const older of asideIn(lane).filter((other) => isLater(deploy, other))) {
     if (replacesAtHold(change.deploy(id), older)) supersede(change, older, deploy);
   }
-  if (hold.on === "approval") askApprovers(change, id);
+  if (hold.on === "approval") noteApprovers(change, deploy);
+  if (hold.on === "approval" && deploy.hold?.on !== "approval") askApprovers(change, id);
   if (!isByGate(hold) || isDeepStrictEqual(essenceOf(deploy.hold), essenceOf(hold))) return;
   // The timeouts of its own dependants stop.
   commands.add("wake", terms.app);
@@ -38,7 +41,8 @@ export function awaitWake(change: LaneChange, { id, queues, hold }: DeployHead):
   }
   if (hold?.on === "freeze") change.wakeOnNewsOf(endOfFreezes);
   // The end of a soak is the rollout's to act on.
-  const isTimed = hold?.on === "freeze" || (hold?.on === "rollout" && hold.awaits === "resume");
+  const isTimed =
+    hold?.on === "freeze" || (hold?.on === "rollout" && hold.awaits !== "step" && hold.awaits !== "turn");
   if (isTimed && hold.until !== undefined) change.wakeAt(hold.until);
   // The sweeper passes it by, unless it has to cancel it should its command die.
   if (isAtSafeguard(hold) && queues === sharedQueues)

@@ -12,7 +12,7 @@ import { recordDrift } from "./drift.ts";
 import { type Ending, end, supersede } from "./end.ts";
 import { type Entry, enterAfterFailure } from "./enter.ts";
 import { awaitWake, setHold } from "./holds.ts";
-import { standAside, wake } from "./turns.ts";
+import { standAside } from "./turns.ts";
 
 /** How a run of a stage ends. */
 export type Step =
@@ -137,9 +137,16 @@ export function admit(change: LaneChange, id: string): boolean {
   if (resolvedAt > (change.lane.attemptedAt ?? 0))
     change.updateLane({ attemptedAt: resolvedAt, attempted: revision });
   for (const other of older) supersede(change, other, deploy);
-  // The diff of one that waits for approval no longer holds.
-  if (!isCorrection(deploy) && asideIn(change.lane).some(({ hold }) => hold?.on === "approval")) wake(change);
+  if (change.lane.writer === id) outdateLater(change, deploy);
   return older.some(({ admittedAt }) => admittedAt !== undefined);
+}
+
+/** What a held deploy has made rests on the lane as it was: its kept images, a chart's revision and what that looked up. */
+function outdateLater(change: LaneChange, writer: DeployHead): void {
+  for (const later of asideIn(change.lane).filter((other) => isLater(other, writer))) {
+    const [first] = kindOf(later).stages;
+    if (isByGate(later.hold) && later.stage !== first) change.update(later.id, { stage: first });
+  }
 }
 
 /** For a rollout's member, it needs the lane's history. */
@@ -150,6 +157,7 @@ function noteGiven(change: LaneChange, deploy: DeployHead): void {
     change.update(id, { replaced: lastWriter(change.lane)?.content ?? "" });
   const undone = given?.content === content ? given?.undoes : given?.content;
   change.updateLane({ given: { deploy: id, content, undoes: isRollback(deploy) ? undone : undefined } });
+  if (change.lane.spared && given?.content !== content) change.updateLane({ spared: undefined });
   settleAnswers(change, deploy);
   change.nudgeRollouts();
 }

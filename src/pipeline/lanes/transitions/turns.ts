@@ -12,6 +12,10 @@ import { awaitWake, setHold } from "./holds.ts";
 
 /** The last part of every change: gives the lane to the deploy whose turn it is, and bounds the history. */
 export function settle(change: LaneChange): void {
+  // Its diff no longer holds, and no one can answer it until it has a new one.
+  for (const { id, hold } of asideIn(change.lane))
+    if (hold?.on === "approval" && hold.against !== change.lane.writer && isAsleep(change, id))
+      wake(change, id);
   while (takeTurn(change));
   if (change.wantsHistory && change.lane.hasHistory) trimHistory(change);
 }
@@ -109,6 +113,10 @@ export function wake(change: LaneChange, only?: string): void {
   for (const { id } of aside.filter(wakes)) change.commands.addFor("ZADD", ["unfinished"], change.now, id);
   if (aside.length > 0)
     change.updateLane({ aside: aside.map((one) => (wakes(one) ? { ...one, awaits: "turn" } : one)) });
+}
+
+function isAsleep({ lane }: LaneChange, id: string): boolean {
+  return lane.aside.some((one) => one.id === id && one.awaits === "wake");
 }
 
 /** Makes the lane's unfinished deploys urgent. Those that are held ask their gates again, and so pass that on. */

@@ -1,5 +1,6 @@
 import { isFinal } from "../../../model/deploy.ts";
-import type { DeployHead } from "../../lanes/record.ts";
+import { outrankedBy } from "../../lanes/lane.ts";
+import { type DeployHead, openingMs } from "../../lanes/record.ts";
 import { faultOf } from "../../lanes/transitions/history.ts";
 import {
   type AppRollouts,
@@ -19,8 +20,6 @@ import { giveLeave, suspectsIn } from "./leave.ts";
 import { degradedEarly, judgeSoak } from "./soak.ts";
 import { furthestChanges, restore, type Stop, stop } from "./stopping.ts";
 
-/** A record is stored before its members. A process that has not made those by then has died, and accepted nothing. */
-const openingMs = 60_000;
 const passesKept = 10;
 
 /** Takes each of an app's rollouts as far as it can go now. It changes `state`, and nothing else. */
@@ -64,7 +63,7 @@ function goOn(rollout: RolloutRecord, state: AppRollouts, turn: Turn): Stop | un
       blamed: furthestChanges(rollout),
     };
   for (let step = rollout.steps[rollout.at]; step; step = rollout.steps[++rollout.at]) {
-    const trouble = troubleIn(rollout, step, state, turn) ?? undoneIn(rollout, turn);
+    const trouble = troubleIn(rollout, step, state, turn);
     if (trouble) return trouble;
     if (step.enteredAt === undefined && !enter(rollout, step, state, turn)) return undefined;
     const health = isSoaking(step) ? judgeSoak(rollout, step, ledger, turn) : degradedEarly(step, turn);
@@ -81,8 +80,13 @@ function goOn(rollout: RolloutRecord, state: AppRollouts, turn: Turn): Stop | un
     }
     if (!health) giveLeave(rollout, step, ledger, turn);
     if (health?.is !== "passed") return undefined;
-    notePassed(step, ledger);
+    notePassed(step.members, ledger);
   }
+  // A retry goes on from where it stopped, and a cancel may have marked a step before that.
+  notePassed(
+    membersOf(rollout).filter(({ target }) => findMarks(ledger, target)?.halted?.rollout === rollout.id),
+    ledger,
+  );
   const hasChanged = membersOf(rollout).some(({ changed }) => changed);
   Object.assign(rollout, {
     state: "succeeded",
@@ -107,17 +111,31 @@ function enter(rollout: RolloutRecord, step: Step, { rollouts, ledger }: AppRoll
   return step.behind === undefined;
 }
 
-function troubleIn(
-  rollout: RolloutRecord,
-  step: Step,
-  { rollouts, ledger }: AppRollouts,
-  turn: Turn,
-): Stop | undefined {
+function troubleIn(rollout: RolloutRecord, step: Step, state: AppRollouts, turn: Turn): Stop | undefined {
   const successorAt = (deploy: string | undefined): RolloutRecord | undefined =>
-    rollouts.find((other) => other !== rollout && membersOf(other).some((one) => one.deploy === deploy));
-  const failed = step.members.filter(({ ended }) => ended?.state === "failed");
-  const [culprit] = [...failed, ...step.members.filter(({ ended }) => ended && ended.state !== "succeeded")];
-  const head = culprit && turn.heads.get(culprit.deploy);
+    state.rollouts.find(
+      (other) => other !== rollout && membersOf(other).some((one) => one.deploy === deploy),
+    );
+  return (
+    unsuccessfulIn(rollout, step, turn, successorAt) ??
+    haltedBefore(rollout, state.ledger) ??
+    undoneIn(rollout, turn) ??
+    overwrittenIn(step, turn, successorAt)
+  );
+}
+
+/** The other rollout that a deploy is a member of. */
+type SuccessorAt = (deploy: string | undefined) => RolloutRecord | undefined;
+
+function unsuccessfulIn(
+  rollout: RolloutRecord,
+  { members }: Step,
+  { heads }: Turn,
+  successorAt: SuccessorAt,
+): Stop | undefined {
+  const failed = members.filter(({ ended }) => ended?.state === "failed");
+  const [culprit] = [...failed, ...members.filter(({ ended }) => ended && ended.state !== "succeeded")];
+  const head = culprit && heads.get(culprit.deploy);
   if (culprit?.ended?.state === "superseded") {
     const reason = `Deploy ${head?.supersededBy} has taken its place at ${culprit.target}.`;
     return { state: "superseded", reason, culprit, successor: successorAt(head?.supersededBy) };
@@ -126,20 +144,34 @@ function troubleIn(
     const reason = `Its deploy to ${culprit.target} ${head ? "was cancelled" : "is not in Redis"}.`;
     return { state: "cancelled", reason, culprit, blamed: furthestChanges(rollout) };
   }
-  if (culprit) return failure(culprit, head, failed);
+  return culprit && failure(culprit, head, failed);
+}
 
-  for (const member of suspectsIn(rollout, step, ledger)) {
+/** The steps that it has passed count too, since the rollout ahead of it may have been stopped only afterwards. */
+function haltedBefore(rollout: RolloutRecord, ledger: Ledger): Stop | undefined {
+  const reached = rollout.steps.slice(0, rollout.at + 1);
+  for (const member of reached.flatMap((step) => suspectsIn(rollout, step, ledger))) {
     const halted = findMarks(ledger, member.target)?.halted;
     if (!halted || halted.content !== member.content) continue;
     const reason = `It brings ${member.target} the same objects as rollout ${halted.rollout}, which was stopped. Change them, or run "towline deploy ${rollout.app}".`;
     return { state: "halted", reason, culprit: member, repeats: true };
   }
-  for (const member of step.members) {
-    const given = turn.lanes.get(member.target)?.given;
-    if (!member.ended || !given || given.content === member.content || given.undoes === member.content)
-      continue;
-    const reason = `Deploy ${given.deploy} changed ${member.target} before step ${step.number} had passed.`;
-    return { state: "superseded", reason, culprit: member, successor: successorAt(given.deploy) };
+  return undefined;
+}
+
+/** The health of a target says nothing of a release that it no longer runs. */
+function overwrittenIn(
+  { members, number }: Step,
+  { lanes }: Turn,
+  successorAt: SuccessorAt,
+): Stop | undefined {
+  for (const member of members) {
+    const lane = lanes.get(member.target);
+    if (!member.ended || !lane) continue;
+    const writer = outrankedBy(lane) ?? (lane.given?.content === member.content ? undefined : lane.given);
+    if (!writer) continue;
+    const reason = `Deploy ${writer.deploy} changed ${member.target} before step ${number} had passed.`;
+    return { state: "superseded", reason, culprit: member, successor: successorAt(writer.deploy) };
   }
   return undefined;
 }
@@ -171,7 +203,7 @@ function undoneIn({ steps, at }: RolloutRecord, { lanes }: Turn): Stop | undefin
   return undefined;
 }
 
-function notePassed({ members }: Step, ledger: Ledger): void {
+function notePassed(members: readonly Member[], ledger: Ledger): void {
   for (const { target, content } of members) {
     const marks = marksFor(ledger, target);
     marks.halted = undefined;

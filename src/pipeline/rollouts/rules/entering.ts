@@ -18,8 +18,9 @@ export function encounter(
   if (!isOlder) return hasEntered ? "wait" : "pass";
   // It is abandoned only if this one gets as far as changing something.
   if (isSoaking(theirs)) return own.at === 0 && !isUnasked(own) ? "pass" : "wait";
-  if (hasEntered && !onlyWaits(theirs, sight)) return "wait";
-  if (other.release) return covers(own, other) ? "supersede" : "wait";
+  const isFailing = hasEntered && keepsTrying(other, theirs, sight);
+  if (hasEntered && !isFailing && !onlyWaits(theirs, sight)) return "wait";
+  if (other.release || (isFailing && isUnasked(other))) return covers(own, other) ? "supersede" : "wait";
   // That one has yet to look for the newest revision. Explicit requests keep their order.
   return !isUnasked(own) && (isUnasked(other) || hasEntered) ? "pass" : "wait";
 }
@@ -29,9 +30,32 @@ function shareTarget(a: Step, b: Step): boolean {
   return b.members.some(({ target }) => targets.has(target));
 }
 
-/** It has changed nothing, and will not until someone acts, or a freeze or an outage ends. */
-function onlyWaits({ members }: Step, sight: Sight): boolean {
-  const released = members.filter(({ ended, leave }) => !ended && leave !== "wait");
+function releasedIn({ members }: Step): Member[] {
+  return members.filter(({ ended, leave }) => !ended && leave !== "wait");
+}
+
+/**
+ * An automatic deploy never gives up, and the cure may be in a newer commit. A step that has changed something is given
+ * the app's timeout first, or brief faults in a busy repository would keep it from ever ending.
+ */
+function keepsTrying({ timeoutMs }: RolloutRecord, step: Step, { heads, now }: Sight): boolean {
+  const released = releasedIn(step);
+  const hadItsTime =
+    !step.members.some(({ changed }) => changed) || now >= (step.enteredAt ?? now) + timeoutMs;
+  const holds = released.map(({ deploy }) => heads.get(deploy)?.hold);
+  return (
+    hadItsTime &&
+    holds.some((hold) => hold?.on === "retry") &&
+    holds.every((hold) => hold?.on === "retry" || isAtSafeguard(hold))
+  );
+}
+
+/**
+ * It has changed nothing, and will not until someone acts or a freeze ends. A wait for a dependency does not count: each
+ * newer rollout would wait for a newer one of that app, and in a busy repository none would ever go.
+ */
+function onlyWaits(step: Step, sight: Sight): boolean {
+  const [{ members }, released] = [step, releasedIn(step)];
   return (
     !members.some(({ changed }) => changed) &&
     released.some((member) => isStuck(member, sight)) &&
@@ -41,12 +65,8 @@ function onlyWaits({ members }: Step, sight: Sight): boolean {
 
 function isStuck({ deploy, target }: Member, { heads, lanes }: Sight): boolean {
   const hold = heads.get(deploy)?.hold;
-  if (hold?.on === "retry") return true;
   const isAside = lanes.get(target)?.aside.some(({ id, awaits }) => id === deploy && awaits === "wake");
-  return (
-    !!isAside &&
-    (hold?.on === "rollout" ? hold.awaits === "resume" : isAtSafeguard(hold) || hold?.on === "dependency")
-  );
+  return !!isAside && (hold?.on === "rollout" ? hold.awaits === "resume" : isAtSafeguard(hold));
 }
 
 function isCued({ deploy, leave }: Member, { heads }: Sight): boolean {

@@ -94,8 +94,10 @@ function note(
 function planLook(member: Member, step: Step, end: number, turn: Turn): void {
   const { soak = {} } = member;
   const { now } = turn;
-  if (watched(member, beginning(member, step), turn)) turn.dueAt(Math.max(end, now + 100));
-  else if (soak.probe === undefined) {
+  if (watched(member, beginning(member, step), turn)) {
+    // Past the end, the step waits only for another target's health check, which tells when it is over.
+    if (end > now) turn.dueAt(end);
+  } else if (soak.probe === undefined) {
     const { seenAt = 0 } = soak;
     const next = Math.min(seenAt + probeEveryMs(step.soakMs), seenAt < end ? end : Number.POSITIVE_INFINITY);
     if (next <= now) soak.probe = turn.newId();

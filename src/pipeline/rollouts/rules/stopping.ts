@@ -1,6 +1,6 @@
 import { sha256 } from "../../../model/digest.ts";
 import type { RolloutState } from "../../../model/rollout.ts";
-import { rollbackTarget } from "../../lanes/releases.ts";
+import { lastWriter, rollbackTarget } from "../../lanes/releases.ts";
 import { isUnasked, type Ledger, type Member, marksFor, membersOf, type RolloutRecord } from "../record.ts";
 import type { Turn } from "../sight.ts";
 
@@ -88,8 +88,13 @@ function restoreOne(member: Member, turn: Turn): boolean {
     turn.dueAt(turn.now);
   } else if (!lane?.hasHistory) {
     turn.dueAt(turn.now);
-  } else if (lane.given?.content !== content) {
-    member.restore = { skipped: `Deploy ${lane.given?.deploy} has written to it since.` };
+  } else if (lastWriter(lane)?.content !== content) {
+    // As when a hook has failed before the first object was written.
+    const hadNoEffect = lane.given?.content === content;
+    const skipped = hadNoEffect
+      ? "Nothing was changed there."
+      : `Deploy ${lane.given?.deploy} has written to it since.`;
+    member.restore = { skipped };
   } else {
     const to = rollbackTarget(lane)?.id;
     member.restore = to
