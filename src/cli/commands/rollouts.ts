@@ -6,6 +6,7 @@ import { positiveInteger } from "../flags/flags.ts";
 import { examples } from "../flags/help.ts";
 import { briefRolloutLines, rolloutLines } from "../output/rollouts.ts";
 import type { Terminal } from "../output/terminal.ts";
+import { count } from "../output/text.ts";
 import { recallApps } from "../select/catalogue.ts";
 import { withSession } from "../session/session.ts";
 
@@ -25,7 +26,7 @@ export function define(command: Command, terminal: Terminal): void {
       if (rollouts.length === 0)
         terminal.note(name ? `${name} has no rollouts yet.` : "There are no rollouts yet.");
       if (!isOne && rollouts.length === limit)
-        terminal.note(`These are the newest ${limit}. --limit shows more.`);
+        terminal.note(`The list ends at ${count(limit, "rollout")}. --limit raises that.`);
       const lines = rollouts.flatMap((rollout, at) =>
         (at === 0 || !isOver(rollout) ? rolloutLines : briefRolloutLines)(rollout, Date.now()),
       );

@@ -14,6 +14,8 @@ import type { Session } from "../session/session.ts";
 const lookAfterMs = { least: 50, most: 2000 };
 /** How long Redis or the server may be away, as in a restart. */
 const outageMs = 60_000;
+/** After that, the next command cancels what an interrupted one has left. */
+const stoppingMs = 10_000;
 
 /** Follows deploys to their end, and their rollouts with all the deploys that those make. */
 export class Follower {
@@ -138,5 +140,24 @@ export class Follower {
     // Newest first, so that cancelling one does not start one that waits for it.
     const stopped = abandoned.reverse().map(({ id }) => client.cancel(id).catch(() => client.get(id)));
     for (const deploy of await Promise.all(stopped)) this.deploys.set(deploy.id, deploy);
+    if (session.embedded)
+      await Promise.all([...this.rollouts.values()].map((one) => this.#stopRestoring(one)));
+  }
+
+  /** A halted rollout answers each rollback that ends with the next, and nobody would be left to run that. */
+  async #stopRestoring(last: Rollout): Promise<void> {
+    const { client } = this;
+    const giveUpAt = performance.now() + stoppingMs;
+    for (let rollout = last; rollout.restoring && performance.now() < giveUpAt; ) {
+      for (const { restore } of targetsOf(rollout)) {
+        // It may have ended, or not be there yet.
+        const stopped =
+          restore?.deploy && !restore.state && (await client.cancel(restore.deploy).catch(() => {}));
+        if (stopped) this.deploys.set(stopped.id, stopped);
+      }
+      await sleep(lookAfterMs.least);
+      rollout = await client.rollout(rollout.id);
+      this.rollouts.set(rollout.id, rollout);
+    }
   }
 }

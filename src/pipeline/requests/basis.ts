@@ -81,7 +81,7 @@ async function promoted({
   const record = await records.find(applied ?? promote);
   if (record?.terms.confinedTo !== undefined) {
     throw new UsageError(
-      `Deploy ${record.id} was read from the cluster, and no encryptionKey vouches for it, so it cannot be promoted. Name the revision with --ref.`,
+      `Deploy ${record.id} was read from the cluster, and no encryptionKey vouches for it, so it cannot be promoted. Name the revision with --ref, or give all machines one encryptionKey.`,
     );
   }
   if (record) return checkRelease(record, record.terms.app === spec.app, spec.app);

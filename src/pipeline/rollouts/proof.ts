@@ -33,6 +33,8 @@ export async function findUnproven(
     const same = (await records.findAll(releases.map(({ id }) => id))).filter((one) =>
       isSameRelease(deploy, one),
     );
+    if (same.length === 0 && releases.every(({ terms }) => terms.confinedTo !== undefined))
+      return `Only a Secret that no encryptionKey vouches for says that revision ${deploy.revision} was deployed to ${target}`;
     if (same.length === 0) return `These images and sources have not been deployed together to ${target}`;
     const standing = { lane: there, soakMs, marks: findMarks(ledger, target), verdict: verdicts[at] };
     if (!same.some((one) => hasPassed(one, standing)))
