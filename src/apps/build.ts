@@ -18,7 +18,7 @@ import { isHelm, isRemoteChart } from "../model/spec/helm.ts";
 import { plainSources } from "../model/spec/plain-sources.ts";
 import { sourceFacts } from "../model/spec/source.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
-import type { Limits } from "../model/team.ts";
+import { type Limits, withSources } from "../model/team.ts";
 import type { FoundApp } from "./findings.ts";
 
 export interface BuiltApp {
@@ -48,6 +48,7 @@ export class AppBuilder {
       app.secrets,
       app.within,
       app.limits,
+      app.unverified,
     ]);
     const built = this.#built.get(key) ?? this.#build(app);
     this.#built.set(key, built);
@@ -131,6 +132,7 @@ export class AppBuilder {
               provider: provider.name,
               ...(writers.length > 0 && { teams: writers }),
               ...(app.limits?.length && { limits: app.limits.map((limits) => withOwnSources(limits, spec)) }),
+              ...(app.unverified?.length && { unverified: app.unverified }),
               ...(secrets.length > 0 && { secrets }),
             })),
       problems: problems.map((problem) => ({
@@ -179,7 +181,7 @@ function withOwnSources(limits: Limits, spec: AppSpec): Limits {
     isHelm(recipe) && isRemoteChart(recipe) ? [recipe.repo ?? recipe.chart] : [],
   );
   const own = [...plainSources(spec).flatMap(({ source }) => sourceFacts(source).location ?? []), ...charts];
-  return limits.sources ? { ...limits, sources: [...new Set([...limits.sources, ...own])] } : limits;
+  return withSources(limits, own);
 }
 
 function isOwnPath({ source: { git, dir } }: ProviderConfig, kind: string, name: string): boolean {

@@ -21,6 +21,8 @@ export interface FoundApp {
   within?: readonly string[] | undefined;
   /** What its own tool would confine it to. */
   limits?: Limits[] | undefined;
+  /** Its sources that its own tool would verify, and Towline does not. */
+  unverified?: string[] | undefined;
   /** Its own tool would leave its objects when it is gone. */
   keepsObjects?: boolean | undefined;
   /** Values that may have gone into its keys, and are to be masked. */

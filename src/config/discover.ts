@@ -25,6 +25,8 @@ export interface ProviderConfig {
   root: PlainSource;
   /** For `directories` and `files` the patterns, and otherwise the one path. */
   paths: string[];
+  /** Flux's sources, as `KIND/NAMESPACE/NAME`, that are taken without their keyless `verify`. */
+  unverified: string[];
   cluster: string | undefined;
   /** A name under `teams`. */
   team: string | undefined;
@@ -86,6 +88,7 @@ export function buildProvider(
     ...{ name, id, kind, source, cluster, team, app },
     root: built,
     paths: paths || defaultPaths[kind],
+    unverified: setting.flux?.unverified ?? [],
     namesCluster: !checkSample(sample, clusters, place.at("app")).some(
       ({ implicitTarget }) => implicitTarget,
     ),

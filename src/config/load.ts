@@ -17,7 +17,7 @@ import { AppSetting } from "./schema/app.ts";
 import { IncludedFile, MainFile } from "./schema/file.ts";
 import { Include } from "./schema/settings.ts";
 import { buildSettings } from "./settings.ts";
-import { checkReadsNoWorker, checkTargets, refusalOfIncludedName } from "./teams/own-files.ts";
+import { checkTargets, refusalOfIncludedName, refusalsOfIncluded } from "./teams/own-files.ts";
 import { type Teams, teamsWith, withTeamApproval } from "./teams/teams.ts";
 
 /** The file that `loadConfig` reads: the one given, else `$TOWLINE_CONFIG`, else `./towline.yaml` if it exists. */
@@ -80,7 +80,7 @@ function assemble(main: ConfigFile, included: ConfigFile[], problems: Problem[])
     const own = teamsWith(teams, ...specs.map(({ app }) => app));
     if (place.file === main) return specs.map((spec) => (spec.approval ? spec : withTeamApproval(spec, own)));
     if (own.length === 0) return specs;
-    checkReadsNoWorker(specs, place);
+    for (const refusal of refusalsOfIncluded(specs)) place.report(refusal);
     checkTargets(specs, own, { over: {}, cluster: undefined, clusters }, place);
     return specs.map((spec) => withTeamApproval(spec, own));
   };

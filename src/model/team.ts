@@ -78,6 +78,11 @@ export function enforce(limits: readonly Limits[], key: LimitKey, subject: strin
   if (reason) throw new LimitError(reason);
 }
 
+/** With these addresses allowed too, unless it sets no limit to them. */
+export function withSources(limits: Limits, addresses: readonly string[]): Limits {
+  return limits.sources ? { ...limits, sources: [...new Set([...limits.sources, ...addresses])] } : limits;
+}
+
 export function named(text: string): Matches {
   return (pattern) => matchesPattern(pattern, text);
 }

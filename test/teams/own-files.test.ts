@@ -135,7 +135,48 @@ test("a team's included file defines only its own apps, reads nothing of a worke
   ]);
   expect(config.apps.get("shop-web")?.[0]?.approval).toEqual(approval);
   const specs = config.apps.get("bank-web");
-  expect(setAside(config, "shop-env", { specs, origin: {} })?.specs[0]?.approval).toEqual(approval);
+  expect(
+    setAside(config, "shop-env", { specs, origin: { file: "shop/c.yaml" } })?.specs[0]?.approval,
+  ).toEqual(approval);
+});
+
+test("an included file cannot send a team's app to the kubeconfig's context, which may be any cluster", async () => {
+  const config = await withFiles({ "misc/a.yaml": { "shop-web": { source }, free: { source } } });
+  expect([...config.apps.keys()]).toEqual(["free"]);
+  expect(config.own.problems).toMatchObject([{ message: expect.stringContaining("needs a cluster") }]);
+});
+
+test("what an included file defined before it became a team's is not deployed as it was", async () => {
+  const app = { source, cluster: "production" };
+  const files = {
+    "shop/a.yaml": { free: app, "shop-web": app },
+    "shop/b.yaml": { "shop-env": { ...app, installs: [{ helm: { valuesFrom: [{ env: "TOKEN" }] } }] } },
+  };
+  const [before, now] = [await withFiles(files, { teams: {} }), await withFiles(files)];
+  const barred = (name: string) => {
+    const origin = { file: before.own.definitions.get(name)?.included };
+    return setAside(now, name, { specs: before.apps.get(name), origin })?.specs.map((spec) => spec.barred);
+  };
+  expect(barred("free")).toEqual([expect.stringContaining("outside the apps of the team shop")]);
+  expect(barred("shop-env")).toEqual([expect.stringContaining("cannot read a worker's")]);
+  expect(barred("shop-web")).toEqual([undefined]);
+});
+
+test("a team's files miss no file that include reads", async () => {
+  const hidden = await withFiles({ "shop/.a.yaml": { free: { source } } }, { include: ["shop/.a.yaml"] });
+  expect(hidden.apps.size).toBe(0);
+  for (const glob of ["shop/*.{yaml,yml}", "@(shop|mail)/*", "/etc/towline/shop/*"])
+    expect(() => configWith({}, { teams: { shop: { files: [glob] } } })).toThrow("teams.shop.files");
+});
+
+test("an app named discovery does not take the limits off a discovery's readings", async () => {
+  const config = configWith({}, { apps: { discovery: { source } } });
+  const { entries } = mergeContents(config);
+  const catalogue = { entry: async (app: string) => entries.get(app) };
+  const limits = [{ name: "the project shop", sources: [git] }];
+  expect(
+    await currentLimits({ app: "discovery", limits }, { config, catalogue }, { kind: "browse" }),
+  ).toEqual(limits);
 });
 
 test("a spec can only add to the limits that the config and the catalogue give now", async () => {

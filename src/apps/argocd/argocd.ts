@@ -8,6 +8,7 @@ import { findNested, type NestingApp, type Resource } from "../nested/nesting.ts
 import type { Provider, Survey } from "../provider.ts";
 import { anyFileInSource } from "./application/kustomize.ts";
 import { cleanPath } from "./application/locations.ts";
+import { DefaultProject } from "./default-project.ts";
 import { deployedFiles, isDeployedPath } from "./entry/deployed.ts";
 import { readDirectory, undeployed } from "./entry/directory.ts";
 import { hiddenSettings, withHiddenApps } from "./hidden.ts";
@@ -40,8 +41,12 @@ async function findInDirectory(survey: Survey, path: string): Promise<Findings> 
   let definitions: Definition[] = [];
   const find = (own: readonly Resource[]) => {
     const translator = new Translator(survey, directory);
+    const defaultProject = new DefaultProject();
     return findNested(survey, async (nest) => {
-      const translated = await translateRound(survey, translator, [...own, ...nest.resources], unread);
+      const rendered = own.some(({ body }) => isDefaultProject(body))
+        ? nest.resources
+        : defaultProject.addTo(nest);
+      const translated = await translateRound(survey, translator, [...own, ...rendered], unread);
       definitions = translated.definitions;
       return translated;
     });
@@ -74,9 +79,10 @@ async function findInRender(survey: Survey, path: string, install: JsonMap): Pro
     isRoot: true,
   };
   const translator = new Translator(survey, { root: name });
+  const defaultProject = new DefaultProject();
   let definitions: Definition[] = [];
-  const { apps, problems, nest } = await findNested(survey, async ({ resources }) => {
-    const translated = await translateRound(survey, translator, resources, []);
+  const { apps, problems, nest } = await findNested(survey, async (nest) => {
+    const translated = await translateRound(survey, translator, defaultProject.addTo(nest), []);
     definitions = translated.definitions;
     return { apps: [root, ...translated.apps], problems: translated.problems };
   });

@@ -6,6 +6,7 @@ import type { Limits } from "../../model/team.ts";
 import { checkAppCount, type FoundApp } from "../findings.ts";
 import type { Resource } from "../nested/nesting.ts";
 import type { Survey } from "../provider.ts";
+import { limitsOnReading } from "../reading/limits.ts";
 import { Abroad } from "./abroad.ts";
 import { confinementOf, projectOf, translateApplication } from "./application/application.ts";
 import { ContentsReader } from "./application/contents.ts";
@@ -83,7 +84,7 @@ export class Translator {
         if (fault) return { ...problemOf(definition, fault), ...terms };
         try {
           const isCreatedUnasked = family.isCreatedUnasked(definition);
-          const keys = await translateApplication(definition, isCreatedUnasked, surroundings);
+          const keys = await translateApplication(definition, { isCreatedUnasked, limits }, surroundings);
           const origin = { kind: "Application", namespace, name: nameOf(body), file };
           const keepsObjects = !family.losesObjects(definition);
           return { name: id, origin, line, keys, within, secrets, keepsObjects, limits };
@@ -152,17 +153,30 @@ export class Translator {
     );
   }
 
-  #expand({ body }: Definition, settings: Settings): Promise<ExpandedSet> {
+  #expand(set: Definition, settings: Settings): Promise<ExpandedSet> {
+    const { body, within } = set;
     const { logins, signatures } = settings;
     const project = projectOfSet(body);
     const clusters = settings.clusters.all.filter((cluster) => settings.serves(cluster));
     const { survey } = this;
+    const confinement = confinementOf(set, { survey, settings, reader: this.#reader });
+    const limits =
+      confinement instanceof FieldError
+        ? [{ name: "a set that its project does not allow", sources: [] }]
+        : confinement;
+    const readers = { apps: within, limits };
     const repository = (repoURL: string, revision: string) => {
       const secret = survey.provider.cluster === undefined ? undefined : logins.find(repoURL, "");
       const location = locationOf(survey.provider, repoURL, revision, secret);
-      return openLocation(survey, signatures.verified(location, project));
+      return openLocation(survey, signatures.verified(location, project), readers);
     };
-    const key = stringifyJson([body, clusters, logins.names, signatures.summary]);
+    const key = stringifyJson([
+      body,
+      clusters,
+      logins.names,
+      signatures.summary,
+      limitsOnReading(survey, readers),
+    ]);
     const expansion = this.#expansions.get(key) ?? expandApplicationSet(body, { clusters, repository });
     this.#expansions.set(key, expansion);
     return expansion;

@@ -9,6 +9,7 @@ import { ancestorsOf, type Draft } from "./draft.ts";
 import { type AppKeys, durationKey, type InstallKeys, type Translated, unlessEmpty } from "./keys.ts";
 import { type Declared, Fault } from "./resources/declared.ts";
 import type { Round } from "./round.ts";
+import { unverifiedOf } from "./verify.ts";
 
 /** A problem stands at its app's resource here, which is how nesting knows what the app came out of. */
 export function toTranslation(round: Round): Translation {
@@ -84,6 +85,7 @@ function toApp(draft: Draft, translated: Translated): NestingApp {
     searchedAs: variables && { keys: keysWith(variables.searched), secrets },
     secrets,
     within: ancestors.map((one) => one.name).toReversed(),
+    unverified: unverifiedOf(draft),
     isRoot: !draft.parent,
     keepsObjects:
       translated.keepsObjects || resource.mark("prune") === "disabled" || ancestors.some(keepsChildren),

@@ -5,8 +5,8 @@ import { addImageRules } from "./images/rules.ts";
 import { readBootstrap } from "./installation.ts";
 import { addOrder } from "./order.ts";
 import { Positions } from "./positions.ts";
-import { Fault } from "./resources/declared.ts";
-import { appName, nameKey } from "./resources/fleet.ts";
+import { Fault, nameKey } from "./resources/declared.ts";
+import { appName } from "./resources/fleet.ts";
 import { findRoot, readRootPath } from "./root.ts";
 import { type Round, translateRound } from "./round.ts";
 

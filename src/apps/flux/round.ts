@@ -34,7 +34,7 @@ export async function translateRound(
   bootstrap: Bootstrap,
 ): Promise<Round> {
   const { provider } = survey;
-  const fleet = new Fleet(nest.resources);
+  const fleet = new Fleet(nest.resources, provider.unverified);
   const sources = new Sources(provider, fleet, root.source);
   const parts = { provider, sources, unset: unsetRule(fleet, bootstrap.version) };
   const lockdown = lockdownOf(fleet, bootstrap, root.resource.namespace);

@@ -4,8 +4,8 @@ import { isMap, type JsonPath } from "../../model/json.ts";
 import type { CopyStep } from "../../model/spec/copy-step.ts";
 import { isOwnLocation } from "../own-source.ts";
 import { type Followed, pathInSource, type SourceKeys, setting } from "./keys.ts";
-import { type Declared, type Fault, isFluxSystem, type Name } from "./resources/declared.ts";
-import { type Fleet, nameKey } from "./resources/fleet.ts";
+import { type Declared, type Fault, isFluxSystem, type Name, nameKey } from "./resources/declared.ts";
+import type { Fleet } from "./resources/fleet.ts";
 import {
   ArtifactGeneratorSpec,
   type GitRef,

@@ -2,7 +2,7 @@ import type { Identity } from "../../model/identity.ts";
 import type { Signed } from "../../model/spec/verify.ts";
 import type { Draft } from "./draft.ts";
 import { type SourceKeys, setting } from "./keys.ts";
-import { Fault, verifyPaths } from "./resources/declared.ts";
+import { Fault, nameKey, verifyPaths } from "./resources/declared.ts";
 import type { GitVerification } from "./resources/sources.ts";
 
 const modes = { head: "commit", HEAD: "commit", Tag: "tag", TagAndHEAD: "both" } satisfies Record<
@@ -23,6 +23,12 @@ export function verifyKeys(
 /** The Secret with its keys. */
 export function verifyReads(namespace: string, verify: GitVerification | undefined): Identity[] {
   return verify ? [setting("Secret", namespace, verify.secretRef.name)] : [];
+}
+
+/** The app's sources that are taken without their `verify`. */
+export function unverifiedOf({ resource, references }: Draft): string[] {
+  const all = [resource, ...references.flatMap((one) => one.resource ?? [])];
+  return [...new Set(all.filter(({ isUnverified }) => isUnverified).map(nameKey))];
 }
 
 /** Any fault bars an app that is to be verified, since its last good definition may be from before that. */

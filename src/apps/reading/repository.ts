@@ -8,6 +8,7 @@ import { stringifyJson } from "../../model/json.ts";
 import { plainSources } from "../../model/spec/plain-sources.ts";
 import { type PlainSource, sourceFacts } from "../../model/spec/source.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
+import type { Limits } from "../../model/team.ts";
 import { diskTree } from "../../sources/disk-tree.ts";
 import { FileListing, listFiles, readFiles } from "../../sources/listing.ts";
 import { getFiles } from "../../store/packs.ts";
@@ -86,15 +87,15 @@ export class Repositories {
   ) {}
 
   /** `keys` are an app's: its `source` and, if that takes credentials from a Secret, its `cluster` and `namespace`. */
-  open(keys: Keys): Promise<Repository> {
-    const key = stringifyJson(keys);
-    const opened = this.#opened.get(key) ?? this.#open(keys);
+  open(keys: Keys, limits: Limits[] = []): Promise<Repository> {
+    const key = stringifyJson([keys, limits]);
+    const opened = this.#opened.get(key) ?? this.#open(keys, limits);
     this.#opened.set(key, opened);
     return opened;
   }
 
-  async #open(keys: Keys): Promise<Repository> {
-    const spec = this.specOf(keys);
+  async #open(keys: Keys, limits: Limits[]): Promise<Repository> {
+    const spec = { ...this.specOf(keys), ...(limits.length > 0 && { limits }) };
     if (!spec.source) throw new PermanentError("It names no source.");
     const { localDirectory } = sourceFacts(spec.source);
     if (localDirectory !== undefined) {

@@ -15,7 +15,14 @@ const providers = {
     ...repository,
     paths: Patterns.optional().describe("Config files with apps only. By default **/towline.yaml and .yml."),
   }),
-  flux: section({ ...repository, path: path.describe("The path of the root Kustomization.") }),
+  flux: section({
+    ...repository,
+    path: path.describe("The path of the root Kustomization."),
+    unverified: z
+      .array(Text.regex(/^\w+\/[^/*]+\/[^/*]+$/, "must be KIND/NAMESPACE/NAME, with no pattern."))
+      .optional()
+      .describe("Sources whose keyless verify is left out, each as KIND/NAMESPACE/NAME."),
+  }),
   argocd: section({
     ...repository,
     path: path.describe("The directory that has, or renders, the Applications."),

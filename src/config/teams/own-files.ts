@@ -22,7 +22,9 @@ interface Given {
 
 /** Why an included file may not define an app of this name, if it may not. */
 export function refusalOfIncludedName(teams: Teams, file: string, app: string): string | undefined {
-  const owners = [...teams.values()].filter(({ files }) => pathsMatching(files, [file]).length > 0);
+  const owners = [...teams.values()].filter(
+    ({ files }) => pathsMatching(files, [file], { dots: true }).length > 0,
+  );
   const owner = owners.find(({ apps }) => !matchesAny(apps, app));
   return (
     owner &&
@@ -41,14 +43,18 @@ export function refusalOfDiscoveredName(
   return isForeign ? `is a name for the apps of another team than ${own}. Rename it.` : undefined;
 }
 
-/** An included file is otherwise trusted as the main one is. */
-export function checkReadsNoWorker(specs: readonly AppSpec[], place: Place): void {
-  for (const { field, kind } of specs.flatMap(localReads)) {
-    if (kind === "env" || kind === "file")
-      place.report(
+/** Why an included file may not have these specs for a team's app. Such a file is otherwise trusted as the main one is. */
+export function refusalsOfIncluded(specs: readonly AppSpec[]): string[] {
+  const refusals = specs
+    .flatMap(localReads)
+    .filter(({ kind }) => kind === "env" || kind === "file")
+    .map(
+      ({ field }) =>
         `${field}: outside the main config, a team's app cannot read a worker's disk or environment.`,
-      );
-  }
+    );
+  // It would go to the kubeconfig's context, past any approval, freeze or denial that names that cluster.
+  const isUnplaced = specs.some(({ implicitTarget }) => implicitTarget);
+  return isUnplaced ? [...refusals, "outside the main config, a team's app needs a cluster."] : refusals;
 }
 
 /** Approvals, rollouts and rights go by the names of targets, so a team must not choose what a name stands for. */

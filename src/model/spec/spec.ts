@@ -96,6 +96,8 @@ export const AppSpec = z.object({
   teams: z.array(z.string()).optional(),
   /** What its Flux or Argo CD resource is confined to. Only `currentLimits` knows all that confines the app. */
   limits: z.array(Limits).optional(),
+  /** The Flux sources whose `verify` its entry has left out. Each fetch warns of them. */
+  unverified: z.array(z.string()).optional(),
   /** Why this definition, the last good one, must not be deployed any more. */
   barred: z.string().optional(),
   /** The secret values that went into its definition. */

@@ -31,11 +31,14 @@ export async function currentLimits(
     ...teamsWith(config.teams, ...names),
     ...[current, spec].flatMap((one) => teamsOfDefinition(one, config)),
   ]);
+  // The catalogue's limits replace those that the same provider gave earlier.
+  const isSuperseded =
+    current === spec || (spec.provider !== undefined && spec.provider === current.provider);
   const provider = config.discover.get(current.provider ?? "");
   return [
     ...[...teams].map((team) => teamLimits(team, { app: spec.app, provider }, config)),
     ...(current.limits ?? []),
-    ...(spec.provider === current.provider ? [] : (spec.limits ?? [])),
+    ...(isSuperseded ? [] : (spec.limits ?? [])),
   ];
 }
 

@@ -1,4 +1,5 @@
 import type { Config } from "../../config/config.ts";
+import { refusalOfIncludedName, refusalsOfIncluded } from "../../config/teams/own-files.ts";
 import { describeUnknownApp, teamsWith, withTeamApproval } from "../../config/teams/teams.ts";
 import { type CatalogueProblem, configProvider, describePosition } from "../../model/catalogue.ts";
 import { parseJson, stringifyJson } from "../../model/json.ts";
@@ -57,8 +58,13 @@ export function setAside(
     problem.app === undefined ? problem.included === last?.origin.file : problem.app === app,
   );
   if (!last || !problem) return undefined;
-  // Or a team could escape a new approval by breaking its file.
-  const specs = last.specs.map((spec) => withTeamApproval(spec, teamsWith(teams, app)));
+  // Or a team could escape what the main config has added since, by leaving its file broken.
+  const inTeams = teamsWith(teams, app);
+  const refusal =
+    refusalOfIncludedName(teams, last.origin.file, app) ??
+    (inTeams.length > 0 ? refusalsOfIncluded(last.specs)[0] : undefined);
+  const barred = refusal && { barred: `${app} is not deployed as it was last defined: ${refusal}` };
+  const specs = last.specs.map((spec) => ({ ...withTeamApproval(spec, inTeams), ...barred }));
   return { ...last, specs, standing: "set-aside", origin: { ...last.origin, file: problem.file } };
 }
 

@@ -85,6 +85,10 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
     await noteWriter(context, namespace);
     const installs = await packInstalls(wanted, access, packs);
     await access.run.forgetOtherBases();
+    for (const name of context.spec.unverified ?? [])
+      context.warn(
+        `${name} is not verified, since discover.${context.spec.provider}.flux.unverified lists it.`,
+      );
 
     const leading = installs.find(({ install }) => !install.source && needsSource(install)) ?? installs[0];
     if (!leading) throw new PermanentError(`The app ${context.spec.app} has no install.`);

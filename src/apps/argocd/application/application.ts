@@ -1,7 +1,7 @@
 import { readUrl } from "../../../formats/git-url.ts";
 import { gitAddress, Reach } from "../../../formats/reach.ts";
 import { type JsonMap, mapAt, mapsAt, stringAt, stringifyJson } from "../../../model/json.ts";
-import type { Limits } from "../../../model/team.ts";
+import { type Limits, withSources } from "../../../model/team.ts";
 import { FieldError } from "../field-error.ts";
 import { readFields, withoutNulls, withoutUnset } from "../fields.ts";
 import { annotationOf, type Definition, defaultNamespace, isSetId, nameOf } from "../resource.ts";
@@ -20,11 +20,11 @@ export const projectOf = (body: JsonMap): string => stringAt(body, ["spec", "pro
 /** The keys of the app that does what an Application does. Throws a `FieldError` for what it cannot. */
 export async function translateApplication(
   definition: Definition,
-  isCreatedUnasked: boolean,
+  { isCreatedUnasked, limits }: { isCreatedUnasked: boolean; limits: Limits[] | undefined },
   surroundings: Surroundings,
 ): Promise<JsonMap> {
   const { settings, survey } = surroundings;
-  const { id, body } = definition;
+  const { id, body, within } = definition;
   const application = readFields(Application, withoutNulls(body), []);
   const { destination, syncPolicy, ignoreDifferences } = application.spec;
   checkImageUpdater(body);
@@ -52,7 +52,7 @@ export async function translateApplication(
     ...withoutUnset({ cluster, namespace: owner.namespace }),
     ...(await installKeys(
       application,
-      { app: id, owner, atHome: isOwn && home !== undefined },
+      { app: id, owner, atHome: isOwn && home !== undefined, readers: { apps: [id, ...within], limits } },
       surroundings,
     )),
     ...syncKeys(body, syncPolicy, { isCreatedUnasked, isPaused }),
@@ -119,7 +119,7 @@ function allowing(limits: Limits, repositories: readonly string[]): Limits {
     const url = readUrl(text);
     return url && !text.includes("*") && reach.refusal("It", gitAddress(url));
   });
-  return lacking.length > 0 ? { ...limits, sources: [...(limits.sources ?? []), ...lacking] } : limits;
+  return withSources(limits, lacking);
 }
 
 export function sourcesOf(body: JsonMap): JsonMap[] {

@@ -2,9 +2,11 @@ import { posix } from "node:path";
 import { PermanentError } from "../../../model/errors.ts";
 import type { FileSet } from "../../../model/file-set.ts";
 import type { JsonMap } from "../../../model/json.ts";
+import { withSources } from "../../../model/team.ts";
 import type { Survey } from "../../provider.ts";
+import type { Readers } from "../../reading/limits.ts";
 import type { Repository } from "../../reading/repository.ts";
-import { openLocation } from "./locations.ts";
+import { addressOf, openLocation } from "./locations.ts";
 
 /** What decides how Argo CD renders a directory. */
 export interface Contents {
@@ -21,14 +23,22 @@ const isOverride = (path: string): boolean => /(?:^|\/)\.argocd-source[^/]*\.yam
 /** Looks into the sources of Applications, with few reads of each repository however many there are. */
 export class ContentsReader {
   readonly #overrides = new Map<Repository, Promise<FileSet>>();
-  readonly #reads = new Map<string, Promise<FileSet>>();
+  /** Not by revision: apps with other limits may reach other submodules of one commit. */
+  readonly #reads = new Map<Repository, Map<string, Promise<FileSet>>>();
 
   constructor(private readonly survey: Survey) {}
 
-  /** Nothing if the repository is out of reach. */
-  async at(location: JsonMap, directory: string, wanted: readonly string[]): Promise<Contents | undefined> {
+  /** Nothing if the repository is out of reach, or beyond the app's limits. */
+  async at(
+    location: JsonMap,
+    directory: string,
+    wanted: readonly string[],
+    app: Readers,
+  ): Promise<Contents | undefined> {
+    // Its project has allowed the address, by Argo CD's rules for patterns.
+    const limits = app.limits?.map((one) => withSources(one, [addressOf(location)]));
     try {
-      const repository = await openLocation(this.survey, location);
+      const repository = await openLocation(this.survey, location, { ...app, limits });
       const listed = repository.pathsUnder(directory);
       const paths = wanted.map((name) => posix.join(directory, name));
       // The listing does not enter a link or a submodule.
@@ -53,9 +63,10 @@ export class ContentsReader {
   }
 
   #read(repository: Repository, paths: readonly string[]): Promise<FileSet> {
-    const key = JSON.stringify([repository.revision, paths]);
-    const files = this.#reads.get(key) ?? repository.read(paths);
-    this.#reads.set(key, files);
+    const reads = this.#reads.get(repository) ?? new Map<string, Promise<FileSet>>();
+    const key = JSON.stringify(paths);
+    const files = reads.get(key) ?? repository.read(paths);
+    this.#reads.set(repository, reads.set(key, files));
     return files;
   }
 }

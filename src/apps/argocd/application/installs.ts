@@ -2,6 +2,7 @@ import { kustomizationNames } from "../../../formats/kustomize/kustomization.ts"
 import { readYaml } from "../../../formats/yaml/yaml.ts";
 import { isMap, type JsonMap, mapAt } from "../../../model/json.ts";
 import type { Survey } from "../../provider.ts";
+import type { Readers } from "../../reading/limits.ts";
 import { asField, FieldError } from "../field-error.ts";
 import { isUnset, readFields, withoutNulls, withoutUnset } from "../fields.ts";
 import { withoutBlankOptions } from "../sets/application.ts";
@@ -29,7 +30,7 @@ const signs = [...kustomizationNames, "Chart.yaml"];
 /** An app's `source` and `installs`. A Secret of Argo CD's can be read only by an app that is `atHome`, in its cluster. */
 export async function installKeys(
   { spec }: Application,
-  { app, owner, atHome }: { app: string; owner: Owner; atHome: boolean },
+  { app, owner, atHome, readers }: { app: string; owner: Owner; atHome: boolean; readers: Readers },
   { survey, settings, reader }: Surroundings,
 ): Promise<JsonMap> {
   const isSingle = spec.sources.length === 0;
@@ -64,7 +65,8 @@ export async function installKeys(
   const installs: JsonMap[] = [];
   for (const { name, ...one } of rendered) {
     const directory = one.location ? cleanPath(one.source.path ?? "") : ".";
-    const contents = one.location && (await reader.at(one.location, directory, [...signs, ...overrides]));
+    const contents =
+      one.location && (await reader.at(one.location, directory, [...signs, ...overrides], readers));
     const installName = rendered.length > 1 ? name : app;
     const expand = variablesOf(owner, one.source);
     const reading = { ...one, directory, contents, refs, installName, owner, expand, settings };

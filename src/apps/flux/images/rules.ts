@@ -4,8 +4,10 @@ import { groupBy } from "../../../model/group-by.ts";
 import { describeIdentity } from "../../../model/identity.ts";
 import { type ImageReference, parseImageReference } from "../../../model/image-reference.ts";
 import { mapsAt, stringifyJson } from "../../../model/json.ts";
+import type { Limits } from "../../../model/team.ts";
 import { isOwnLocation } from "../../own-source.ts";
 import type { Survey } from "../../provider.ts";
+import { limitsOnReading } from "../../reading/limits.ts";
 import { ancestorsOf, type Draft } from "../draft.ts";
 import type { SourceKeys } from "../keys.ts";
 import { type Declared, Fault, orFault } from "../resources/declared.ts";
@@ -115,23 +117,29 @@ function marks({ version }: Marker, { tag, digest }: ImageReference): boolean {
   return version === tag || version === digest;
 }
 
-/** Each repository is asked once. */
+/** Each repository is asked once for all apps with the same limits, and verified as their deploys would. */
 async function readAll(
   covered: readonly ReadFile[],
-  { provider, repository, repositories }: Survey,
+  survey: Survey,
 ): Promise<Map<ReadFile, Buffer | undefined>> {
-  const bySource = groupBy(covered, ({ part }) => stringifyJson({ ...part, path: undefined }));
+  const { provider, repository, repositories } = survey;
+  const limitsOf = (reader: Draft): Limits[] =>
+    limitsOnReading(survey, { apps: [reader, ...ancestorsOf(reader)].map(({ name }) => name) });
+  const bySource = groupBy(covered, ({ part, reader }) =>
+    stringifyJson([{ ...part, path: undefined }, limitsOf(reader)]),
+  );
   const contents = new Map<ReadFile, Buffer | undefined>();
   for (const group of bySource.values()) {
-    const { git, dir, oci, ref, secret } = group[0]?.part ?? {};
+    const [first] = group;
+    const { git, dir, oci, ref, secret, verify } = first.part;
     const isOwn = isOwnLocation(provider, git ?? dir ?? oci) && ref === provider.source.ref;
-    const cluster = secret && provider.cluster;
+    const cluster = (secret || verify) && provider.cluster;
     const keys = {
-      source: { git, ...(ref && { ref }), ...(secret && { secret }) },
-      ...(cluster && { cluster }),
+      source: { git, ...(ref && { ref }), ...(secret && { secret }), ...(verify && { verify }) },
+      ...(cluster && { cluster, namespace: first.reader.resource.namespace }),
     };
     try {
-      const opened = isOwn ? repository : await repositories.open(keys);
+      const opened = isOwn ? repository : await repositories.open(keys, limitsOf(first.reader));
       const files = await opened.read([...new Set(group.map(({ file }) => file))]);
       for (const one of group) contents.set(one, files.get(one.file));
     } catch (error) {

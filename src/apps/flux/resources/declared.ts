@@ -1,7 +1,15 @@
 import type { z } from "zod";
 import { flattenIssues, issueMessage } from "../../../formats/schema-issues.ts";
 import { describeIdentity, splitApiVersion } from "../../../model/identity.ts";
-import { isMap, type Json, type JsonPath, stringAt, valueAt } from "../../../model/json.ts";
+import {
+  isMap,
+  type Json,
+  type JsonMap,
+  type JsonPath,
+  mapAt,
+  stringAt,
+  valueAt,
+} from "../../../model/json.ts";
 import type { Resource } from "../../nested/nesting.ts";
 import { dropNulls } from "../../nested/nulls.ts";
 
@@ -12,6 +20,10 @@ export interface Name {
   kind: string;
   namespace: string;
   name: string;
+}
+
+export function nameKey({ kind, namespace, name }: Name): string {
+  return `${kind}/${namespace}/${name}`;
 }
 
 /** Whether it is named as `flux bootstrap` names the root and its source. */
@@ -40,7 +52,7 @@ export class Fault extends Error {
 }
 
 /** Where a resource asks for signatures. */
-export const verifyPaths: JsonPath[] = [
+export const verifyPaths: string[][] = [
   ["spec", "verify"],
   ["spec", "chart", "spec", "verify"],
 ];
@@ -66,6 +78,8 @@ export class Declared implements Name {
     readonly rendered: Resource,
     /** Git does not have it. */
     readonly isImplicit = false,
+    /** Git has it with a keyless `verify`, which the entry has left out. */
+    readonly isUnverified = false,
   ) {
     ({ group: this.group, version: this.#version } = splitApiVersion(this.textAt("apiVersion") ?? ""));
     this.kind = this.textAt("kind") ?? "";
@@ -100,11 +114,25 @@ export class Declared implements Name {
 
   /** A limit in it that Towline cannot enforce. */
   limit(): Fault | undefined {
-    const keyless = verifyPaths.find((path) => this.at(...path) && !this.at(...path, "secretRef"));
+    const keyless = this.#keyless();
     if (keyless)
-      return this.fault(keyless, "Towline verifies only with a key. Name its Secret in secretRef.", true);
+      return this.fault(
+        keyless,
+        `Towline verifies only with a key. Name its Secret in secretRef or, to deploy it unchecked, list ${nameKey(this)} under flux.unverified in the discover entry.`,
+        true,
+      );
     const found = limits.find(([path]) => this.at(...path));
     return found && this.fault(...found, true);
+  }
+
+  withoutKeyless(): Declared {
+    const keyless = this.#keyless();
+    if (!keyless) return this;
+    return new Declared({ ...this.rendered, body: without(this.rendered.body, keyless) }, false, true);
+  }
+
+  #keyless(): string[] | undefined {
+    return verifyPaths.find((path) => this.at(...path) && !this.at(...path, "secretRef"));
   }
 
   /** Its `spec`. Throws a `Fault`. */
@@ -127,6 +155,11 @@ export class Declared implements Name {
     const [{ path = [], message = "", key = undefined } = {}] = flattenIssues(result.error.issues, ["spec"]);
     throw new Fault(this, path, message, false, key);
   }
+}
+
+function without(map: JsonMap, [key = "", ...rest]: readonly string[]): JsonMap {
+  const { [key]: _, ...others } = map;
+  return rest.length === 0 ? others : { ...map, [key]: without(mapAt(map, [key]) ?? {}, rest) };
 }
 
 /** What `attempt` gives, or the fault that it throws. */

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { mapAt, mapsAt, stringAt } from "../../../model/json.ts";
 import { fitName } from "../../nested/names.ts";
 import type { Resource } from "../../nested/nesting.ts";
-import { Declared, type Name } from "./declared.ts";
+import { Declared, type Name, nameKey } from "./declared.ts";
 
 /** By group, the kinds that are translated or that only tune Flux. */
 const knownKinds = new Map([
@@ -23,10 +23,6 @@ export function appName({ kind, namespace, name }: Name): string {
   return fitName(`${kind === "HelmRelease" ? "hr" : "ks"}.${namespace}.${name}`);
 }
 
-export function nameKey({ kind, namespace, name }: Name): string {
-  return `${kind}/${namespace}/${name}`;
-}
-
 /** The resources that the apps render, by name. Of two with one name, the outer counts. */
 export class Fleet {
   /** Those of other kinds, which are neither translated nor applied. */
@@ -34,8 +30,10 @@ export class Fleet {
   readonly #byName = new Map<string, Declared>();
   readonly #generators = new Map<string, Declared>();
 
-  constructor(resources: readonly Resource[]) {
-    for (const resource of resources.map((one) => new Declared(one))) {
+  /** `unverified` are the keys of those that are read without their keyless `verify`. */
+  constructor(resources: readonly Resource[], unverified: readonly string[] = []) {
+    for (const written of resources.map((one) => new Declared(one))) {
+      const resource = unverified.includes(nameKey(written)) ? written.withoutKeyless() : written;
       const first = this.find(resource);
       if (!knownKinds.get(resource.group)?.includes(resource.kind)) this.foreign.push(resource);
       else if (!first) this.#byName.set(nameKey(resource), resource);
