@@ -1,6 +1,7 @@
 import type { Config } from "../../config/config.ts";
 import type { Trigger } from "../../model/deploy.ts";
 import { UsageError } from "../../model/errors.ts";
+import { entryOnRollout } from "../audit/many-lane-entries.ts";
 import type { Backend } from "../backend.ts";
 import { rolledOutBefore, safeguardsFor } from "../gates/safeguards.ts";
 import { laneName } from "../lanes/lane.ts";
@@ -32,7 +33,8 @@ export async function retryRollout(
     );
     const revived = revive(rollout, entries, { trigger, queues: backend.queues.name, openedAt: now });
     open(stored, revived);
-    if (!(await rollouts.storage.write(stored))) continue;
+    const audit = [entryOnRollout(revived, { action: "retry", outcome: "accepted" })];
+    if (!(await rollouts.storage.write(stored, { audit }))) continue;
     const ids = await lanes.submit(asMembersOf(revived, entries), config.history.keep);
     await rollouts.advance(app);
     return ids;

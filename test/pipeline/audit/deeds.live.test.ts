@@ -85,7 +85,7 @@ test("it tells of answers, and of a rollout's halt, retry and cancel", async () 
     { by: "first", action: "approve", reason: "Fine.", deploy: ids.a, target: "a" },
     { by: "second", action: "reject", reason: "Too risky.", deploy: ids.a },
     { action: "rollout", outcome: "halted", reason, target: "a" },
-    ...Array(2).fill({ by: "first", action: "retry" }),
+    ...Array(3).fill({ by: "first", action: "retry" }),
     { by: "root", action: "cancel" },
     { action: "rollout", outcome: "cancelled", reason: "Cancelled by root." },
   ]);
