@@ -1,5 +1,5 @@
 import type { Backend } from "../backend.ts";
-import { notificationReader } from "../lanes/events.ts";
+import { notificationReader, statusReader } from "../lanes/events.ts";
 import { sharedQueues } from "../lanes/queues.ts";
 
 const abandoned = "The command that was running this deploy has ended.";
@@ -54,7 +54,7 @@ export async function disownQueues(
   { store: { keyspace }, queues, events }: Backend,
   name: string,
 ): Promise<void> {
-  await events.removeReader(notificationReader(name));
+  await Promise.all([notificationReader, statusReader].map((reader) => events.removeReader(reader(name))));
   await queues.remove(name);
   await keyspace.redis.srem(keyspace.key("queue-owners"), name);
 }

@@ -28,6 +28,7 @@ export const keyNames = [
   "events",
   "event-count",
   "event-readers",
+  "commit-statuses",
   "placeholder-lanes",
   "lane-placeholders",
   "base-lanes",
