@@ -1,8 +1,9 @@
 import { Rollout, type RolloutStep, type RolloutTarget } from "../../model/rollout.ts";
-import type { Backend } from "../backend.ts";
 import { laneName } from "../lanes/lane.ts";
+import type { Lanes } from "../lanes/lanes.ts";
 import type { DeployHead } from "../lanes/record.ts";
 import { isSoaking, type Member, membersOf, type RolloutRecord, type Step } from "../rollouts/record.ts";
+import type { RolloutStorage } from "../rollouts/storage.ts";
 import { time } from "./deploy.ts";
 
 const pageSize = 50;
@@ -22,7 +23,7 @@ export function summaryOf({
 
 /** Newest first. */
 export async function listRollouts(
-  backend: Backend,
+  backend: { lanes: Lanes; rollouts: { storage: RolloutStorage } },
   { app, limit, only }: { app: string | undefined; limit: number; only(rollout: Rollout): boolean },
 ): Promise<Rollout[]> {
   const { storage } = backend.rollouts;
@@ -44,7 +45,7 @@ export async function listRollouts(
 }
 
 /** A rollout as users and programs see it, with its unfinished members as they are now. */
-export async function toRollout({ lanes }: Backend, record: RolloutRecord): Promise<Rollout> {
+export async function toRollout({ lanes }: { lanes: Lanes }, record: RolloutRecord): Promise<Rollout> {
   const wanted = membersOf(record)
     .filter(({ ended }) => !ended)
     .map(({ target, deploy }) => ({ lane: laneName({ app: record.app, target }), ids: [deploy] }));

@@ -87,7 +87,7 @@ function caveatOf(lane: LaneSummary): VNode | undefined {
       </Tag>
     );
   if (healthOf(lane).state === "degraded") return <Tag tone="bad">Degraded</Tag>;
-  return hasFailed(lane) ? <Tag tone="bad">Failed since</Tag> : undefined;
+  return hasFailed(lane) ? <Tag tone="bad">Deploy failed</Tag> : undefined;
 }
 
 /** Those that are under way, and the last that ended unless it is old news. */
