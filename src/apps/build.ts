@@ -1,5 +1,5 @@
 import { buildApp } from "../config/app/app.ts";
-import { type Keys, layOver, withDirectoryTags } from "../config/app/lay-over.ts";
+import { isKeys, type Keys, layOver, withDirectoryTags } from "../config/app/lay-over.ts";
 import { checkSopsKeys } from "../config/app/references.ts";
 import type { Config } from "../config/config.ts";
 import { namedLocally, type ProviderConfig } from "../config/discover.ts";
@@ -17,7 +17,7 @@ import { SecretMask } from "../model/secret-mask.ts";
 import { isHelm, isRemoteChart } from "../model/spec/helm.ts";
 import { plainSources } from "../model/spec/plain-sources.ts";
 import { sourceFacts } from "../model/spec/source.ts";
-import type { AppSpec } from "../model/spec/spec.ts";
+import { type AppSpec, withTemplates } from "../model/spec/spec.ts";
 import { type Limits, withSources } from "../model/team.ts";
 import type { FoundApp } from "./findings.ts";
 
@@ -114,6 +114,7 @@ export class AppBuilder {
     if (provider.kind === "files" && specs.some(({ implicitTarget }) => implicitTarget))
       place.report(`needs a cluster, here or under discover.${provider.name}.`);
     this.#distrust(specs, over, place);
+    checkPreviewCluster(specs, over, place);
     const teams = this.teamsOf([name, ...(app.within ?? [])]);
     if (teams.length > 0)
       checkTargets(specs, teams, { over, cluster: provider.cluster, clusters: this.config.clusters }, place);
@@ -162,7 +163,7 @@ export class AppBuilder {
     const allowed = new Set(
       namedLocally(over).flatMap(({ kind, name }) => [`${kind} ${name}`, `${kind} ${place.absolute(name)}`]),
     );
-    for (const { field, kind, name } of specs.flatMap(localReads)) {
+    for (const { field, kind, name } of withTemplates(specs).flatMap(localReads)) {
       // Only the very same path will do: addresses that differ in case or in ".git" are other directories.
       if (allowed.has(`${kind} ${name}`) || isOwnPath(provider, kind, name)) continue;
       place.report(`${field}: an app that is discovered cannot read a worker's disk or environment.`);
@@ -173,6 +174,19 @@ export class AppBuilder {
     const file = place?.file ?? { name: origin.file, value: keys, lineOf: () => line };
     return new Place({ ...file, directory: this.provider.directory }, problems, place?.path);
   }
+}
+
+/** An entry that says where its apps run says so of their previews too. */
+function checkPreviewCluster(specs: readonly AppSpec[], over: Keys, place: Place): void {
+  if (
+    (over.cluster ?? over.targets) === undefined ||
+    (isKeys(over.pullRequests) && over.pullRequests.preview)
+  )
+    return;
+  if (specs.some(({ cluster, previewTemplate }) => (previewTemplate?.spec.cluster ?? cluster) !== cluster))
+    place
+      .at("pullRequests", "preview", "cluster")
+      .report("the main config says where this app runs. Leave it out.");
 }
 
 /** Its tool has allowed the addresses that the app names, by that tool's own rules for patterns. */

@@ -3,7 +3,7 @@ import { isLocalGitUrl } from "../formats/git-url.ts";
 import { matchesPattern } from "../model/pattern.ts";
 import { plainSources, verificationsOf } from "../model/spec/plain-sources.ts";
 import { sourceFacts } from "../model/spec/source.ts";
-import type { AppSpec } from "../model/spec/spec.ts";
+import { type AppSpec, withTemplates } from "../model/spec/spec.ts";
 import type { ValuesFrom } from "../model/spec/values-from.ts";
 import { type LocalKeys, localKeysOf } from "../model/spec/verify.ts";
 import { withDirectoryTags } from "./app/lay-over.ts";
@@ -64,7 +64,7 @@ export function configuredEntry(
   const entry = provider === undefined ? undefined : config.discover.get(provider);
   if (entry) return allowedBy(entry, wanted);
   const asWritten = ({ kind, name, targetPath }: LocalValues): unknown => [kind, name, targetPath];
-  return (config.apps.get(app) ?? config.own.setAside.get(app) ?? [])
+  return ownSpecs(config, app)
     .flatMap(localValuesOf)
     .find((entry) => isDeepStrictEqual(asWritten(entry), asWritten(wanted)));
 }
@@ -76,7 +76,7 @@ export function configuredKeys(
   wanted: LocalKeys,
 ): LocalKeys | undefined {
   const entry = provider === undefined ? undefined : config.discover.get(provider);
-  const specs = entry ? [] : (config.apps.get(app) ?? config.own.setAside.get(app) ?? []);
+  const specs = entry ? [] : ownSpecs(config, app);
   const roots = [...config.discover.values()].map(({ root }) => ({ source: root, installs: [] }));
   const named = [...specs, ...roots]
     .flatMap(verificationsOf)
@@ -86,6 +86,10 @@ export function configuredKeys(
   return (
     named.find((keys) => isDeepStrictEqual(keys, wanted)) ?? (entry && allowedBy(entry, wanted)) ?? named[0]
   );
+}
+
+function ownSpecs({ apps, own }: Config, app: string): AppSpec[] {
+  return withTemplates(apps.get(app) ?? own.setAside.get(app) ?? []);
 }
 
 /** Only discovery knows the app's directory, so here its tags stand for any. */

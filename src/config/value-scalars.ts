@@ -42,7 +42,8 @@ function asInKubernetes(text: string): unknown {
 
 function installsOf(config: unknown): object[] {
   const apps = within([config], "apps").flatMap(children);
-  const layers = [...apps, ...within(apps, "targets").flatMap(children)];
+  const previews = within(within(apps, "pullRequests"), "preview");
+  const layers = [...apps, ...within(apps, "targets").flatMap(children), ...previews];
   return within(layers, "installs").flatMap(children);
 }
 

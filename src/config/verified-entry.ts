@@ -1,6 +1,6 @@
 import { repositoryKey } from "../formats/repository-key.ts";
-import { mapPlainSources } from "../model/spec/plain-sources.ts";
-import { type PlainSource, type Source, sourceFacts } from "../model/spec/source.ts";
+import { mapSourcesOf } from "../model/spec/plain-sources.ts";
+import { type PlainSource, sourceFacts } from "../model/spec/source.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import type { ProviderConfig } from "./discover.ts";
 
@@ -16,9 +16,7 @@ export function verifiedAsEntry(spec: AppSpec, entry: ProviderConfig | undefined
     source.kind === root.kind && repositoryOf(source) === repositoryOf(root)
       ? { ...source, verify: [...verify, ...(source.verify ?? [])] }
       : source;
-  const inHolder = <T extends { source?: Source | undefined }>(holder: T): T =>
-    holder.source ? { ...holder, source: mapPlainSources(holder.source, add) } : holder;
-  return inHolder({ ...spec, installs: spec.installs.map(inHolder) });
+  return mapSourcesOf(spec, add);
 }
 
 function repositoryOf(source: PlainSource): string | undefined {

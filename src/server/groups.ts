@@ -1,4 +1,5 @@
 import { runDiscovery } from "../triggers/discovery/service.ts";
+import { clearPreviews } from "../triggers/previews/service.ts";
 import { followPullRequests } from "../triggers/pull-requests/service.ts";
 import { runSchedules } from "../triggers/scheduler.ts";
 import { approvalRoutes } from "./api/approvals.ts";
@@ -54,6 +55,7 @@ export const services: Record<string, Service> = {
   schedules: runSchedules,
   discovery: runDiscovery,
   "pull-requests": followPullRequests,
+  previews: clearPreviews,
   statistics: sampleQueues,
   notifications: sendNotifications,
   audit: copyAuditToLog,

@@ -17,6 +17,7 @@ import { Family } from "./family.ts";
 import { FieldError } from "./field-error.ts";
 import { listedApps } from "./hidden.ts";
 import type { FieldProblem } from "./lines.ts";
+import { previewKeys } from "./previews/keys.ts";
 import { type Definition, isDefinition, isSetId, nameOf } from "./resource.ts";
 import { type ExpandedSet, expandApplicationSet } from "./sets/expand.ts";
 import { Settings } from "./settings/settings.ts";
@@ -84,8 +85,21 @@ export class Translator {
         if (fault) return { ...problemOf(definition, fault), ...terms };
         try {
           const isCreatedUnasked = family.isCreatedUnasked(definition);
-          const keys = await translateApplication(definition, { isCreatedUnasked, limits }, surroundings);
-          const origin = { kind: "Application", namespace, name: nameOf(body), file };
+          const keysOf = (application: JsonMap): Promise<JsonMap> =>
+            translateApplication(
+              { ...definition, body: application },
+              { isCreatedUnasked, limits },
+              surroundings,
+            );
+          const previewed = sets.get(definition.parents[0] ?? "")?.previewed;
+          const { config } = this.survey;
+          const keys = await (previewed ? previewKeys(previewed, { app: id, config }, keysOf) : keysOf(body));
+          const origin = {
+            kind: previewed ? "ApplicationSet" : "Application",
+            namespace,
+            name: nameOf(body),
+            file,
+          };
           const keepsObjects = !family.losesObjects(definition);
           return { name: id, origin, line, keys, within, secrets, keepsObjects, limits };
         } catch (error) {

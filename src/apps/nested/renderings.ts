@@ -7,7 +7,7 @@ import type { KubeObject } from "../../model/object.ts";
 import { needsSource } from "../../model/spec/install.ts";
 import { plainSources } from "../../model/spec/plain-sources.ts";
 import type { PlainSource } from "../../model/spec/source.ts";
-import type { AppSpec } from "../../model/spec/spec.ts";
+import { type AppSpec, isTarget } from "../../model/spec/spec.ts";
 import type { StoredProvider } from "../../pipeline/catalogue/stored-provider.ts";
 import { secretValues } from "../../stages/secret-values.ts";
 import { BodyReader } from "../../store/packs.ts";
@@ -59,6 +59,8 @@ export class Renderings {
   /** It has the bodies of those of its settings whose keys are `wanted`. Of several targets, it goes by the first. */
   async of(app: FoundApp, wanted: readonly string[] = []): Promise<Searched> {
     const [spec] = this.parts.builder.build(app).specs;
+    // What a preview renders is its author's, and defines no app.
+    if (spec && !isTarget(spec)) return { rendering: undefined };
     if (spec) return this.#of(spec, wanted);
     const last = await this.last(app.name);
     return { rendering: last && definable(last, app.limits ?? []) };

@@ -1,4 +1,5 @@
 import { PermanentError, UsageError } from "../../model/errors.ts";
+import { mayBePreview } from "../../model/spec/preview.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { AppFlags } from "../flags/flags.ts";
 import type { Session } from "../session/session.ts";
@@ -29,6 +30,8 @@ export async function selectApps(
     throw new UsageError("--wait-state goes with -f. For other apps, set readiness in the config.");
   if (flags.from) return [await selectFromSource(session, names, flags.from, flags)];
   await discoverApps(session, flags.all ? "all" : names, flags);
+  const previews = selectPreviews(session, names, flags);
+  if (previews) return previews;
   const apps = configuredApps(session, names, flags);
   const chosen: Apps = new Map();
   for (const [app, specs] of apps) {
@@ -38,6 +41,19 @@ export async function selectApps(
   }
   checkChoice("The config", flags, [...chosen.values()].flat(), [...apps.values()].flat());
   return [...chosen].map(([app, specs]) => selectionOf(session, app, specs));
+}
+
+/** Only the pipeline knows which previews there are. */
+function selectPreviews(
+  { catalogue, remote }: Session,
+  names: readonly string[],
+  { target, all }: AppFlags,
+): Selection[] | undefined {
+  const hasSuch = (app: string): boolean =>
+    (!!remote || catalogue.previewed.has(app)) &&
+    !catalogue.apps.get(app)?.some((spec) => mayBePreview(spec.target));
+  if (all || !target?.every(mayBePreview) || names.length === 0 || !names.every(hasSuch)) return undefined;
+  return names.map((app) => ({ app, target }));
 }
 
 /** After a deploy of all apps: those within an app that could not be rendered before, for want of what others deploy. */

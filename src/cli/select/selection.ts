@@ -75,6 +75,8 @@ export function unknownApp(session: Session, name: string, advice: string): NotF
     );
   }
   const { entries, problems } = session.catalogue;
+  if (entries.get(name)?.previewed?.previewTemplate.only)
+    return new NotFoundError(`${name} has only previews. Name one with --target, such as pr-7.`);
   const gone = entries.get(name)?.listings[0];
   if (gone) return new NotFoundError(`${name} is gone: ${gone.origin.file} no longer defines it.`);
   const causes = problems.filter(({ app }) => app === name).map(({ message }) => message);

@@ -2,9 +2,11 @@ import { appKinds } from "../../model/former-tools.ts";
 import { needsSource } from "../../model/spec/install.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import type { Place } from "../place.ts";
-import type { AppSetting, TargetSetting } from "../schema/app.ts";
+import type { AppSetting } from "../schema/app.ts";
 import type { Settings } from "../schema/settings.ts";
+import type { TargetSetting } from "../schema/target.ts";
 import { buildInstalls, type Layer } from "./installs.ts";
+import { withPreviewTemplate } from "./preview/preview.ts";
 import { withPullRequests } from "./pull-requests.ts";
 import { buildApproval, withRollout } from "./rollout.ts";
 import { buildSource, overrideSource } from "./sources.ts";
@@ -29,7 +31,21 @@ export function buildApp(
   );
   const { rollout, pullRequests } = setting;
   const ordered = rollout ? withRollout(specs, rollout, place.at("rollout")) : specs;
-  return pullRequests ? withPullRequests(ordered, pullRequests, place.at("pullRequests")) : ordered;
+  if (!pullRequests) return ordered;
+  const following = withPullRequests(ordered, pullRequests, place.at("pullRequests"));
+  if (!pullRequests.preview) return following;
+  const at = place.at("pullRequests", "preview");
+  const build = (overrides: TargetSetting, cluster: string): AppSpec =>
+    buildSpec(
+      name,
+      { setting, place },
+      { target: "preview", cluster, implicitTarget: false, setting: overrides, place: at },
+    );
+  return withPreviewTemplate(
+    { setting, specs: following, clusters: [...clusters.keys()], build },
+    pullRequests.preview,
+    at,
+  );
 }
 
 function targetsOf({ cluster, targets }: AppSetting, place: Place, clusters: ClusterLabels): Target[] {

@@ -56,7 +56,7 @@ export function buildHelm(
   return recipe;
 }
 
-function overrideSet(base: HelmSetting["set"], override: HelmSetting["set"]): HelmRecipe["set"] {
+export function overrideSet(base: HelmSetting["set"], override: HelmSetting["set"]): HelmRecipe["set"] {
   const isByPath = (set: HelmSetting["set"]): set is JsonMap =>
     typeof set === "object" && !Array.isArray(set);
   if (isByPath(base) && isByPath(override)) return { ...base, ...override };

@@ -1,8 +1,9 @@
 import { describeUnknown } from "../../formats/unknown-name.ts";
 import type { InstallKind, InstallSpec, RecipeOf } from "../../model/spec/install.ts";
 import type { Place } from "../place.ts";
-import type { AppSetting, TargetSetting } from "../schema/app.ts";
+import type { AppSetting } from "../schema/app.ts";
 import type { InstallOptions, InstallOverride } from "../schema/install.ts";
+import type { TargetSetting } from "../schema/target.ts";
 import { bundleRecipe, bundleSource } from "./bundle.ts";
 import { buildHelm } from "./helm.ts";
 import { buildSource, overrideSource } from "./sources.ts";
@@ -28,7 +29,7 @@ const recipes: {
   template: buildTemplate,
   ytt: buildYtt,
 };
-const kinds = Object.keys(recipes).filter((key): key is InstallKind => key in recipes);
+export const installKinds = Object.keys(recipes).filter((key): key is InstallKind => key in recipes);
 
 export interface Layer<Setting> {
   setting: Setting;
@@ -95,7 +96,7 @@ function buildRecipe<K extends InstallKind>(
 }
 
 function kindOf({ setting, place }: Layer<InstallOverride>): InstallKind | undefined {
-  const named = kinds.filter((kind) => setting[kind] !== undefined);
+  const named = installKinds.filter((kind) => setting[kind] !== undefined);
   if (named.length > 1) place.report(`has both ${named.join(" and ")}. Make an install for each.`);
   return named[0];
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { describeUnknown } from "../../formats/unknown-name.ts";
-import type { AppSpec } from "../../model/spec/spec.ts";
+import { type AppSpec, withTemplates } from "../../model/spec/spec.ts";
 import type { Config } from "../config.ts";
 import type { Place } from "../place.ts";
 import { sopsKeyProblem } from "../sops-keys.ts";
@@ -56,7 +56,7 @@ export function checkReferences(
 }
 
 export function checkSopsKeys(specs: readonly AppSpec[], keys: Config["sopsKeys"], place: Place): void {
-  for (const spec of specs) {
+  for (const spec of withTemplates(specs)) {
     const problem = sopsKeyProblem(spec, keys);
     if (problem) place.at("decrypt").report(problem);
   }

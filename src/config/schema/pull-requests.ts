@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Duration, section, Text } from "./fields.ts";
+import { PreviewSetting } from "./preview.ts";
 
 const DiffSetting = z.union(
   [
@@ -21,7 +22,10 @@ const DiffSetting = z.union(
 
 export const PullRequestsSetting = section({
   diff: DiffSetting.optional().describe("Comments on each pull request with what merging it would change."),
-  label: Text.optional().describe("With which a writer vouches for a fork's commit. By default preview."),
+  preview: PreviewSetting.optional(),
+  label: Text.optional().describe(
+    "With which a writer vouches for a fork's commit. By default the preview's, else preview.",
+  ),
   every: Duration.refine((ms) => ms >= 1000, "must be at least 1s.")
     .optional()
     .describe("How often to ask the forge, in case a webhook is missed. By default 30s."),

@@ -1,5 +1,6 @@
 import { matchesAny } from "../../model/pattern.ts";
 import { sourceFacts } from "../../model/spec/source.ts";
+import { withTemplates } from "../../model/spec/spec.ts";
 import type { Limits } from "../../model/team.ts";
 import { isKeys } from "../app/lay-over.ts";
 import type { Config } from "../config.ts";
@@ -30,7 +31,7 @@ export function teamLimits(
 function keysNamedFor(app: string, provider: ProviderConfig | undefined, { apps, own }: Config): string[] {
   const { targets, ...over } = provider?.app ?? {};
   const holders = [
-    ...(own.definitions.get(app)?.included === undefined ? (apps.get(app) ?? []) : []),
+    ...(own.definitions.get(app)?.included === undefined ? withTemplates(apps.get(app) ?? []) : []),
     ...[over, ...Object.values(isKeys(targets) ? targets : {})].filter(isKeys),
   ];
   return holders.flatMap(({ decrypt }) => (typeof decrypt === "string" ? [decrypt] : []));

@@ -1,9 +1,13 @@
+import { readUrl } from "../../formats/git-url.ts";
 import { pathsMatching } from "../../formats/path-pattern.ts";
+import { gitAddress, Reach } from "../../formats/reach.ts";
 import type { Aliases } from "../../model/freeze.ts";
 import { matchesAny } from "../../model/pattern.ts";
+import { plainSources } from "../../model/spec/plain-sources.ts";
 import { stepIndexOf } from "../../model/spec/rollout.ts";
-import type { AppSpec } from "../../model/spec/spec.ts";
-import { named, refusal } from "../../model/team.ts";
+import { sourceFacts } from "../../model/spec/source.ts";
+import { type AppSpec, withTemplates } from "../../model/spec/spec.ts";
+import { type Limits, named, refusal } from "../../model/team.ts";
 import { isKeys, type Keys } from "../app/lay-over.ts";
 import type { Config } from "../config.ts";
 import { localReads } from "../local-reads.ts";
@@ -45,7 +49,7 @@ export function refusalOfDiscoveredName(
 
 /** Why an included file may not have these specs for a team's app. Such a file is otherwise trusted as the main one is. */
 export function refusalsOfIncluded(specs: readonly AppSpec[]): string[] {
-  const refusals = specs
+  const refusals = withTemplates(specs)
     .flatMap(localReads)
     .filter(({ kind }) => kind === "env" || kind === "file")
     .map(
@@ -69,12 +73,28 @@ export function checkTargets(
   for (const spec of specs) {
     const fault = isKeys(given.over.targets) ? faultOfGiven(spec, given) : faultOfOwn(spec, rollout, given);
     if (fault) place.report(fault);
+    const foreign = refusalOfRequests(spec, limits);
+    if (foreign) place.at("pullRequests", "preview", "repository").report(foreign);
     const home = spec.replaces?.cluster;
     // That resource is read with Towline's own rights. An entry says itself where its tool runs.
     if (!home || home === spec.cluster || home === given.cluster) continue;
     const beyond = refusal(limits, "clusters", `The cluster ${home}`, named(home));
     if (beyond) place.at("replaces").report(beyond);
   }
+}
+
+/** Towline would comment there. A repository that is among the sources is judged as it is fetched. */
+function refusalOfRequests(
+  { previewTemplate: template }: AppSpec,
+  limits: readonly Limits[],
+): string | undefined {
+  const url = template && readUrl(template.repository);
+  if (
+    !url ||
+    plainSources(template.spec).some(({ source }) => sourceFacts(source).location === template.repository)
+  )
+    return undefined;
+  return new Reach(limits).refusal("The repository", gitAddress(url));
 }
 
 function faultOfGiven({ target, cluster }: AppSpec, { over, cluster: usual }: Given): string | undefined {

@@ -39,6 +39,13 @@ export function mapPlainSources(source: Source, change: (plain: PlainSource) => 
   return { ...source, parts: Object.fromEntries(parts) };
 }
 
+/** The spec with each of its sources changed, its installs' too. */
+export function mapSourcesOf(spec: AppSpec, change: (plain: PlainSource) => PlainSource): AppSpec {
+  const inHolder = <T extends { source?: Source | undefined }>(holder: T): T =>
+    holder.source ? { ...holder, source: mapPlainSources(holder.source, change) } : holder;
+  return inHolder({ ...spec, installs: spec.installs.map(inHolder) });
+}
+
 function partsOf(source: Source | undefined, field: string): PlacedSource[] {
   if (source?.kind !== "compose") return source ? [{ source, field }] : [];
   return Object.entries(source.parts).map(([name, part]) => ({

@@ -5,6 +5,7 @@ import { Limits } from "../team.ts";
 import { Decrypt } from "./decrypt.ts";
 import { IgnoreRule } from "./ignore.ts";
 import { InstallSpec } from "./install.ts";
+import { PreviewSpec, PreviewTerms } from "./preview.ts";
 import { ApprovalSpec, RolloutSpec } from "./rollout.ts";
 import { Source } from "./source.ts";
 import { TriggersSpec } from "./triggers.ts";
@@ -37,12 +38,7 @@ const CelReadinessRule = z.object({
 export const KymaRemote = z.object({ namespace: z.string(), kymaName: z.string() });
 export type KymaRemote = z.infer<typeof KymaRemote>;
 
-/**
- * One app at one target, with the target's overrides merged in. A deploy stores its own copy, so
- * this is a stored format: a new key is optional or has a default. It names clusters, registries
- * and repositories, and holds none of their credentials.
- */
-export const AppSpec = z.object({
+const TargetSpec = z.object({
   app: z.string(),
   target: z.string(),
   cluster: z.string(),
@@ -89,6 +85,7 @@ export const AppSpec = z.object({
   approval: ApprovalSpec.optional(),
   /** Absent for a target that is in no step. */
   rollout: RolloutSpec.optional(),
+  preview: PreviewSpec.optional(),
   replaces: Replaced.optional(),
   /** The entry under `discover` that found it. */
   provider: z.string().optional(),
@@ -103,4 +100,32 @@ export const AppSpec = z.object({
   /** The secret values that went into its definition. */
   secrets: z.array(z.string()).optional(),
 });
+
+/** Its `spec` has a mark for each tag, which a request fills in. */
+const PreviewTemplate = PreviewTerms.extend({ spec: TargetSpec });
+
+/**
+ * One app at one target, with the target's overrides merged in. A deploy stores its own copy, so
+ * this is a stored format: a new key is optional or has a default. It names clusters, registries
+ * and repositories, and holds none of their credentials.
+ */
+export const AppSpec = TargetSpec.extend({
+  /** On the spec that the app's previews are like. */
+  previewTemplate: PreviewTemplate.optional(),
+});
 export type AppSpec = z.infer<typeof AppSpec>;
+export type PreviewedSpec = AppSpec & { previewTemplate: z.infer<typeof PreviewTemplate> };
+
+export function isPreviewed(spec: AppSpec): spec is PreviewedSpec {
+  return spec.previewTemplate !== undefined;
+}
+
+/** False for the spec of an app that has only previews. */
+export function isTarget({ previewTemplate }: AppSpec): boolean {
+  return !previewTemplate?.only;
+}
+
+/** With the template of their previews, for checks of all that a definition may read. */
+export function withTemplates(specs: readonly AppSpec[]): AppSpec[] {
+  return specs.flatMap((spec) => (spec.previewTemplate ? [spec, spec.previewTemplate.spec] : spec));
+}

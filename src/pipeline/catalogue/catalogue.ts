@@ -10,17 +10,21 @@ import {
   mergeListings,
   setAside,
 } from "./merge.ts";
+import { StoredPreviews } from "./previews.ts";
 import { type Listed, StoredProvider } from "./stored-provider.ts";
 
 /** Says what is wanted: the config's apps, and those that discovery has stored. A config alone needs no Redis. */
 export class Catalogue {
+  readonly previews: StoredPreviews;
   readonly #listed = new Map<string, Listed>();
   #last: { config: Config; parts: Listed[]; contents: Contents } | undefined;
 
   constructor(
     private readonly store: Store,
     private readonly config: () => Config,
-  ) {}
+  ) {
+    this.previews = new StoredPreviews(store);
+  }
 
   /** Loads this app alone. */
   async entry(app: string): Promise<CatalogueEntry | undefined> {
@@ -45,8 +49,10 @@ export class Catalogue {
     return specs?.length ? specs : undefined;
   }
 
-  async spec({ app, target }: { app: string; target: string }): Promise<AppSpec | undefined> {
-    return (await this.specs(app))?.find((spec) => spec.target === target);
+  /** A preview's too. */
+  async spec(lane: { app: string; target: string }): Promise<AppSpec | undefined> {
+    const listed = (await this.specs(lane.app))?.find(({ target }) => target === lane.target);
+    return listed ?? (await this.previews.find(lane))?.spec;
   }
 
   /** After the first call, it loads only the apps that have changed. */

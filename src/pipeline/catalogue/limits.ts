@@ -2,6 +2,7 @@ import type { Config } from "../../config/config.ts";
 import { teamLimits } from "../../config/teams/limits.ts";
 import { type TeamConfig, teamsWith } from "../../config/teams/teams.ts";
 import { kinds } from "../../model/kinds.ts";
+import { previewLimits } from "../../model/preview-limits.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
 import { LimitError, type Limits } from "../../model/team.ts";
 import type { Terms } from "../lanes/record.ts";
@@ -14,14 +15,19 @@ import type { Catalogue } from "./catalogue.ts";
 export async function currentLimits(
   spec: AppSpec,
   { config, catalogue }: { config: Config; catalogue: Catalogue },
-  deploy?: Pick<Terms, "kind" | "ownSpec">,
+  deploy?: Pick<Terms, "kind" | "ownSpec"> & Partial<Pick<Terms, "options">>,
 ): Promise<Limits[]> {
+  const own = [previewLimits(spec) ?? []].flat();
+  // It only deletes the namespace that the preview has created, which no change to its team may keep alive.
+  if (spec.preview && deploy && kinds[deploy.kind].purpose === "removal" && deploy.options?.skipHooks)
+    return own;
   const purpose = deploy && !deploy.ownSpec ? kinds[deploy.kind].purpose : undefined;
   // Discovery lists a repository's files with a spec that is no app's, and renders specs that are newer than the catalogue.
   const isNoApp = purpose === "listing" && !spec.provider && !config.apps.has(spec.app);
   const entry = isNoApp || purpose === "children" ? undefined : await catalogue.entry(spec.app);
   const listed = [...(entry?.specs ?? []), ...(entry?.gone ?? [])];
   const current =
+    (spec.preview && (entry?.previewed ?? spec)) ??
     listed.find(({ target }) => target === spec.target) ??
     listed.find(({ cluster }) => cluster === spec.cluster) ??
     listed[0] ??
@@ -36,6 +42,7 @@ export async function currentLimits(
     current === spec || (spec.provider !== undefined && spec.provider === current.provider);
   const provider = config.discover.get(current.provider ?? "");
   return [
+    ...own,
     ...[...teams].map((team) => teamLimits(team, { app: spec.app, provider }, config)),
     ...(current.limits ?? []),
     ...(isSuperseded ? [] : (spec.limits ?? [])),

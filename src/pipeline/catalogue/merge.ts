@@ -5,7 +5,8 @@ import { type CatalogueProblem, configProvider, describePosition } from "../../m
 import { parseJson, stringifyJson } from "../../model/json.ts";
 import { matchesAny } from "../../model/pattern.ts";
 import type { PlainSource } from "../../model/spec/source.ts";
-import type { AppSpec } from "../../model/spec/spec.ts";
+import { type AppSpec, isPreviewed, isTarget, type PreviewedSpec } from "../../model/spec/spec.ts";
+import { isTriggeredBy } from "../../model/spec/triggers.ts";
 import { goneSpecs, type Listing } from "./listing.ts";
 import type { Listed } from "./stored-provider.ts";
 
@@ -14,8 +15,10 @@ export type Apps = ReadonlyMap<string, AppSpec[]>;
 
 /** One app of the catalogue. */
 export interface CatalogueEntry {
-  /** Empty for an app that is gone. */
+  /** Empty for an app that is gone, or has only previews. */
   specs: AppSpec[];
+  /** The spec that its previews are like. */
+  previewed?: PreviewedSpec | undefined;
   /** The first says where it comes from. There are more when one resource is found for several clusters. */
   listings: [Listing, ...Listing[]];
   /** The lanes that a provider no longer defines, and no other does. */
@@ -26,6 +29,8 @@ export interface CatalogueEntry {
 export interface Contents {
   /** Without those that are gone. */
   apps: Apps;
+  /** By app, for those that are to have previews. */
+  previewed: ReadonlyMap<string, PreviewedSpec>;
   entries: ReadonlyMap<string, CatalogueEntry>;
   problems: CatalogueProblem[];
   /** Every provider has been discovered. */
@@ -96,6 +101,8 @@ export function mergeListings(
     const message = `${file}: the app ${app} is already defined, by ${first.origin.provider} in ${first.origin.file}. Rename one of them.`;
     problems.push({ message, provider, file, app });
   }
+  entry.previewed = entry.specs.find(isPreviewed);
+  if (!entry.specs.every(isTarget)) entry.specs = entry.specs.filter(isTarget);
   entry.gone = found
     .flatMap(goneSpecs)
     .filter(({ target }) => !entry.specs.some((spec) => spec.target === target));
@@ -165,8 +172,13 @@ export function mergeContents(
   );
   const follows = new Map([...discovered].map(([name, { report }]) => [name, report.follows]));
   const mayLackApps = !isWhole || problems.some(({ app }) => app === undefined);
+  // An app that has only previews has nothing else that its `triggers` could be about.
+  const previewed = [...entries.values()]
+    .flatMap((entry) => entry.previewed ?? [])
+    .filter((spec) => isTarget(spec) || isTriggeredBy(spec, "push"));
   return {
     apps,
+    previewed: new Map(previewed.map((spec) => [spec.app, spec])),
     entries,
     isWhole,
     follows,

@@ -29,6 +29,8 @@ export interface App {
   dependencies: ReadonlyMap<string, readonly Lane[]>;
   /** At `start`: how the tool that the app replaces still syncs it, if it does. */
   rivalry?: string | undefined;
+  /** At `start`: its spec is that of a preview which is being removed, or is gone. */
+  isEndedPreview?: boolean | undefined;
   /** At `fetched`, for a discovered app: what the catalogue says of it as of the files that were fetched. */
   definition?: Definition | { isGone: true } | undefined;
   /** At `write`: how its release has not passed an earlier step of the app's rollout, if it has not. */

@@ -16,6 +16,7 @@ import { newest } from "./newest.ts";
 import { order } from "./order.ts";
 import { outranked } from "./outranked.ts";
 import { overtaken } from "./overtaken.ts";
+import { preview } from "./preview.ts";
 import { rejected } from "./rejected.ts";
 import { rolledBack } from "./rolled-back.ts";
 import { rollout } from "./rollout.ts";
@@ -32,6 +33,7 @@ const gates: Record<string, Gate> = {
   confirmed,
   correction,
   barred,
+  preview,
   "former-tool": formerTool,
   dependencies,
   definition,

@@ -104,7 +104,10 @@ export class RedisClient implements Client {
       }
       const entry = await retryEntry(backend, record, options.trigger);
       const own = await backend.store.blobs.getJson(record.spec, AppSpec);
-      const specs = bindingSpecs(await backend.catalogue.specs(app), record.terms.ownSpec ? [own] : []);
+      if (own.preview && !(await backend.catalogue.previews.find(own)))
+        throw new UsageError(`The preview ${record.lane} has ended, so deploy ${id} cannot be retried.`);
+      const brought = record.terms.ownSpec || own.preview ? [own] : [];
+      const specs = bindingSpecs(await backend.catalogue.specs(app), brought);
       entry.fields.safeguards = safeguardsFor(entry.terms, {
         specs,
         rolledOut: new Set(),

@@ -21,6 +21,7 @@ import type { Entry } from "../lanes/transitions/enter.ts";
 import { findBasis } from "./basis.ts";
 import { confirmationEntry } from "./confirmation.ts";
 import { packDirectories } from "./directories.ts";
+import { checkFitsPreview, checkIsPromotable, withPreviews } from "./previews.ts";
 import { storedObjects } from "./restoring.ts";
 import { addSafeguards, bindingSpecs } from "./safeguards.ts";
 
@@ -43,7 +44,13 @@ export class Submission {
         ? await this.#newEntries(request, kind)
         : [await confirmationEntry(this.backend, { ...request, confirm }, this.trigger)];
     if (releases(kinds[kind]) && fetches(kinds[kind])) {
-      const specs = bindingSpecs(await this.backend.catalogue.specs(request.app), request.specs ?? []);
+      const { catalogue } = this.backend;
+      const previews = await catalogue.previews.named(
+        request.app,
+        entries.map(({ terms }) => terms.target),
+      );
+      const listed = [...((await catalogue.specs(request.app)) ?? []), ...previews];
+      const specs = bindingSpecs(listed, request.specs ?? []);
       addSafeguards(entries, { specs, config: this.config });
     }
     const masked = (text: string): string => new SecretMask(readableSecrets(this.config.secrets)).hide(text);
@@ -74,19 +81,22 @@ export class Submission {
   }
 
   async #specs(
-    { app, specs }: DeployRequest,
+    request: DeployRequest,
     kind: DeployKind,
     listed: CatalogueEntry | undefined,
   ): Promise<AppSpec[]> {
+    const { app, specs, target = specs?.map((spec) => spec.target) } = request;
+    const { records, store, catalogue } = this.backend;
     if (specs?.some((spec) => spec.app !== app))
       throw new UsageError(`The specs are not all for the app ${app}.`);
-    const known = specs ?? listed?.specs;
-    if (known?.length) return known;
+    const known = withPreviews(request, listed?.specs ?? [], await catalogue.previews.named(app, target));
+    if (known.length > 0) return known;
+    if (listed?.previewed?.previewTemplate.only)
+      throw new NotFoundError(`${app} has only previews. Name one that exists, such as pr-7.`);
     if (listed && fetches(kinds[kind]))
       throw new NotFoundError(`${app} is gone: ${listed.listings[0].origin.file} no longer defines it.`);
     // What needs no source also works for an app that has left the config, or was never in one.
-    const { records, store } = this.backend;
-    const lanes = fetches(kinds[kind]) ? [] : await records.laneNames(app);
+    const lanes = fetches(kinds[kind]) ? [] : await catalogue.previews.without(await records.laneNames(app));
     const ids = await Promise.all(lanes.sort().map(async (lane) => (await records.lane(lane)).latest ?? []));
     const latest = await records.findAll(ids.flat());
     if (latest.length === 0) throw new NotFoundError(`There is no app ${JSON.stringify(app)} in the config.`);
@@ -109,6 +119,7 @@ export class Submission {
     const { backend, trigger } = this;
     const { blobs } = backend.store;
     const { app, target, cluster } = given;
+    checkFitsPreview(request, given);
     const traits = kinds[kind];
     const needsHistory = traits.purpose === "restore" || (traits.writes && !fetches(traits));
     const [lane] = await backend.lanes.readAll([laneName(given)], { withHistory: needsHistory });
@@ -158,6 +169,7 @@ export class Submission {
   }
 
   async #addPromotion(entry: Entry, promoted: DeployRecord): Promise<void> {
+    checkIsPromotable(await this.backend.store.blobs.getJson(promoted.spec, AppSpec));
     entry.terms.promotedImages = await this.backend.store.blobs.putJson(promoted.images);
     entry.fields.revisions = promoted.revisions;
     entry.blobs.push(entry.terms.promotedImages);
@@ -196,7 +208,9 @@ function checkImages({ fixedImages = [], builds = [] }: DeployRequest, specs: re
 function selectTargets({ app, target }: DeployRequest, specs: AppSpec[]): AppSpec[] {
   if (target === undefined) return specs;
   const selected = [target].flat().flatMap((name) => {
-    const matching = specs.filter((candidate) => matchesPattern(name, candidate.target));
+    const matching = specs.filter((one) =>
+      one.preview ? name === one.target : matchesPattern(name, one.target),
+    );
     if (matching.length > 0) return matching;
     const known = specs.map((candidate) => candidate.target).join(", ");
     throw new NotFoundError(`${app} has no target ${JSON.stringify(name)}. Its targets: ${known}.`);

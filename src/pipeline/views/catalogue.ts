@@ -2,6 +2,7 @@ import { withoutUserInfo } from "../../formats/git-url.ts";
 import type { CatalogueApp, CatalogueView } from "../../model/catalogue.ts";
 import { isMap, type Json } from "../../model/json.ts";
 import { SecretMask } from "../../model/secret-mask.ts";
+import { isTarget } from "../../model/spec/spec.ts";
 import type { Contents } from "../catalogue/merge.ts";
 
 /** The catalogue as users see it. With `secrets`, apps have their definitions, masked of these and of their own. */
@@ -13,7 +14,7 @@ export function toCatalogueView({ entries, problems }: Contents, secrets?: reado
     const limits = [...new Set(specs.flatMap((spec) => spec.limits ?? []).map((one) => one.name))];
     return {
       name,
-      targets: specs.map(({ target }) => target),
+      targets: specs.filter(isTarget).map(({ target }) => target),
       origin: first.origin,
       standing: listings.find(({ standing }) => standing !== "current")?.standing ?? "current",
       message:

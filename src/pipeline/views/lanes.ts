@@ -101,7 +101,9 @@ export class LaneViews {
     const specs = entry?.specs ?? [];
     const listing = entry?.listings.find((one) => one.specs.some(({ target }) => target === common.target));
     const standing = entry?.gone.some(({ target }) => target === common.target) ? "gone" : listing?.standing;
-    const spec = specs.find((one) => isPlaced(one) && one.target === common.target);
+    const spec =
+      specs.find((one) => isPlaced(one) && one.target === common.target) ??
+      (await this.catalogue.previews.find(common))?.spec;
     const latest = await this.#brief(lane.latest);
     const applied = await this.#brief(lane.applied);
     const isAtRest = lane.latest === lane.applied && lane.aside.length === 0;

@@ -35,6 +35,7 @@ export class Gatekeeper {
   /** What the gates were told when they held the deploy. */
   #dependencies: App["dependencies"] = new Map();
   #rivalry: App["rivalry"];
+  #isEndedPreview = false;
   #definition: App["definition"];
   #unproven: App["unproven"];
   /** With what this run has adopted. */
@@ -62,13 +63,17 @@ export class Gatekeeper {
         this.#rivalry = await describeRivalry(replaces, cluster, run.signal);
         if (this.#rivalry && !yieldsToFormerTool(record)) run.warn(this.#rivalry);
       }
+      if (this.spec.preview) {
+        const preview = await this.parts.catalogue.previews.find(this.spec);
+        this.#isEndedPreview = !preview || preview.leaving !== undefined;
+      }
       this.#dependencies = await this.#readDependencies();
       const answer = this.#ask("start", lane);
       if (answer?.answer === "hold" && isUrgent(record, lane))
         await this.parts.lanes.hurry([...this.#dependencies.values()].flat().map(({ name }) => name));
       stopAt(answer);
     }
-    if (record.stage === "render" && this.spec.provider) {
+    if (record.stage === "render" && this.spec.provider && !this.spec.preview) {
       this.#definition = await definitionAsFetched(this.parts, record, this.spec);
       stopAt(this.#ask("fetched", lane));
     }
@@ -161,6 +166,7 @@ export class Gatekeeper {
       spec: this.spec,
       dependencies: this.#dependencies,
       rivalry: this.#rivalry,
+      isEndedPreview: this.#isEndedPreview,
       definition: this.#definition,
       unproven: this.#unproven,
     };
@@ -168,10 +174,11 @@ export class Gatekeeper {
   }
 
   async #readDependencies(): Promise<App["dependencies"]> {
-    const { lanes, records } = this.parts;
+    const { lanes, records, catalogue } = this.parts;
     const { dependsOn, cluster } = this.spec;
     const read = async (app: string): Promise<[string, Lane[]]> => {
-      const all = await lanes.readAll((await records.laneNames(app)).sort());
+      const names = await catalogue.previews.without(await records.laneNames(app));
+      const all = await lanes.readAll(names.sort());
       return [app, all.filter((lane) => lane.cluster === cluster)];
     };
     return new Map(kindOf(this.claim.record).writes ? await Promise.all(dependsOn.map(read)) : []);

@@ -1,6 +1,7 @@
 import { ClaimLostError } from "../../model/errors.ts";
 import { type StageName, stageAfter } from "../../model/kinds.ts";
 import { AppSpec } from "../../model/spec/spec.ts";
+import { enterPreviewNamespace } from "../../stages/preview-namespace.ts";
 import type { Wait } from "../../stages/stage.ts";
 import { agreeOnDigestKey } from "../../store/digest-key.ts";
 import { isByGate } from "../lanes/hold.ts";
@@ -63,7 +64,9 @@ export class Runner {
     await run.endHold();
     await keepDeployedSources(run, spec, this.parts);
 
-    const result = await this.work(claim, await run.context(spec, run.gates));
+    const context = await run.context(spec, run.gates);
+    await enterPreviewNamespace(context, this.stage === kindOf(record).stages[0]);
+    const result = await this.work(claim, context);
     return result.kind === "done" ? this.#advance(run, result) : waiting(run, result);
   }
 

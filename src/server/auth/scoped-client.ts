@@ -19,6 +19,7 @@ import { checkOptions, fieldsSet } from "../../model/options.ts";
 import { matchesPattern } from "../../model/pattern.ts";
 import type { Rollout } from "../../model/rollout.ts";
 import type { AppSpec } from "../../model/spec/spec.ts";
+import { laneName } from "../../pipeline/lanes/lane.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
 import { HttpError } from "../errors.ts";
 import { approverIn } from "./approvers.ts";
@@ -56,7 +57,11 @@ export class ScopedClient implements Client {
     const { app, ref, to, confirm, kind = defaultKind } = request;
     requireRoleSomewhere(principal, kinds[kind].role, `The kind "${kind}"`, "kind");
     requireScope(principal, { app });
-    const listed = await this.pipeline.withCatalogue((catalogue) => catalogue.specs(app));
+    const listed = await this.pipeline.withCatalogue(async (catalogue) => {
+      const named = request.target ?? request.specs?.map(({ target }) => target);
+      const all = [...((await catalogue.specs(app)) ?? []), ...(await catalogue.previews.named(app, named))];
+      return all.length > 0 ? all : undefined;
+    });
     const target = await this.#targets(request, listed);
     const lanes = target.map((name) => ({
       app,
@@ -248,7 +253,7 @@ export class ScopedClient implements Client {
     const { principal } = this;
     const named = target === undefined ? specs?.map((spec) => spec.target) : [target].flat();
     for (const name of named ?? []) if (!name.includes("*")) requireScope(principal, { app, target: name });
-    const lanes = specs ?? listed ?? (await this.inner.lanes(app));
+    const lanes = specs ?? listed ?? (await this.#lanesInHistory(app));
     const own = lanes.filter((lane) => seesLane(principal, lane)).map((lane) => lane.target);
     if (own.length === 0)
       throw new HttpError(403, `${principal.name} has rights for no target of ${app}.`, "target");
@@ -257,12 +262,20 @@ export class ScopedClient implements Client {
       // With none, the refusal names a lane and the role that it takes.
       return allowed.length > 0 ? allowed : own;
     }
-    const matching = (name: string): string[] => own.filter((one) => matchesPattern(name, one));
+    const previews = listed?.filter(({ preview }) => preview).map((spec) => spec.target);
+    const matching = (name: string): string[] =>
+      own.filter((one) => (previews?.includes(one) ? name === one : matchesPattern(name, one)));
     const unknown = named.find((name) => matching(name).length === 0);
     if (unknown === undefined) return [...new Set(named.flatMap(matching))];
     throw new NotFoundError(
       `${app} has no target ${JSON.stringify(unknown)}. Its targets: ${own.join(", ")}.`,
     );
+  }
+
+  async #lanesInHistory(app: string): Promise<LaneStatus[]> {
+    const lanes = await this.inner.lanes(app);
+    const kept = await this.pipeline.withCatalogue(({ previews }) => previews.without(lanes.map(laneName)));
+    return lanes.filter((lane) => kept.includes(laneName(lane)));
   }
 
   async #promoted(app: string, from: string): Promise<Deploy> {

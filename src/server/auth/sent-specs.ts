@@ -66,6 +66,7 @@ export function checkSentSpecs(request: DeployRequest, principal: Principal, kno
     if (elsewhere && elsewhere !== spec.cluster && !mayUse(principal, spec.app, elsewhere))
       refuse(`${field}.replaces.cluster`, `${principal.name} is no admin for that cluster.`);
     if (spec.provider !== undefined) refuse(`${field}.provider`, "only discovery can set it.");
+    if (spec.preview) refuse(`${field}.preview`, "only a pull request can set it.");
     // The pipeline would fill such a spec in from an earlier deploy, whose source may be a directory.
     if (spec.installs.length === 0 && fetches(kinds[request.kind ?? defaultKind])) {
       refuse(`${field}.installs`, "must list at least one install.");

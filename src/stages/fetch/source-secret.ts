@@ -10,12 +10,11 @@ export async function readSourceSecret(
   name: string,
   context: StageContext,
 ): Promise<JsonMap | undefined> {
-  const isLent = limitsOf(context).every(
+  const binding = limitsOf(context).filter(
     ({ logins, namespaces, serviceAccount }) =>
-      logins?.includes(`${namespace}/${name}`) || (isOpen(namespaces) && !serviceAccount),
+      !logins?.includes(`${namespace}/${name}`) && (!isOpen(namespaces) || serviceAccount),
   );
   const cluster = await context.cluster();
-  return (isLent ? cluster.unconfined() : cluster).get(objectRef("v1", "Secret", namespace, name), {
-    signal: context.signal,
-  });
+  const reader = binding.length === 0 ? cluster.unconfined() : cluster.within(binding);
+  return reader.get(objectRef("v1", "Secret", namespace, name), { signal: context.signal });
 }

@@ -5,6 +5,7 @@ import { TagCache } from "../../registry/tag-cache.ts";
 import { findInventory } from "../find-inventory.ts";
 import type { Rendered, Resolved } from "../outputs.ts";
 import { done, type Services, type Stage, type StageContext } from "../stage.ts";
+import { awaitImages } from "./awaited-images.ts";
 import { type Choice, chooseImages, updates, wantsFullReport } from "./choose.ts";
 import { readDeployed } from "./deployed.ts";
 import { describePlace, findOccurrences, type Occurrence } from "./occurrences.ts";
@@ -19,6 +20,7 @@ export function resolveStage(services: Services, registries = new Registries()):
   return async (
     { namespace, directories, objects, secrets, releases, bundles, charts, chartSecret },
     context,
+    checkpoint,
   ) => {
     for (const secret of secrets ?? []) context.secrets.add(secret);
     const { deploy, spec } = context;
@@ -48,6 +50,9 @@ export function resolveStage(services: Services, registries = new Registries()):
       shown: shownFor(one) ?? rolledOut.found.get(one),
     }));
     const choices = await chooseImages(known, new TagCache(services, registries, context), context);
+    const images = choices.map(({ resultImage }) => resultImage);
+    const awaited = await awaitImages(images, registries, context, checkpoint);
+    if (awaited) return awaited;
 
     const labels = { ...spec.labels, ...deploy.options.labels };
     const rewritten = await rewriteObjects(services, objects, siteValues(choices), labels);

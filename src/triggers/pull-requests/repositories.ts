@@ -1,7 +1,7 @@
 import { repositoryKey } from "../../formats/repository-key.ts";
 import type { PullRequestsSpec } from "../../model/spec/pull-requests.ts";
 import type { PlainSource } from "../../model/spec/source.ts";
-import type { AppSpec } from "../../model/spec/spec.ts";
+import type { AppSpec, PreviewedSpec } from "../../model/spec/spec.ts";
 import type { Contents } from "../../pipeline/catalogue/merge.ts";
 import { sourcesOf } from "../followers.ts";
 import type { RequestRecord } from "./record.ts";
@@ -27,13 +27,23 @@ const indexes = new WeakMap<Contents, ReadonlyMap<string, FollowedRepository>>()
 
 /** By key. */
 export function followedRepositories(contents: Contents): ReadonlyMap<string, FollowedRepository> {
-  const index = indexes.get(contents) ?? indexOf([...contents.apps.values()].flat().filter(isFollowing));
+  const { apps, previewed } = contents;
+  const index =
+    indexes.get(contents) ??
+    indexOf([...[...apps.values()].flat(), ...[...previewed.values()].map(followerFor)].filter(isFollowing));
   indexes.set(contents, index);
   return index;
 }
 
 export function isFollowing(spec: AppSpec): spec is FollowingSpec {
   return spec.pullRequests !== undefined && spec.barred === undefined;
+}
+
+/** Previews may be for another repository or branch than any target reads. This spec stands for them, and is never deployed. */
+function followerFor({ previewTemplate, ...like }: PreviewedSpec): FollowingSpec {
+  const { repository: url, base: ref, forkLabel: label, everyMs } = previewTemplate;
+  const source = { kind: "git", url, ref, path: "." } as const;
+  return { ...like, source, installs: [{ name: like.app }], pullRequests: { diff: false, label, everyMs } };
 }
 
 function indexOf(specs: readonly FollowingSpec[]): Map<string, FollowedRepository> {

@@ -25,7 +25,7 @@ export class ApplicationMaker {
 
   constructor(
     private readonly set: ApplicationSet,
-    private readonly generator: Generator,
+    private readonly generator: Pick<Generator, "path" | "template">,
     private readonly expansion: Expansion,
   ) {
     this.#template = fillTemplate(generator.template ?? {}, set.template);

@@ -1,6 +1,8 @@
 import { Budget } from "../../../formats/go-template/budget.ts";
-import { type JsonMap, stringifyJson } from "../../../model/json.ts";
+import { type JsonMap, mapAt, stringifyJson } from "../../../model/json.ts";
 import { atField, FieldError } from "../field-error.ts";
+import { expandPreviewed, type Previewed } from "../previews/expand.ts";
+import { readRequestGenerator } from "../previews/generator.ts";
 import { nameOf } from "../resource.ts";
 import { ApplicationMaker } from "./application.ts";
 import { Expansion } from "./expansion.ts";
@@ -14,6 +16,8 @@ import type { SetWorld } from "./world.ts";
 export interface ExpandedSet {
   /** Whole objects, in the set's namespace. The fields of their `spec` have not been checked. */
   applications: JsonMap[];
+  /** For a set of pull requests. Its one Application is named after the set, and stands for all their previews. */
+  previewed?: Previewed;
   /** Whether an Application that exists already follows changes to its row and the template. */
   updatesExisting: boolean;
   /** Whether an Application goes when its row does. Its objects go with it only if it has the finalizer. */
@@ -26,10 +30,18 @@ export async function expandApplicationSet(object: JsonMap, world: SetWorld): Pr
   const budget = new Budget();
   atField(["spec"], () => spendOn(object.spec ?? null, budget));
   const set = readApplicationSet(object);
+  const { updatesExisting, deletesVanished, warnings } = set;
+  const expansion = new Expansion(world, new Renderer(set.isGo, set.missingKey, budget), budget);
+  const ofRequests = readRequestGenerator(set.generators);
+  if (ofRequests) {
+    const previewed = atField(ofRequests.path, () => expandPreviewed(set, ofRequests, expansion));
+    const metadata = { ...mapAt(previewed.application, ["metadata"]), name: nameOf(object) };
+    const applications = [{ ...previewed.application, metadata }];
+    return { applications, previewed, updatesExisting, deletesVanished, warnings };
+  }
   const generators = set.generators.flatMap((entry, index) =>
     readGenerators(entry, ["spec", "generators", index]),
   );
-  const expansion = new Expansion(world, new Renderer(set.isGo, set.missingKey, budget), budget);
   const applications = new Map<string, JsonMap>();
   let outputSize = 0;
   for (const generator of generators) {
@@ -52,7 +64,6 @@ export async function expandApplicationSet(object: JsonMap, world: SetWorld): Pr
       applications.set(name, application);
     }
   }
-  const { updatesExisting, deletesVanished, warnings } = set;
   return { applications: [...applications.values()], updatesExisting, deletesVanished, warnings };
 }
 

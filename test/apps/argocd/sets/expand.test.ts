@@ -80,8 +80,8 @@ test("warns that edits to live Applications are not kept", async () => {
 
 test.each([
   [
-    "generators: [pullRequest: {}]",
-    'spec.generators.0.pullRequest: the generator "pullRequest" asks an outside',
+    "generators: [scmProvider: {}]",
+    'spec.generators.0.scmProvider: the generator "scmProvider" asks an outside',
   ],
   ["generators: [lists: {}]", 'spec.generators.0.lists: the generator "lists" is unknown'],
   ["generators: [clusters: null]", "spec.generators.0: names no generator"],

@@ -20,7 +20,7 @@ const kinds = new Map<string, ReadKind>([
   ["merge", readMerge],
 ]);
 
-const needingService = ["pullRequest", "scmProvider", "plugin", "clusterDecisionResource"];
+const needingService = ["scmProvider", "plugin", "clusterDecisionResource"];
 
 /** As in Argo CD: a matrix or a merge may be inside another, but no deeper. */
 const maxLevel = 2;
@@ -40,6 +40,11 @@ export function readGenerators(entry: JsonMap, path: JsonPath, level = 0): Gener
 }
 
 function readGenerator(kind: string, written: Json, path: JsonPath, level: number): Generator {
+  if (kind === "pullRequest")
+    throw new FieldError(
+      path,
+      "must be its set's only generator, with no selector. Give it a set of its own.",
+    );
   const read = kinds.get(kind);
   if (!read) {
     const problem = needingService.includes(kind)
