@@ -1,13 +1,24 @@
 import type { Health } from "../../model/health.ts";
-import type { Backend } from "../backend.ts";
+import type { Store } from "../../store/store.ts";
 import { Commands } from "../lanes/commands.ts";
 import { laneName } from "../lanes/lane.ts";
-import { sharedQueues } from "../lanes/queues.ts";
+import type { Lanes } from "../lanes/lanes.ts";
+import { type Queues, sharedQueues } from "../lanes/queues.ts";
 import type { DeployHead } from "../lanes/record.ts";
+import type { Records } from "../lanes/records.ts";
+import type { Signals } from "../lanes/signals.ts";
+import type { Watches } from "../lanes/watches.ts";
 import { membersOf, type Release, type RolloutRecord } from "./record.ts";
 import type { Sight } from "./sight.ts";
 
-export type RolloutParts = Pick<Backend, "store" | "lanes" | "records" | "watches" | "signals" | "queues">;
+export interface RolloutParts {
+  store: Store;
+  lanes: Lanes;
+  records: Records;
+  watches: Watches;
+  signals: Signals;
+  queues: Queues;
+}
 
 /** Reads all that a decision on these rollouts, of one app, rests on. */
 export async function lookAround(
