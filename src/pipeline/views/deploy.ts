@@ -1,6 +1,7 @@
 import { Deploy } from "../../model/deploy.ts";
 import { fieldsSet } from "../../model/options.ts";
 import { chartRevisionName } from "../../stages/outputs.ts";
+import { isAtSafeguard } from "../lanes/hold.ts";
 import { type DeployHead, type DeployRecord, kindOf } from "../lanes/record.ts";
 
 /** A deploy as users and programs see it. */
@@ -28,12 +29,15 @@ export function toDeploy(record: DeployRecord): Deploy {
 
 /** What a head has of those fields. It has others too, which the caller's schema drops. */
 export function publicHead({ terms, createdAt, finishedAt, hold, ...rest }: DeployHead): object {
+  // One that has its lane again is past that gate, though it keeps the hold until a worker takes it up.
+  const isLetGo = isAtSafeguard(hold) && rest.startedAt !== undefined;
   return {
     ...rest,
     ...terms,
     createdAt: time(createdAt),
     finishedAt: time(finishedAt),
     hold: hold && { on: hold.on, until: time(hold.until) },
+    ...(isLetGo && { hold: { on: "worker" }, waitingFor: "a worker" }),
   };
 }
 

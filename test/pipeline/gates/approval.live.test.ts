@@ -23,7 +23,7 @@ test("a change waits with its diff, having written nothing, until enough differe
     approvals: ["first"],
   });
   await expect(app.as("first").answer(id, "approve")).rejects.toThrow(ConflictError);
-  await app.as("second").answer(id, "approve");
+  expect((await app.as("second").answer(id, "approve")).hold?.on).not.toBe("approval");
   expect(await app.until(id)).toMatchObject({ state: "succeeded", approvals: ["first", "second"] });
   await expect(app.as("second").answer(id, "reject", { reason: "Late." })).rejects.toThrow(ConflictError);
   expect((await app.until((await app.push({ "README.md": "Unrelated." })).a)).state).toBe("succeeded");
