@@ -178,11 +178,8 @@ export class AppBuilder {
 
 /** An entry that says where its apps run says so of their previews too. */
 function checkPreviewCluster(specs: readonly AppSpec[], over: Keys, place: Place): void {
-  if (
-    (over.cluster ?? over.targets) === undefined ||
-    (isKeys(over.pullRequests) && over.pullRequests.preview)
-  )
-    return;
+  const preview = isKeys(over.pullRequests) && over.pullRequests.preview;
+  if ((over.cluster ?? over.targets) === undefined || (isKeys(preview) && preview.cluster)) return;
   if (specs.some(({ cluster, previewTemplate }) => (previewTemplate?.spec.cluster ?? cluster) !== cluster))
     place
       .at("pullRequests", "preview", "cluster")

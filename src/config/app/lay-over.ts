@@ -30,6 +30,8 @@ function layKeys(base: Keys, over: Keys): Keys {
     if (key === "installs") return layInstalls(under, value);
     if (!isKeys(under) || !isKeys(value)) return value;
     if (key === "source") return laySource(under, value);
+    // Were it replaced, an app that has only previews would become a target.
+    if (key === "pullRequests") return layDeeply(under, value);
     return merged.includes(key) ? { ...under, ...value } : value;
   });
   return { ...base, ...laid };

@@ -28,7 +28,7 @@ type Step =
   | { step: "delete"; skipHooks: boolean };
 
 /** The next thing to do for a preview that has ended. */
-export function nextStep(lane: Lane): Step {
+function nextStep(lane: Lane): Step {
   const unfinished = unfinishedIn(lane);
   const deploys = unfinished.filter((deploy) => !isRemoval(deploy)).map(({ id }) => id);
   if (deploys.length > 0) return { step: "cancel", deploys };

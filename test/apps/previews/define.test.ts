@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { AppBuilder } from "../../../src/apps/build.ts";
 import { definePreview } from "../../../src/apps/previews/define.ts";
 import { parseConfig } from "../../../src/config/load.ts";
 import { configuredEntry } from "../../../src/config/local-reads.ts";
@@ -219,4 +220,30 @@ test.each([
   [{ cluster: ["dev", "live"] }, { only: true }, "preview.only: is for an app with one cluster"],
 ])("refuses %j with the preview %j", (app, preview, message) => {
   expect(() => load(app, preview)).toThrow(message);
+});
+
+describe("a discovered app", () => {
+  function build(preview: object, app: object = {}) {
+    const teams = { shop: { sources: ["https://git.example.com/acme/*"] } };
+    const discover = { shop: { files: { git }, cluster: "dev", team: "shop", app } };
+    const config = parseConfig({ clusters: { dev: {}, live: {} }, teams, discover }, "/etc");
+    const keys = { source: { git }, pullRequests: { preview } };
+    const [provider] = config.discover.values();
+    return new AppBuilder(provider, config).build({ name: "shop", origin: { file: "towline.yaml" }, keys });
+  }
+
+  test.each([
+    [{ installs: { shop: { helm: { valuesFrom: [{ env: "TOKEN" }] } } } }, "cannot read a worker's disk"],
+    [{ cluster: "live" }, "the main config says where this app runs"],
+    [{ repository: "https://git.example.com/other/web.git" }, "outside the sources of the team shop"],
+  ])("may not have the preview %j", (preview, message) => {
+    expect(build(preview, { cluster: "dev" }).problems).toMatchObject([
+      { message: expect.stringContaining(message) },
+    ]);
+  });
+
+  test("keeps its preview under its entry's keys for pull requests", () => {
+    const { specs } = build({ only: true }, { pullRequests: { diff: true, preview: { max: 3 } } });
+    expect(specs).toMatchObject([{ previewTemplate: { only: true, max: 3 } }]);
+  });
 });
