@@ -4,6 +4,7 @@ import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import type { Client } from "../api/client.ts";
 import type { Config } from "../config/config.ts";
+import type { PreviewNamespace } from "../inventory/preview-namespaces.ts";
 import type { PluginTerminal } from "../kube/auth/exec-plugin.ts";
 import { isFinal, type Trigger } from "../model/deploy.ts";
 import { messageOf } from "../model/errors.ts";
@@ -19,7 +20,7 @@ import { type Backend, createBackend } from "./backend.ts";
 import type { Catalogue } from "./catalogue/catalogue.ts";
 import { laneName } from "./lanes/lane.ts";
 import { sharedQueues } from "./lanes/queues.ts";
-import type { Answers, Question } from "./looks/look.ts";
+import type { Answers, PreviewsLook, Question } from "./looks/look.ts";
 import { Looks } from "./looks/looks.ts";
 import { cancelDeploy, RedisClient } from "./requests/redis-client.ts";
 import { LaneViews } from "./views/lanes.ts";
@@ -184,6 +185,11 @@ export class Pipeline {
     question: Question & { at: K },
   ): Promise<Answers[K]> {
     return this.withBackend(() => this.#looks.ask<K>(lane, question));
+  }
+
+  /** Has a worker list them. */
+  previewNamespaces(look: PreviewsLook): Promise<PreviewNamespace[]> {
+    return this.withBackend(() => this.#looks.previewNamespaces(look));
   }
 
   /** To look at only: a job that is added or removed here bypasses its lane. */

@@ -1,8 +1,10 @@
+import { metadataOfPreview, requestOf } from "../inventory/preview-namespaces.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { isConflict } from "../kube/errors.ts";
 import { type ObjectRef, objectRef } from "../kube/wire.ts";
 import { Busy, PermanentError } from "../model/errors.ts";
 import { type JsonMap, mapsAt, stringAt } from "../model/json.ts";
+import type { PreviewSpec } from "../model/spec/preview.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import { accountOf } from "../model/team.ts";
 import { limitsOf } from "./limits.ts";
@@ -16,19 +18,12 @@ const rbac = "rbac.authorization.k8s.io";
 /** For the API server to learn of a new binding. */
 const bindingLagMs = 500;
 
-/** They are given with its creation and at no other time, so they show who created it. */
-function marksOf({ app, target }: AppSpec): Record<string, string> {
-  return { "towline.dev/preview-of": app, "towline.dev/preview": target };
-}
-
 export function namespaceOfPreview({ namespace = "" }: Pick<AppSpec, "namespace">): ObjectRef {
   return objectRef("v1", "Namespace", "", namespace);
 }
 
-export function isCreatedFor(spec: AppSpec, namespace: JsonMap): boolean {
-  return Object.entries(marksOf(spec)).every(
-    ([key, value]) => stringAt(namespace, ["metadata", "labels", key]) === value,
-  );
+export function isCreatedFor({ app, preview }: AppSpec, namespace: JsonMap): boolean {
+  return !!preview && requestOf(namespace, { app, repository: preview.repository }) === preview.number;
 }
 
 /** Comes before each stage, so that a preview neither reads nor writes in a namespace that is not its own. */
@@ -43,19 +38,24 @@ export async function enterPreviewNamespace(context: StageContext, isFirstStage:
     );
   }
   if (!deploy.kind.writes) return;
-  if (!found) await create(cluster, context);
+  if (!found) await create(cluster, spec.preview, context);
   if (!found || isFirstStage) await bindAccount(cluster, context);
 }
 
-async function create(cluster: Cluster, context: StageContext): Promise<void> {
+async function create(cluster: Cluster, preview: PreviewSpec, context: StageContext): Promise<void> {
   const { spec, signal } = context;
-  const namespace = spec.preview?.likeNamespace;
+  const { likeNamespace: namespace, repository, number } = preview;
   const like =
     namespace && (await cluster.get(namespaceOfPreview({ namespace }), { metadataOnly: true, signal }));
   // A privileged pod could take over its node, and so leave the namespace.
   const isRestricted = like && stringAt(like, ["metadata", "labels", podSecurity]) === "restricted";
-  const labels = { ...marksOf(spec), [podSecurity]: isRestricted ? "restricted" : "baseline" };
-  const body = { apiVersion: "v1", kind: "Namespace", metadata: { name: spec.namespace ?? "", labels } };
+  const { labels, annotations } = metadataOfPreview({ app: spec.app, repository }, number);
+  labels[podSecurity] = isRestricted ? "restricted" : "baseline";
+  const body = {
+    apiVersion: "v1",
+    kind: "Namespace",
+    metadata: { name: spec.namespace ?? "", labels, annotations },
+  };
   if (!(await createIfAbsent(cluster, body, context))) throw new Busy(`the namespace ${spec.namespace}`);
   context.log.info(`Created namespace ${spec.namespace}`);
 }

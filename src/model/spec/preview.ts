@@ -5,7 +5,7 @@ export const PreviewSpec = z.object({
   number: z.number(),
   /** The URL of the repository that has the request. */
   repository: z.string(),
-  /** The commit that it is pinned to. */
+  /** The commit that it is pinned to. Empty for one that was found in the cluster, until it is deployed again. */
   revision: z.string(),
   /** That of the target which it is like. */
   likeNamespace: z.string().optional(),

@@ -2,6 +2,7 @@ import pLimit, { type LimitFunction } from "p-limit";
 import type { Logger } from "pino";
 import type { Config } from "../../config/config.ts";
 import { readableSecrets } from "../../config/secret.ts";
+import { listPreviewNamespaces } from "../../inventory/preview-namespaces.ts";
 import { abortable } from "../../kube/abortable.ts";
 import type { Clusters } from "../../kube/clusters.ts";
 import { confine } from "../../kube/confinement.ts";
@@ -15,6 +16,7 @@ import {
   Letter,
   Look,
   lookTimeoutMs,
+  PreviewsLook,
   type Question,
   type Reply,
   workersAddress,
@@ -86,7 +88,15 @@ export class Answerer {
 
   async #answer(content: string, secrets: SecretMask, signal: AbortSignal): Promise<unknown> {
     const { backend, clusters, config } = this.parts;
-    const look = Look.parse(backend.store.blobs.sealer.openJson(Buffer.from(content, "base64")));
+    const look = Look.or(PreviewsLook).parse(
+      backend.store.blobs.sealer.openJson(Buffer.from(content, "base64")),
+    );
+    if (!("lane" in look))
+      return listPreviewNamespaces(
+        await clusters.open(look.cluster, config(), { signal, secrets }),
+        look,
+        signal,
+      );
     const known = await this.#releases.of(look, secrets);
     const { cluster: name, remote } = known.spec;
     const limits = await currentLimits(known.spec, {

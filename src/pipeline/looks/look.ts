@@ -33,6 +33,10 @@ export const Look = z.object({
 });
 export type Look = z.infer<typeof Look>;
 
+/** Which namespaces an app's previews have in a cluster. It is about no lane, since Redis may have lost those. */
+export const PreviewsLook = z.object({ app: z.string(), repository: z.string(), cluster: z.string() });
+export type PreviewsLook = z.infer<typeof PreviewsLook>;
+
 /** The errors that keep their kind on the way back. Any other means that the cluster cannot be read now. */
 export const faults = { missing: NotFoundError, usage: UsageError, unavailable: TransientError };
 export const Fault = z.enum(Object.keys(faults) as (keyof typeof faults)[]);

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
+import { PreviewNamespace } from "../../inventory/preview-namespaces.ts";
 import { NotFoundError, TransientError } from "../../model/errors.ts";
 import type { Backend } from "../backend.ts";
 import type { Catalogue } from "../catalogue/catalogue.ts";
@@ -11,6 +12,7 @@ import {
   Letter,
   type Look,
   lookTimeoutMs,
+  type PreviewsLook,
   type Question,
   Reply,
   workersAddress,
@@ -37,12 +39,20 @@ export class Looks {
     const configured = await this.catalogue.spec({ app, target });
     if (!configured && !(await this.backend.records.laneNames(app)).includes(lane))
       throw new NotFoundError(`There is no ${JSON.stringify(lane)} in the config or the history.`);
-    const reply = await this.#exchange({ lane, configured, question });
-    if ("fault" in reply) throw new faults[reply.fault](reply.message);
-    return answers[question.at].parse(reply.answer);
+    return answers[question.at].parse(await this.#answerTo({ lane, configured, question }));
   }
 
-  async #exchange(look: Look): Promise<Reply> {
+  async previewNamespaces(look: PreviewsLook): Promise<PreviewNamespace[]> {
+    return PreviewNamespace.array().parse(await this.#answerTo(look));
+  }
+
+  async #answerTo(look: Look | PreviewsLook): Promise<unknown> {
+    const reply = await this.#exchange(look);
+    if ("fault" in reply) throw new faults[reply.fault](reply.message);
+    return reply.answer;
+  }
+
+  async #exchange(look: Look | PreviewsLook): Promise<Reply> {
     const { signals, store } = this.backend;
     const { sealer } = store.blobs;
     const letter: Letter = {

@@ -10,9 +10,9 @@ import { laneName } from "../../pipeline/lanes/lane.ts";
 import { Automatic } from "../../pipeline/requests/automatic.ts";
 import type { Feature, Section, Turn } from "../pull-requests/feature.ts";
 import { differs } from "../pull-requests/look.ts";
-import { changingPreviews, previewTrigger } from "./lease.ts";
 import { endPreview } from "./removal.ts";
 import { type Standing, sectionOn } from "./section.ts";
+import { changingPreviews, noteDefined, previewTrigger } from "./servers.ts";
 import { wishOf } from "./wish.ts";
 
 /** Begins, updates and ends a request's previews, and tells of them. `removal.ts` clears up after those that have ended. */
@@ -101,6 +101,7 @@ class RequestPreview {
     if (!found && (await catalogue.previews.all()).filter((one) => one.spec.app === spec.app).length >= max)
       return { is: "left-out", max };
     const preview = Preview.parse({ spec });
+    await noteDefined(backend, [preview]);
     // Before its deploy, so that a crash leaves nothing that is not removed.
     await catalogue.previews.put(preview);
     await new Automatic(backend, config).deploy([{ spec, isNew: true }], previewTrigger);

@@ -5,7 +5,7 @@ import { attemptsIn, isRemoval } from "../../pipeline/lanes/releases.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
 import { retireLane } from "../../pipeline/requests/retire.ts";
 import { Submission } from "../../pipeline/requests/submission.ts";
-import { changingPreviews, previewTrigger } from "./lease.ts";
+import { changingPreviews, previewTrigger } from "./servers.ts";
 
 /** After a deletion that has failed, or that someone has cancelled. */
 const retryMs = 60_000;

@@ -66,6 +66,7 @@ function addressOf({ spec, lane, url }: Deployed): string {
 }
 
 function progressOf({ spec, lane, latest }: Deployed): string {
+  if (!spec.preview.revision) return "it stays as it was last deployed.";
   const commit = commitName(spec.preview.revision);
   if (lane.suspension?.suspended) return "it is suspended, and takes no pushes until it is resumed.";
   if (!latest || !isFinal(latest.state)) {

@@ -12,11 +12,11 @@ import { isKnownClosed } from "../pull-requests/open-requests.ts";
 import { StoredRequests } from "../pull-requests/storage.ts";
 import { wake } from "../pull-requests/wake.ts";
 import type { SchedulerParts } from "../scheduler.ts";
+import { adoptIfDue } from "./adoption.ts";
 import { endPreview, removeStep } from "./removal.ts";
+import { isDefinedAnywhere, noteDefined } from "./servers.ts";
 
 const tickMs = 500;
-/** Servers take up a config one by one. A preview stays while any has had its app's `preview` within this time. */
-const vouchedMs = 5000;
 /** For a preview whose app no longer says how often. */
 const defaultEveryMs = 30_000;
 
@@ -28,7 +28,7 @@ export async function clearPreviews(parts: SchedulerParts): Promise<void> {
   const { pipeline, stopping } = parts;
   const clearer = new Clearer(parts);
   while (!stopping.aborted) {
-    await pipeline.withBackend(() => clearer.tick()).catch((error: unknown) => clearer.report(error));
+    await pipeline.withBackend(() => clearer.tick()).catch(clearer.reporter("all"));
     await sleep(tickMs, undefined, { signal: stopping }).catch(() => {});
   }
   await clearer.close();
@@ -49,9 +49,9 @@ export function hasLeft({ spec }: Preview, { previewed, isWhole, problems }: Con
 
 class Clearer {
   readonly #forges: Forges;
-  /** By lane, when this process next looks whether its request is forgotten, by `performance.now`. */
-  #lookAt = new Map<string, number>();
-  readonly #looks = new Map<string, Promise<void>>();
+  /** Chores, by their app or lane. */
+  readonly #recent = new LRUCache<string, true>({ max: 20_000 });
+  readonly #underWay = new Map<string, Promise<void>>();
   readonly #warned = new LRUCache<string, true>({ max: 1000 });
 
   constructor(private readonly parts: SchedulerParts) {
@@ -59,37 +59,43 @@ class Clearer {
   }
 
   async tick(): Promise<void> {
-    const { catalogue, backend } = this.parts.pipeline;
-    const { keyspace } = backend.store;
-    const all = await catalogue.previews.all();
-    const lanes = new Set(all.map(({ spec }) => laneName(spec)));
-    this.#lookAt = new Map([...this.#lookAt].filter(([lane]) => lanes.has(lane)));
-    if (all.length === 0) return;
-    const contents = await catalogue.all();
-    const vouchFor = ({ spec }: Preview): string =>
-      keyspace.key("schedule", "previews", spec.app, repositoryKey(spec.preview.repository) ?? "");
+    const { pipeline } = this.parts;
+    const { catalogue, backend } = pipeline;
+    const [all, contents] = await Promise.all([catalogue.previews.all(), catalogue.all()]);
     const live = all.filter(({ leaving }) => !leaving);
     const left = live.filter((preview) => hasLeft(preview, contents));
-    for (const key of new Set(live.filter((preview) => !left.includes(preview)).map(vouchFor)))
-      await keyspace.redis.set(key, "", "PX", vouchedMs);
+    await noteDefined(
+      backend,
+      live.filter((preview) => !left.includes(preview)),
+    );
     for (const preview of left) {
-      if (!(await keyspace.redis.exists(vouchFor(preview))))
-        await endPreview(this.parts.pipeline, preview.spec, "its app no longer has previews");
+      if (!(await isDefinedAnywhere(backend, preview)))
+        await endPreview(pipeline, preview.spec, "its app no longer has previews");
     }
-    for (const preview of live) this.#lookIfDue(preview, contents);
+    for (const like of contents.previewed.values())
+      this.#every(like.previewTemplate.everyMs, like.app, () => adoptIfDue(pipeline, like));
+    for (const preview of live) {
+      const like = contents.previewed.get(preview.spec.app);
+      const everyMs = like?.previewTemplate.everyMs ?? defaultEveryMs;
+      this.#every(everyMs, laneName(preview.spec), () =>
+        this.#endIfForgotten(preview, !!like && !like.barred),
+      );
+    }
     for (const preview of all.filter(({ leaving }) => leaving))
-      await this.#remove(preview).catch((error: unknown) => this.report(error, preview));
+      await this.#remove(preview).catch(this.reporter(laneName(preview.spec)));
   }
 
-  /** A failure that lasts is told once. The connection reports that Redis is away. */
-  report(error: unknown, preview?: Preview): void {
-    if (!(error instanceof TransientError))
-      this.#warn(`Clearing previews failed: ${messageOf(error)}`, preview);
+  /** The connection reports that Redis is away, and whatever else may pass is tried again. */
+  reporter(subject: string): (error: unknown) => void {
+    return (error) => {
+      if (!(error instanceof TransientError))
+        this.#warn(`Clearing up previews (${subject}) failed: ${messageOf(error)}`);
+    };
   }
 
   async close(): Promise<void> {
     await this.#forges.close();
-    await Promise.all(this.#looks.values());
+    await Promise.all(this.#underWay.values());
   }
 
   async #remove(preview: Preview): Promise<void> {
@@ -98,8 +104,7 @@ class Clearer {
     const outcome = await removeStep(pipeline, preview);
     if (outcome === "kept")
       this.#warn(
-        `The preview is not removed, since another target now has its namespace ${namespace}.`,
-        preview,
+        `The preview ${app}/${target} is not removed, since another target now has the namespace ${namespace}.`,
       );
     if (outcome !== "gone") return;
     logger.info({ app, target }, `Removed the preview, since ${preview.leaving}`);
@@ -109,19 +114,18 @@ class Clearer {
       await wake(pipeline.backend.store.keyspace, { step: "poll", repository });
   }
 
-  /** Not awaited, since a forge that is slow must hold up no removal. */
-  #lookIfDue(preview: Preview, { previewed }: Contents): void {
-    const lane = laneName(preview.spec);
-    if (this.#looks.has(lane) || performance.now() < (this.#lookAt.get(lane) ?? 0)) return;
-    const like = previewed.get(preview.spec.app);
-    this.#lookAt.set(lane, performance.now() + (like?.previewTemplate.everyMs ?? defaultEveryMs));
-    const look = this.#look(preview, !!like && !like.barred)
-      .catch((error: unknown) => this.report(error, preview))
-      .finally(() => this.#looks.delete(lane));
-    this.#looks.set(lane, look);
+  /** It is not awaited, since a forge or a cluster that is slow must hold up no removal. */
+  #every(ms: number, subject: string, chore: () => Promise<void>): void {
+    if (this.#underWay.has(subject) || this.#recent.has(subject)) return;
+    this.#recent.set(subject, true, { ttl: ms });
+    const done = chore().catch(this.reporter(subject));
+    this.#underWay.set(
+      subject,
+      done.finally(() => this.#underWay.delete(subject)),
+    );
   }
 
-  async #look({ spec }: Preview, hasTurns: boolean): Promise<void> {
+  async #endIfForgotten({ spec }: Preview, hasTurns: boolean): Promise<void> {
     const { pipeline } = this.parts;
     const { store, lanes } = pipeline.backend;
     const { repository, number } = spec.preview;
@@ -133,10 +137,9 @@ class Clearer {
       await endPreview(pipeline, spec, "the request is closed");
   }
 
-  #warn(message: string, preview: Preview | undefined): void {
-    const { app, target } = preview?.spec ?? {};
-    const key = `${app}/${target} ${message}`;
-    if (!this.#warned.has(key)) this.parts.logger.warn({ app, target }, message);
-    this.#warned.set(key, true);
+  /** A failure that lasts is told once. */
+  #warn(message: string): void {
+    if (!this.#warned.has(message)) this.parts.logger.warn(message);
+    this.#warned.set(message, true);
   }
 }
