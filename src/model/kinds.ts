@@ -23,6 +23,7 @@ export interface KindTraits {
     | "objects"
     | "images"
     | "files"
+    | "merge" // compares a pull request's merge result with its base, using no secret and showing no live object
     | "listing" // lists a source's files, and reads some
     | "children"; // finds the Flux and Argo CD resources among an app's objects
   /** What it has to do with the lane's suspension. */
@@ -67,6 +68,14 @@ const table = {
     stages: ["fetch", "render"],
     purpose: "children",
     ...forDiscovery,
+  },
+  "merge-diff": {
+    noun: "Merge diff",
+    stages: ["fetch", "render", "apply"],
+    writes: false,
+    purpose: "merge",
+    role: "admin",
+    shownTo: "admin",
   },
   rollback: {
     noun: "Rollback",

@@ -188,6 +188,8 @@ export const DeployText = DeployHead.omit({ position: true }).extend({
   fetch: BlobId.optional(),
   render: BlobId.optional(),
   resolve: BlobId.optional(),
+  /** The result of a merge diff. */
+  comparison: BlobId.optional(),
   subject: z.string().optional(),
   /** The revision that the poll which asked for it had seen. A rollout's member may end without any other. */
   polled: z.string().optional(),

@@ -68,7 +68,7 @@ export class Automatic {
 
   /** A kind other than `deploy` only reads, outside the lane. */
   async entry(
-    kind: "deploy" | "render" | "browse" | "nested",
+    kind: "deploy" | "render" | "browse" | "nested" | "merge-diff",
     { spec, updates, isNew }: AutomaticRequest,
     trigger: Trigger,
   ): Promise<Entry> {

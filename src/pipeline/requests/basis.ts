@@ -32,6 +32,7 @@ const bases: Record<KindTraits["purpose"], Find> = {
   files: promoted,
   listing: promoted,
   children: promoted,
+  merge: promoted,
   restore: restored,
   drift: compared,
   removal: removed,

@@ -6,8 +6,9 @@ import type { StageName } from "../../model/kinds.ts";
 import type { BlobId, KubeObject } from "../../model/object.ts";
 import { Snapshots } from "../../model/snapshots.ts";
 import { skipsDecryption } from "../../model/spec/decrypt.ts";
+import { FetchedMerge, RenderedMerge } from "../../stages/merge-outputs.ts";
 import { chartRevisionName, Fetched, fileSetsOf, Rendered, Resolved } from "../../stages/outputs.ts";
-import type { Services, Stage, StageContext, Wait } from "../../stages/stage.ts";
+import { done, type Services, type Stage, type StageContext, type Wait } from "../../stages/stage.ts";
 import type { Blobs } from "../../store/blobs.ts";
 import type { Claim } from "../lanes/lanes.ts";
 import type { DeployRecord, Fields } from "../lanes/record.ts";
@@ -33,18 +34,36 @@ export type BoundStage = (claim: Claim, context: StageContext) => Promise<Finish
 export const stageTable: Record<StageName, (services: Services) => Promise<BoundStage>> = {
   fetch: async (services) => {
     const { fetchStage } = await import("../../stages/fetch/fetch.ts");
-    return bind(
-      fetchStage(services),
-      async ({ snapshots }) => (snapshots ? services.blobs.getJson(snapshots, Snapshots) : {}),
-      (output, _, context) => storeFetched(services.blobs, output, context),
+    const { mergeFetcher } = await import("../../stages/fetch/merge/fetch-merge.ts");
+    const fetchMerge = mergeFetcher(services);
+    const loadSnapshots = async ({ snapshots }: DeployRecord): Promise<Snapshots> =>
+      snapshots ? services.blobs.getJson(snapshots, Snapshots) : {};
+    return unlessMerge(
+      bind(fetchStage(services), loadSnapshots, (output, _, context) =>
+        storeFetched(services.blobs, output, context),
+      ),
+      bind(
+        async (snapshots: Snapshots, context) => done(await fetchMerge(snapshots, context)),
+        loadSnapshots,
+        (output) => storeFetchedMerge(services.blobs, output),
+      ),
     );
   },
   render: async (services) => {
     const { renderStage } = await import("../../stages/render/render.ts");
-    return bind(
-      renderStage(services),
-      (record) => load(services.blobs, record.fetch, Fetched),
-      (output) => storeRendered(services.blobs, output),
+    const { renderMerge } = await import("../../stages/render/render-merge.ts");
+    const render = renderStage(services);
+    return unlessMerge(
+      bind(
+        render,
+        (record) => load(services.blobs, record.fetch, Fetched),
+        (output) => storeRendered(services.blobs, output),
+      ),
+      bind(
+        async (input: FetchedMerge, context) => done(await renderMerge(render, input, context)),
+        (record) => load(services.blobs, record.fetch, FetchedMerge),
+        (output) => storeRenderedMerge(services.blobs, output),
+      ),
     );
   },
   resolve: async (services) => {
@@ -57,13 +76,29 @@ export const stageTable: Record<StageName, (services: Services) => Promise<Bound
   },
   apply: async (services) => {
     const { applyStage } = await import("../../stages/apply/apply.ts");
-    return bind(
-      applyStage(services),
-      async ({ resolve }) => resolve && services.blobs.getJson(resolve, Resolved),
-      async () => ({ fields: {}, keeps: [], uses: [] }),
+    const { compareMerge } = await import("../../stages/apply/merge/compare.ts");
+    return unlessMerge(
+      bind(
+        applyStage(services),
+        async ({ resolve }) => resolve && services.blobs.getJson(resolve, Resolved),
+        async () => ({ fields: {}, keeps: [], uses: [] }),
+      ),
+      bind(
+        async (input: RenderedMerge, context) => done(await compareMerge(input, services.blobs, context)),
+        (record) => load(services.blobs, record.render, RenderedMerge),
+        async (output) => {
+          const comparison = await services.blobs.putJson(output);
+          return { fields: { comparison }, keeps: [comparison], uses: [] };
+        },
+      ),
     );
   },
 };
+
+/** A merge diff carries two sides through each stage. */
+function unlessMerge(usual: BoundStage, ofMerge: BoundStage): BoundStage {
+  return (claim, context) => (context.deploy.kind.purpose === "merge" ? ofMerge : usual)(claim, context);
+}
 
 function bind<Input, Output>(
   stage: Stage<Input, Output>,
@@ -141,6 +176,22 @@ async function storeRendered(blobs: Blobs, rendered: Rendered): Promise<Handover
     uses: [render, ...packsOf(rendered.objects)],
     placeholders: placeholderRepositories(rendered.objects),
   };
+}
+
+async function storeFetchedMerge(blobs: Blobs, output: FetchedMerge): Promise<Handover> {
+  const fetch = await blobs.putJson(output);
+  const sides = "settled" in output ? [] : [output.base ?? [], output.merged].flat();
+  const used = sides.flatMap(({ installs, cluster }) =>
+    [...installs.flatMap(fileSetsOf), cluster ?? []].flat(),
+  );
+  return { fields: { fetch }, keeps: [], uses: [...new Set([fetch, ...used])] };
+}
+
+async function storeRenderedMerge(blobs: Blobs, output: RenderedMerge): Promise<Handover> {
+  const render = await blobs.putJson(output);
+  const sides = "settled" in output ? [] : [output.base ?? [], output.merged].flat();
+  const objects = sides.flatMap(({ objects, again = [] }) => [...objects, ...again]);
+  return { fields: { render }, keeps: [], uses: [render, ...packsOf(objects)] };
 }
 
 export async function storeResolved(

@@ -74,9 +74,9 @@ const readHealth: Procedure = async (run) => {
   return done(null);
 };
 
-/** Kinds with any other purpose end before this stage. */
+/** Kinds with any other purpose end before this stage, or go to `compareMerge`. */
 const procedures: Record<
-  Exclude<KindTraits["purpose"], "objects" | "images" | "files" | "listing" | "children">,
+  Exclude<KindTraits["purpose"], "objects" | "images" | "files" | "listing" | "children" | "merge">,
   Procedure
 > = {
   source: converge,

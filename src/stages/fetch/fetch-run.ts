@@ -4,6 +4,10 @@ import type { Limits } from "../../sources/limits.ts";
 import { limitsOf } from "../limits.ts";
 import type { FollowedBase, StageContext } from "../stage.ts";
 import { type Login, type LoginHost, readLogin } from "./login.ts";
+import type { MergeSide } from "./merge/side.ts";
+
+/** For a merge diff, it says which of the two sides is being fetched. */
+export type FetchContext = StageContext & { side?: MergeSide };
 
 /** What all views of one run have in common. */
 interface Shared {
@@ -15,7 +19,7 @@ interface Shared {
 /** One run of the fetch stage, or a view of it that is `lent` the login of one source or chart. */
 export class FetchRun {
   constructor(
-    readonly context: StageContext,
+    readonly context: FetchContext,
     readonly limits: Limits,
     readonly lent?: Login,
     private readonly shared: Shared = { bases: [], logins: new Set(), reach: new Reach(limitsOf(context)) },

@@ -116,8 +116,9 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
     if (purpose === "children") fetched.isFixedBySource = installs.every(isFixedBySource);
     if (purpose === "files" || purpose === "children")
       fetched.dependencies = [...new Set(installs.flatMap(({ packed }) => packed.dependencies))].sort();
-    if (purpose !== "files") {
-      tellOfUnrendered(installs, context);
+    if (purpose !== "files") tellOfUnrendered(installs, context);
+    // A merge diff gets stand-ins for all of this.
+    if (purpose !== "files" && purpose !== "merge") {
       const reader = new ValuesReader(context, fetched.namespace);
       reader.mask(await decryptInstalls(fetched, services, context));
       reader.mask(await addVariables(fetched, context));
@@ -285,6 +286,6 @@ async function packInstall(
     isSelfContained: pack.selfContained && (postRender?.pack.selfContained ?? true),
   };
   // A pack with remote files is not cached: they can change while the source's revision stays.
-  if (remotes && packed.isSelfContained) packs.set(key, packed);
+  if (remotes && packed.isSelfContained && !run.context.side?.hasLeft) packs.set(key, packed);
   return { packed, cached: false };
 }

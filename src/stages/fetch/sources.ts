@@ -23,6 +23,7 @@ import { download } from "./download.ts";
 import type { FetchRun } from "./fetch-run.ts";
 import { type ReferringSource, type Repositories, refuseLocalFromRemote } from "./git/repositories.ts";
 import { isCommitId } from "./git/repository.ts";
+import { confinedRemotes } from "./merge/remotes.ts";
 import type { Artifacts } from "./oci/artifacts.ts";
 import { loginToRegistry } from "./oci/login.ts";
 import { openOci, referenceOf, urlAtRef } from "./oci/source.ts";
@@ -59,6 +60,7 @@ const git: SourceOpener<SourceOf<"git">> = {
       pinned ?? source.tags ?? source.ref ?? "HEAD",
       { ...access, run },
       source,
+      run.context.side?.headFor(source),
     );
     return { ...opened, root: ignoring(opened.root, source.ignore) };
   },
@@ -155,17 +157,25 @@ async function openGit(
   wanted: string | TagRange,
   access: SourceAccess,
   { submodules = true, verify = [] }: Pick<SourceOf<"git">, "submodules" | "verify"> = {},
+  head?: string,
 ): Promise<OpenSource> {
   const { repositories, run } = access;
   const revision = await repositories.resolve(url, wanted, run);
   for (const verification of verify) await verifyRevision(url, revision, verification, access);
-  const { commit, resolvedAt } = revision;
+  const { resolvedAt } = revision;
+  const commit = head ? await repositories.merge(url, [revision.commit, head], run) : revision.commit;
   const { root, subject } = await repositories.checkout(url, commit, run, { submodules });
   const description = `${formatGitUrl(url)} at ${commit.slice(0, 12)}`;
   return { root, revision: commit, subject, resolvedAt, description, remotes: remotesOf(url, access) };
 }
 
 function remotesOf(from: ReferringSource, access: SourceAccess): Remotes {
+  const { side } = access.run.context;
+  const remotes = freeRemotesOf(from, access);
+  return side ? confinedRemotes(remotes, side) : remotes;
+}
+
+function freeRemotesOf(from: ReferringSource, access: SourceAccess): Remotes {
   return {
     async download(url): Promise<Buffer> {
       // What is no URL is refused as malformed, with no request.

@@ -25,6 +25,8 @@ export interface Section {
   text?: string | undefined;
   /** Asks for another turn, sooner than the next poll gives one. Keep it to seconds. */
   againInMs?: number | undefined;
+  /** What went wrong without spoiling the text. It is thrown once the comment is made, so the turn is tried again. */
+  fault?: unknown;
 }
 
 /**

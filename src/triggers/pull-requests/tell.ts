@@ -16,10 +16,12 @@ export async function tell(
   const marker = `<!-- towline ${sha256(pipeline.config.redis.prefix).slice(0, 8)} -->`;
   const texts: string[] = [];
   const waits: number[] = [];
+  const faults: unknown[] = [];
   for (const feature of features) {
     const room = forge.maxCommentLength - [marker, heading, ...texts, ""].join("\n\n").length;
-    const { text, againInMs } = await feature({ ...turn, room });
+    const { text, againInMs, fault } = await feature({ ...turn, room });
     if (text) texts.push(text);
+    if (fault) faults.push(fault);
     if (againInMs !== undefined) waits.push(againInMs);
   }
 
@@ -40,5 +42,6 @@ export async function tell(
     await keepComment(forge, request.number, marker, text);
     await notes.write("comment", sha256(text));
   }
+  if (faults.length > 0) throw faults[0];
   return waits.length > 0 ? Math.min(...waits) : undefined;
 }

@@ -47,6 +47,12 @@ export class LocalRepository implements Repository {
     return stdout.toString();
   }
 
+  async merge(): Promise<string> {
+    throw new PermanentError(
+      "Towline does not write to a repository on the machine that fetches, so it cannot merge there. Give this one a mirror on a host, or none.",
+    );
+  }
+
   read(name: string, maxBytes: number): Promise<GitObject | undefined> {
     return this.#objects.read(name, maxBytes);
   }

@@ -3,11 +3,12 @@ import pLimit from "p-limit";
 import { z } from "zod";
 import { formatGitUrl, type NetworkUrl } from "../../../formats/git-url.ts";
 import { sha256 } from "../../../model/digest.ts";
-import { messageOf, TransientError } from "../../../model/errors.ts";
+import { messageOf, PermanentError, TransientError } from "../../../model/errors.ts";
 import type { Services } from "../../stage.ts";
 import type { FetchRun } from "../fetch-run.ts";
 import { type Listing, listOnce } from "../listing.ts";
 import { type Failed, fetchError } from "./failures.ts";
+import { mergeCommits } from "./merge.ts";
 import type { MirrorDirectory } from "./mirror-directory.ts";
 import type { GitObject } from "./object-reader.ts";
 import {
@@ -63,6 +64,18 @@ export class Mirror implements Repository {
 
   annotatedTags(run: FetchRun): Promise<AnnotatedTag[]> {
     return this.#list({ kind: "git-tag-objects", schema: z.array(AnnotatedTag) }, [], annotatedTagsIn, run);
+  }
+
+  async merge(commits: readonly [string, string], run: FetchRun): Promise<string> {
+    for (const commit of commits) {
+      // The host's words must not reach a pull request, where a `PermanentError` is shown.
+      const found = await this.resolve(commit, run).catch((cause: unknown) => {
+        throw cause instanceof PermanentError ? new TransientError(cause.message, { cause }) : cause;
+      });
+      // A forge copies a fork's commit to the base repository a moment after the push.
+      if (!found) throw new TransientError(`${formatGitUrl(this.url)} does not have the commit ${commit}.`);
+    }
+    return mergeCommits(this.services.programs, this.directory.path, commits, run);
   }
 
   async read(name: string, maxBytes: number, commit: string, run: FetchRun): Promise<GitObject | undefined> {

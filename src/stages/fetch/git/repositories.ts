@@ -9,6 +9,7 @@ import type { DirectoryNode } from "../../../sources/source-tree.ts";
 import type { Services } from "../../stage.ts";
 import { admitRepository } from "../addresses.ts";
 import type { FetchRun } from "../fetch-run.ts";
+import { namedRepository } from "../merge/remotes.ts";
 import { contactedRepository, throughMirror } from "../mirrored.ts";
 import { type CommitObjects, commitTree, parseCommit, parseTree, type TreeEntry } from "./commit-tree.ts";
 import { findGitDirectory, LocalRepository } from "./local-repository.ts";
@@ -81,6 +82,11 @@ export class Repositories {
     return (await this.#reach(url, run)).annotatedTags(run);
   }
 
+  /** Gives a commit that only this machine has. */
+  async merge(url: GitUrl, commits: readonly [base: string, head: string], run: FetchRun): Promise<string> {
+    return (await this.#reach(url, run)).merge(commits, run);
+  }
+
   /** A commit or a tag, as git stores it. */
   async readObject(url: GitUrl, id: string, run: FetchRun): Promise<Buffer> {
     const object = await (await this.#reach(url, run)).read(id, maxMetadataBytes, id, run);
@@ -127,7 +133,8 @@ export class Repositories {
         const inner = submoduleUrl(url, text);
         refuseLocalFromRemote(url, inner);
         await admitRepository("The submodule", inner, run);
-        return (await this.checkout(inner, pinned, run)).root;
+        const open = (): Promise<Checkout> => this.checkout(inner, pinned, run);
+        return (await (run.context.side?.read(namedRepository("The submodule", inner), open) ?? open())).root;
       },
     };
     return { root: commitTree(objects, tree), subject };
@@ -156,6 +163,7 @@ export class Repositories {
       resolve: (...args) => ask(() => repository.resolve(...args)),
       tags: (...args) => ask(() => repository.tags(...args)),
       annotatedTags: (...args) => ask(() => repository.annotatedTags(...args)),
+      merge: (...args) => repository.merge(...args),
       read: (...args) => ask(() => repository.read(...args)),
     };
   }

@@ -14,6 +14,8 @@ export interface Repository {
   tags(run: FetchRun): Promise<string[]>;
   /** Those of its tags that are objects, and so may be signed. */
   annotatedTags(run: FetchRun): Promise<AnnotatedTag[]>;
+  /** A commit of the two merged, which `read` then finds. Throws a `MergeConflict`. */
+  merge(commits: readonly [base: string, head: string], run: FetchRun): Promise<string>;
   /** An object of `commit`, fetched if need be. Nothing if the repository does not have it. */
   read(name: string, maxBytes: number, commit: string, run: FetchRun): Promise<GitObject | undefined>;
 }
