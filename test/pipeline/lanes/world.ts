@@ -3,6 +3,7 @@ import { isFinal } from "../../../src/model/deploy.ts";
 import { PermanentError } from "../../../src/model/errors.ts";
 import { Automatic } from "../../../src/pipeline/requests/automatic.ts";
 import { Runner } from "../../../src/pipeline/worker/runner.ts";
+import { sandbox } from "../../support/index.ts";
 import { testPipeline } from "../../support/pipeline.ts";
 
 export const keep = 4;
@@ -20,7 +21,12 @@ export async function world(rollback, keys = {}, otherApps = {}) {
   ]);
   const { pipeline, client, config } = await testPipeline({
     stages: [],
-    config: { history: { keep }, pools: { resolve: { backoff: "2s" } }, apps: Object.fromEntries(apps) },
+    config: {
+      clusters: { other: { kubeconfig: sandbox().kubeconfig } },
+      history: { keep },
+      pools: { resolve: { backoff: "2s" } },
+      apps: Object.fromEntries(apps),
+    },
   });
   const { backend } = pipeline;
   const { blobs, keyspace } = backend.store;

@@ -259,33 +259,22 @@ test("an image update does not take the sources of a request that waits for appr
 });
 
 test("a dependant's rollout is not put off by each new push, and its timeout stops while the dependency is held", async () => {
-  const db = { targets: { a: { namespace: "a" }, b: { namespace: "b" } }, ...twoSteps({}, { approval: {} }) };
+  const targets = (b) => ({ targets: { a: {}, b: { cluster: "other", ...b } } });
+  const db = { ...targets({}), ...twoSteps({ approval: {} }) };
   const { site, client, drain, approve, contents } = await scripted(
-    { ...twoSteps(), dependsOn: ["db"] },
+    { ...targets({ dependsOn: ["db"] }), ...twoSteps() },
     { db },
   );
-  await site.push({ app: "db" });
-  await drain();
   const first = await site.push();
-  await drain();
-  expect((await client.get(first.id)).hold).toEqual({ on: "dependency" });
-  await approve((await client.list({ app: "db", state: "waiting" }))[0].id);
-  await drain();
-
-  site.head = "1 good";
-  await site.push({ app: "db" });
   await drain(({ target }) => target === "a");
-  const waits = await site.push();
-  await drain(({ app }) => app === "shop");
-  expect((await client.get(waits.id)).hold.on).toBe("dependency");
-  const next = await site.push();
+  const dependency = await site.push({ app: "db" });
   await drain();
-  expect((await client.rollout(waits.rollout)).state).toBe("running");
-  await approve((await client.list({ app: "db", state: "waiting" }))[0].id);
+  site.head = "1 good";
+  await site.push();
   await drain();
-  expect([(await client.rollout(next.rollout)).state, ...contents()]).toEqual([
-    "succeeded",
-    "1 good",
-    "1 good",
-  ]);
+  const { state, steps } = await client.rollout(first.rollout);
+  expect([state, steps[1].targets[0].hold]).toEqual(["running", { on: "dependency" }]);
+  await approve(dependency.id);
+  await drain();
+  expect(contents()).toEqual(["1 good", "1 good"]);
 });
