@@ -6,6 +6,7 @@ import { pinnedChart } from "./chart.ts";
 import { appsPage, openDashboards } from "./dashboard.ts";
 import { discovery } from "./discovery.ts";
 import { fleet } from "./fleet.ts";
+import { held } from "./held.ts";
 import { manyObjects } from "./many-objects.ts";
 import { formatRow, type Row, tableHead } from "./measure.ts";
 import { monorepo } from "./monorepo.ts";
@@ -48,6 +49,7 @@ const scenarios: Record<string, Scenario> = {
   soak,
   start: (_, runs) => start(runs),
   waiting: (_, runs) => waiting(runs),
+  held: (_, runs) => held(runs),
   neighbours: (_, runs) => neighbours(runs),
   healing: (_, runs) => healing(runs),
   watching,

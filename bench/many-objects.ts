@@ -1,8 +1,7 @@
-import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { freePort, loopback } from "../src/sandbox/ports.ts";
 import { whenReady } from "./github.ts";
-import { type Row, time } from "./measure.ts";
+import { processorMs, type Row, time } from "./measure.ts";
 import { Repository } from "./repository.ts";
 import { Rig } from "./rig.ts";
 import { numbered } from "./samples.ts";
@@ -43,7 +42,7 @@ function firstDeployOf(count: number): Promise<Cost> {
     const url = await whenReady(`http://${listen}`);
     const towline = await rig.towline({ apps }, []);
 
-    const before = await processorMsOf(process.pid);
+    const before = await processorMs(process.pid);
     const deploying = time(() => towline.deploy({ app: "many" }));
     const ended = deploying.then(() => true);
     let slowestProbeMs = 0;
@@ -53,15 +52,9 @@ function firstDeployOf(count: number): Promise<Cost> {
     } while (!(await Promise.race([ended, sleep(100, false)])));
     return {
       ms: await deploying,
-      processorMs: (await processorMsOf(process.pid)) - before,
+      processorMs: (await processorMs(process.pid)) - before,
       megabytes: await towline.peakMegabytes([process]),
       slowestProbeMs,
     };
   });
-}
-
-/** From Linux's /proc, in ticks of 10 ms. It is NaN elsewhere. */
-async function processorMsOf(pid: number | undefined): Promise<number> {
-  const fields = (await readFile(`/proc/${pid}/stat`, "utf8").catch(() => "")).split(" ");
-  return 10 * (Number(fields[13]) + Number(fields[14]));
 }

@@ -1,3 +1,4 @@
+import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** One line of the report: two figures from the same run, or one on its own. */
@@ -12,6 +13,14 @@ export async function time(work: () => Promise<unknown>): Promise<number> {
   const began = performance.now();
   await work();
   return performance.now() - began;
+}
+
+/** What a process has used so far. It is read from Linux's /proc, and is NaN elsewhere. */
+export async function processorMs(pid: number | undefined): Promise<number> {
+  const stat = await readFile(`/proc/${pid}/stat`, "utf8").catch(() => "");
+  const fields = stat.split(") ")[1]?.split(" ") ?? [];
+  // User and system time, in hundredths of a second.
+  return 10 * (Number(fields[11]) + Number(fields[12]));
 }
 
 export function median(figures: readonly number[]): number {

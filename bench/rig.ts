@@ -74,9 +74,17 @@ export class Rig {
   }
 
   async redisMegabytes(): Promise<number> {
+    return (await this.#redisFigure("used_memory")) / 1e6;
+  }
+
+  redisPid(): Promise<number> {
+    return this.#redisFigure("process_id");
+  }
+
+  async #redisFigure(name: string): Promise<number> {
     const redis = new Redis(this.redisPort, loopback);
-    const info = await redis.info("memory").finally(() => redis.disconnect());
-    return Number(/used_memory:(\d+)/.exec(info)?.[1]) / 1e6;
+    const info = await redis.info().finally(() => redis.disconnect());
+    return Number(new RegExp(`${name}:(\\d+)`).exec(info)?.[1]);
   }
 
   /** The whole config: this rig's Redis and cluster, under `keys`. */

@@ -1,4 +1,3 @@
-import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ResultPromise } from "execa";
 import pLimit from "p-limit";
@@ -7,7 +6,7 @@ import { HttpClient } from "../src/client/http-client.ts";
 import type { HealthState } from "../src/model/health.ts";
 import type { Api } from "../src/sandbox/api.ts";
 import { ArgoCd } from "./argocd.ts";
-import { median, type Row, time } from "./measure.ts";
+import { median, processorMs, type Row, time } from "./measure.ts";
 import { Repository } from "./repository.ts";
 import { type Keys, Rig, type Towline, until } from "./rig.ts";
 import { configMap, deployment, numbered } from "./samples.ts";
@@ -141,10 +140,4 @@ export async function* watching(): AsyncGenerator<Row> {
       { work: work("a crash loop shows in the API"), figure: change, unit: "ms" },
     ];
   });
-}
-
-async function processorMs(pid: number | undefined): Promise<number> {
-  const fields = (await readFile(`/proc/${pid}/stat`, "utf8")).split(") ")[1]?.split(" ") ?? [];
-  // User and system time, in hundredths of a second.
-  return 10 * (Number(fields[11]) + Number(fields[12]));
 }
