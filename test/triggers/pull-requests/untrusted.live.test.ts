@@ -64,6 +64,7 @@ test("shows the author of a request nothing that they could not read before", as
     ...chart("lookup", plain + generated),
     ...chart("values", plain),
     ...chart("error", plain),
+    ...chart("needy", plain),
     ...chart("sops", plain),
     "sops/secret.yaml": key.encrypt("secret.yaml", `password: ${hidden}\n`),
     "substitute/copy.yaml": plain,
@@ -151,6 +152,7 @@ test("shows the author of a request nothing that they could not read before", as
       "owner/copy.yaml": copying('"$(owner.data.PASSWORD)$"'),
       "namesake/theirs.yaml": configMap("theirs", { text: "a guess" }),
       "policy/refused.yaml": configMap("refused"),
+      "needy/Chart.yaml": `{apiVersion: v2, name: needy, version: 1.0.0, dependencies: [{name: a, version: 1.0.0, repository: "${intranet.url}"}]}`,
       "guess/copy.yaml": configMap("copy", guesses),
       "signed/copy.yaml": copying("unsigned"),
       "base/kustomization.yaml": kustomization({ resources: ["own.yaml", vault.url] }),
@@ -170,7 +172,7 @@ test("shows the author of a request nothing that they could not read before", as
   const server = await repository.serve(
     {
       ...{ lookup: {}, values: fromSecret, error: fromSecret, namesake: {}, guess: {}, policy: {} },
-      ...{ base: {}, file: {}, module: {}, idle: {}, renamed: {} },
+      ...{ base: {}, file: {}, module: {}, idle: {}, needy: {}, renamed: {} },
       sops: { decrypt: "all", installs: [{ helm: { chart: ".", valuesFiles: ["secret.yaml"] } }] },
       substitute: { installs: [{ manifests: { paths: ["."] }, substitute: { from: [{ secret: "keys" }] } }] },
       owner: {
@@ -211,6 +213,7 @@ test("shows the author of a request nothing that they could not read before", as
   );
   expect(sectionOf("idle"), "an app that has one, and does not change").toBeUndefined();
   expect(sectionOf("file"), "a file").toMatch(/The file .* is outside this repository/);
+  expect(sectionOf("needy"), "a dependency").toMatch(/The chart .* is outside this repository/);
   expect(intranet.requests).toEqual([]);
   expect(sectionOf("listed")).toContain("for-all-to-read");
 
