@@ -11,18 +11,10 @@ import { agreeOnDigestKey } from "../../store/digest-key.ts";
 import type { Backend } from "../backend.ts";
 import { newDeployId } from "../lanes/record.ts";
 import type { Entry } from "../lanes/transitions/enter.ts";
+import type { AutomaticRequest } from "./automatic-request.ts";
 import { packDirectories } from "./directories.ts";
 import { addSafeguards } from "./safeguards.ts";
 import { widenToRollouts } from "./widen.ts";
-
-/** What a webhook or a poll asks of one lane. It names no revision: that is looked up when the deploy runs. */
-export interface AutomaticRequest {
-  spec: AppSpec;
-  /** The image repositories whose newest tag is to replace what is deployed. `*` is all of them. */
-  updates?: string[] | undefined;
-  /** Its definition has just appeared, so an earlier deletion does not stand in its way. */
-  isNew?: boolean | undefined;
-}
 
 /** A queued deploy, which may be one that an earlier request made. */
 export interface Queued {

@@ -5,7 +5,7 @@ import { isTriggeredBy } from "../../model/spec/triggers.ts";
 import type { Backend } from "../backend.ts";
 import { type Lane, laneName } from "../lanes/lane.ts";
 import { isDeleted, lastAttempt } from "../lanes/releases.ts";
-import type { AutomaticRequest } from "./automatic.ts";
+import type { AutomaticRequest } from "./automatic-request.ts";
 
 /**
  * Replaces the requests for targets of a rollout by one for each target that the rollout reaches, in the place of the

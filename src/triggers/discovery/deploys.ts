@@ -10,7 +10,8 @@ import { wouldRefuse } from "../../pipeline/gates/gates.ts";
 import { historyOf, type Lane, laneName } from "../../pipeline/lanes/lane.ts";
 import { isDeleted, lastAttempt } from "../../pipeline/lanes/releases.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
-import { Automatic, type AutomaticRequest, type Queued } from "../../pipeline/requests/automatic.ts";
+import { Automatic, type Queued } from "../../pipeline/requests/automatic.ts";
+import type { AutomaticRequest } from "../../pipeline/requests/automatic-request.ts";
 import type { Blobs } from "../../store/blobs.ts";
 import { dependenciesFirst, sourcesOf } from "../followers.ts";
 
