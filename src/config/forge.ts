@@ -14,6 +14,12 @@ export interface ForgeConfig {
   statuses: boolean;
 }
 
+export function wantsStatuses(config: {
+  repositories: ReadonlyMap<string, { forge?: ForgeConfig | undefined }>;
+}): boolean {
+  return [...config.repositories.values()].some(({ forge }) => forge?.statuses);
+}
+
 export function buildForge(
   prefix: string,
   { forge, password }: { forge?: ForgeSetting | undefined; password?: SecretSetting | undefined },

@@ -16,6 +16,7 @@ import { sessionRoutes } from "./api/session.ts";
 import { sampleQueues, statisticsRoutes } from "./api/statistics.ts";
 import { treeRoutes } from "./api/tree.ts";
 import { copyAuditToLog } from "./audit.ts";
+import { reportStatuses } from "./commit-statuses.ts";
 import type { RouteGroup, Service } from "./context.ts";
 import { healthRoutes } from "./health.ts";
 import { metricsRoutes } from "./metrics/routes.ts";
@@ -58,5 +59,6 @@ export const services: Record<string, Service> = {
   previews: clearPreviews,
   statistics: sampleQueues,
   notifications: sendNotifications,
+  statuses: reportStatuses,
   audit: copyAuditToLog,
 };

@@ -2,6 +2,7 @@ import type { z } from "zod";
 import type { Config } from "../config/config.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import type { HookOutcome, ObjectDiff, ObjectOutcome, Trigger } from "../model/deploy.ts";
+import type { GitCommit } from "../model/git-commit.ts";
 import type { Observation } from "../model/health.ts";
 import type { SeenImage } from "../model/images.ts";
 import type { KindTraits } from "../model/kinds.ts";
@@ -104,6 +105,8 @@ export interface Progress {
   observation?: Observation;
   /** Of the commit, masked. */
   subject?: string;
+  /** Of the git sources whose refs have been resolved so far. */
+  commits?: GitCommit[];
   /** The kind of step that it has come to. No newer request interrupts a `hook`, even in a wait for a retry. */
   step?: string | undefined;
 }

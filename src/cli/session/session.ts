@@ -4,6 +4,7 @@ import { type Logger, pino } from "pino";
 import type { Client } from "../../api/client.ts";
 import type { HttpClient } from "../../client/http-client.ts";
 import type { ClusterConfig, Config } from "../../config/config.ts";
+import { wantsStatuses } from "../../config/forge.ts";
 import { findConfigFile, loadConfig } from "../../config/load.ts";
 import { readableSecrets } from "../../config/secret.ts";
 import { defaultClusterConcurrency } from "../../config/settings.ts";
@@ -43,6 +44,7 @@ export class Session {
   #client: Promise<Client> | undefined;
   #pools: Promise<unknown> | undefined;
   #watcher: Promise<Watcher> | undefined;
+  #finishReporting: (() => Promise<void>) | undefined;
   #finishNotifying: (() => Promise<void>) | undefined;
 
   constructor(
@@ -109,6 +111,7 @@ export class Session {
     this.#pools ??= Promise.all([
       ...StageName.options.map((stage) => pipeline.startPool(stage)),
       this.#notify(pipeline),
+      this.#report(pipeline),
     ]);
     await this.#pools;
   }
@@ -141,7 +144,7 @@ export class Session {
   async close(): Promise<void> {
     // A pipeline that failed to open has told the command so already.
     const pipeline = await this.#pipeline?.catch(() => undefined);
-    await this.#finishNotifying?.();
+    await Promise.all([this.#finishNotifying?.(), this.#finishReporting?.()]);
     await (await this.#watcher?.catch(() => undefined))?.close();
     await pipeline?.close();
   }
@@ -150,6 +153,12 @@ export class Session {
     if (this.config.notifications.length === 0) return;
     const { sendOwnNotifications } = await import("./own-notifications.ts");
     this.#finishNotifying = sendOwnNotifications(pipeline, this.terminal);
+  }
+
+  async #report(pipeline: Pipeline): Promise<void> {
+    if (!wantsStatuses(this.config)) return;
+    const { reportOwnStatuses } = await import("./own-statuses.ts");
+    this.#finishReporting = await reportOwnStatuses(pipeline, this.terminal);
   }
 }
 

@@ -11,6 +11,7 @@ import {
   Trigger,
 } from "../../model/deploy.ts";
 import { Aliases } from "../../model/freeze.ts";
+import { GitCommit } from "../../model/git-commit.ts";
 import { ImageOverride, SeenImage } from "../../model/images.ts";
 import { DeployKind, type KindTraits, kinds, StageName } from "../../model/kinds.ts";
 import { BlobId } from "../../model/object.ts";
@@ -191,6 +192,8 @@ export const DeployText = DeployHead.omit({ position: true }).extend({
   /** The result of a merge diff. */
   comparison: BlobId.optional(),
   subject: z.string().optional(),
+  /** Those of its git sources. Unlike `revisions`, they are there even if fetch then failed. */
+  commits: json(z.array(GitCommit)).optional(),
   /** The revision that the poll which asked for it had seen. A rollout's member may end without any other. */
   polled: z.string().optional(),
   approvals: json(Deploy.shape.approvals).optional(),

@@ -18,13 +18,13 @@ export async function storedObjects(
   blobs: Blobs,
   from: DeployRecord,
 ): Promise<{ fields: Fields; blobs: BlobId[] }> {
-  const { resolve, snapshots, revision, subject, revisions, charts } = from;
+  const { resolve, snapshots, revision, subject, revisions, commits, charts } = from;
   const { inputs, content, namespaces, images, overrides } = from;
   if (!resolve) throw new UsageError(`Deploy ${from.id} has no stored objects.`);
   const { objects } = await blobs.getJson(resolve, Resolved);
   return {
     fields: {
-      ...{ resolve, snapshots, revision, subject, revisions, charts },
+      ...{ resolve, snapshots, revision, subject, revisions, commits, charts },
       ...{ inputs, content, namespaces, images, overrides },
     },
     blobs: [resolve, ...packsOf(objects), ...(await directoryBlobs(blobs, from))],

@@ -166,7 +166,7 @@ export class StageRun {
 
   #withProgress(report: Report): Report {
     const { record } = this.claim;
-    const { objects, hooks, diffs, subject, observation } = this.#progress;
+    const { objects, hooks, diffs, subject, commits, observation } = this.#progress;
     const news: Fields = {};
     if (objects) {
       const masked = this.#masked(objects);
@@ -174,6 +174,7 @@ export class StageRun {
     }
     if (hooks && !isDeepStrictEqual(hooks, record.hooks)) news.hooks = structuredClone(hooks);
     if (subject && subject !== record.subject) news.subject = subject;
+    if (commits && !isDeepStrictEqual(commits, record.commits)) news.commits = commits;
     if (observation) news.observation = observation;
     if (this.#warnings.size > record.warnings.length) news.warnings = [...this.#warnings];
     Object.assign(record, news);

@@ -4,6 +4,7 @@ import { verifiedAsEntry } from "../../config/verified-entry.ts";
 import { inventoryLane } from "../../inventory/format.ts";
 import { readInventory } from "../../inventory/inventory.ts";
 import { PermanentError } from "../../model/errors.ts";
+import { type GitCommit, isSameCommit } from "../../model/git-commit.ts";
 import { stringifyJson } from "../../model/json.ts";
 import type { BlobId } from "../../model/object.ts";
 import type { Snapshots } from "../../model/snapshots.ts";
@@ -72,12 +73,17 @@ export function fetchStage(services: Services, limits: Limits = defaultLimits): 
   });
 
   return async (snapshots, context) => {
+    const commits: GitCommit[] = [];
     const access: SourceAccess = {
       services,
       repositories,
       artifacts,
       snapshots,
       run: new FetchRun(context, limits),
+      onCommit(commit): void {
+        if (!commits.some((known) => isSameCommit(known, commit))) commits.push(commit);
+        context.report({ commits: [...commits] });
+      },
     };
     if (context.deploy.kind.purpose === "listing") return done(await browse(access));
     const wanted = wantedInstalls(context);

@@ -3,6 +3,7 @@ import { gitMirror } from "../../formats/mirrors.ts";
 import { httpAddress } from "../../formats/reach.ts";
 import { sha256 } from "../../model/digest.ts";
 import { PermanentError } from "../../model/errors.ts";
+import type { GitCommit } from "../../model/git-commit.ts";
 import type { Snapshots } from "../../model/snapshots.ts";
 import { mainPart, type SourceKind, type SourceOf, type TagRange } from "../../model/spec/source.ts";
 import { LimitError } from "../../model/team.ts";
@@ -37,6 +38,8 @@ export interface SourceAccess {
   artifacts: Artifacts;
   snapshots: Snapshots;
   run: FetchRun;
+  /** Is told of a git source's commit as soon as that is known, and not of a remote base's. */
+  onCommit?: ((commit: GitCommit) => void) | undefined;
 }
 
 interface SourceOpener<S> {
@@ -161,6 +164,7 @@ async function openGit(
 ): Promise<OpenSource> {
   const { repositories, run } = access;
   const revision = await repositories.resolve(url, wanted, run);
+  access.onCommit?.({ repository: formatGitUrl(url), commit: revision.commit });
   for (const verification of verify) await verifyRevision(url, revision, verification, access);
   const { resolvedAt } = revision;
   const commit = head ? await repositories.merge(url, [revision.commit, head], run) : revision.commit;
@@ -195,7 +199,10 @@ function freeRemotesOf(from: ReferringSource, access: SourceAccess): Remotes {
       const mirror = gitMirror(url, access.run.context.config.mirrors);
       const followed = isCommitId(ref) ? [] : [url, ...(mirror ? [parseGitUrl(mirror.address)] : [])];
       for (const one of followed) await access.run.followBase({ url: formatGitUrl(one), ref });
-      const { root, revision, description, remotes } = await openGit(url, ref, access);
+      const { root, revision, description, remotes } = await openGit(url, ref, {
+        ...access,
+        onCommit: undefined,
+      });
       access.run.context.log.info(`Fetched the base ${description}`);
       return {
         tree: new SourceTree(root),
