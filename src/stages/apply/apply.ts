@@ -16,6 +16,7 @@ import { observe } from "./observe.ts";
 import { locateInventory, openInventory } from "./ownership/address.ts";
 import { readOldIntent } from "./ownership/fence.ts";
 import { survey, surveyRemoval } from "./plan/survey.ts";
+import { removePreview } from "./preview-removal.ts";
 import { begin } from "./steps/begin.ts";
 import { carryOut } from "./steps/carry-out.ts";
 import { copySuspension } from "./steps/copy-suspension.ts";
@@ -24,7 +25,7 @@ import { Pace } from "./steps/pace.ts";
 type Procedure = (
   run: ApplyRun,
   checkpoint: Checkpoint | undefined,
-) => Promise<Done<null> | Wait<Checkpoint>>;
+) => Promise<Done<null> | Wait<Checkpoint | undefined>>;
 
 const converge: Procedure = async (run, checkpoint) => {
   await (checkpoint ? run.inventory.read() : openInventory(run));
@@ -50,11 +51,16 @@ async function previewFor({ parts, context, address }: ApplyRun): Promise<Previe
   return { ...rest, objects: objects.filter(({ action }) => action !== "unchanged") };
 }
 
-const remove: Procedure = async (run, checkpoint) => {
+const removeObjects: Procedure = async (run, checkpoint) => {
   await (checkpoint ? run.inventory.read() : locateInventory(run));
   run.fence.inherit();
   return carryOutPlan(run, checkpoint, () => surveyRemoval(run));
 };
+
+const remove: Procedure = (run, checkpoint) =>
+  run.context.spec.preview
+    ? removePreview(run, () => removeObjects(run, checkpoint))
+    : removeObjects(run, checkpoint);
 
 const recordSuspension: Procedure = async (run) => {
   await locateInventory(run);
