@@ -39,8 +39,8 @@ export const stageTable: Record<StageName, (services: Services) => Promise<Bound
     const loadSnapshots = async ({ snapshots }: DeployRecord): Promise<Snapshots> =>
       snapshots ? services.blobs.getJson(snapshots, Snapshots) : {};
     return unlessMerge(
-      bind(fetchStage(services), loadSnapshots, (output, _, context) =>
-        storeFetched(services.blobs, output, context),
+      bind(fetchStage(services), loadSnapshots, (output, record, context) =>
+        storeFetched(services.blobs, output, record, context),
       ),
       bind(
         async (snapshots: Snapshots, context) => done(await fetchMerge(snapshots, context)),
@@ -130,9 +130,13 @@ function load<T>(blobs: Blobs, id: BlobId | undefined, schema: z.ZodType<T>): Pr
 async function storeFetched(
   blobs: Blobs,
   fetched: Fetched,
+  record: DeployRecord,
   { spec, deploy }: StageContext,
 ): Promise<Handover> {
-  const { revision, resolvedAt, installs, cluster } = fetched;
+  const { revision, installs, cluster } = fetched;
+  // To fetch the same revisions again is not to look them up again, and makes them no newer.
+  const isRepeat = Object.keys(record.revisions).length > 0;
+  const resolvedAt = (isRepeat ? record.resolvedAt : undefined) ?? fetched.resolvedAt;
   const fetch = await blobs.putJson(fetched);
   const revisions = Object.fromEntries(installs.map(({ name, revision }) => [name, revision]));
   for (const { name, chart } of installs) if (chart) revisions[chartRevisionName(name)] = chart;
