@@ -49,8 +49,11 @@ export async function previewedApp(
     },
   });
 
-  async function serve(...args: Parameters<typeof configWith>) {
-    const rig = await testServer({ prefix, tokens: roleTokens, config: configWith(...args) });
+  const serve = (...args: Parameters<typeof configWith>) => serveWith(configWith(...args));
+
+  async function serveWith(keys: object) {
+    const config = { ...configWith(undefined), apps: {}, ...keys };
+    const rig = await testServer({ prefix, tokens: roleTokens, config });
     const reload = (...again: Parameters<typeof configWith>) => {
       const clusters = { sandbox: { kubeconfig: sandbox().kubeconfig } };
       const { apps, own, teams, repositories } = parseConfig(
@@ -101,7 +104,22 @@ export async function previewedApp(
     );
 
   return {
-    ...{ site, api, path, url, commit, label, app, prefix, serve, deliverTo, open, comment, namespaces },
+    ...{
+      site,
+      api,
+      path,
+      url,
+      commit,
+      label,
+      app,
+      prefix,
+      serve,
+      serveWith,
+      deliverTo,
+      open,
+      comment,
+      namespaces,
+    },
     close: ({ number }: { number: number }) => api(`PATCH ${path}/pulls/${number}`, { state: "closed" }),
     deployed: (request: { number: number }, head: string) =>
       comment(request, `\`${head.slice(0, 12)}\` is deployed`),
