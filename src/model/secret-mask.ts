@@ -41,7 +41,11 @@ export class SecretMask {
   /** Much work emits no text, so values are indexed only when some does. */
   readonly #unindexed: string[] = [];
 
-  constructor(values: Iterable<string> = []) {
+  /** `wider` learns of each value that this one does. */
+  constructor(
+    values: Iterable<string> = [],
+    private readonly wider?: SecretMask,
+  ) {
     for (const value of values) this.add(value);
   }
 
@@ -49,6 +53,7 @@ export class SecretMask {
     if (value.length < shortestMasked || this.#values.has(value)) return;
     this.#values.add(value);
     this.#unindexed.push(value);
+    this.wider?.add(value);
   }
 
   /** Takes time in proportion to the text, however many values there are. */

@@ -2,11 +2,12 @@ import { metadataOfPreview, requestOf } from "../inventory/preview-namespaces.ts
 import type { Cluster } from "../kube/cluster.ts";
 import { isConflict } from "../kube/errors.ts";
 import { type ObjectRef, objectRef } from "../kube/wire.ts";
-import { Busy, PermanentError } from "../model/errors.ts";
+import { Busy } from "../model/errors.ts";
 import { type JsonMap, mapsAt, stringAt } from "../model/json.ts";
 import type { PreviewSpec } from "../model/spec/preview.ts";
 import type { AppSpec } from "../model/spec/spec.ts";
 import { accountOf } from "../model/team.ts";
+import { PreviewError } from "./author-note.ts";
 import { limitsOf } from "./limits.ts";
 import type { StageContext } from "./stage.ts";
 
@@ -33,7 +34,7 @@ export async function enterPreviewNamespace(context: StageContext, isFirstStage:
   const cluster = (await context.cluster()).unconfined();
   const found = await cluster.get(namespaceOfPreview(spec), { metadataOnly: true, signal });
   if (found && !isCreatedFor(spec, found)) {
-    throw new PermanentError(
+    throw new PreviewError(
       `The namespace ${spec.namespace} exists, and was not created for this preview. Give previews a namespace of their own.`,
     );
   }

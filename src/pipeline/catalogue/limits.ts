@@ -7,6 +7,7 @@ import type { AppSpec } from "../../model/spec/spec.ts";
 import { LimitError, type Limits } from "../../model/team.ts";
 import type { Terms } from "../lanes/record.ts";
 import type { Catalogue } from "./catalogue.ts";
+import type { CatalogueEntry } from "./merge.ts";
 
 /**
  * All that confines a lane now. `spec` may be old, or have come from a request or from the cluster, so it can only add
@@ -25,6 +26,16 @@ export async function currentLimits(
   // Discovery lists a repository's files with a spec that is no app's, and renders specs that are newer than the catalogue.
   const isNoApp = purpose === "listing" && !spec.provider && !config.apps.has(spec.app);
   const entry = isNoApp || purpose === "children" ? undefined : await catalogue.entry(spec.app);
+  return [...own, ...limitsUnder(entry, spec, config, isNoApp)];
+}
+
+/** Those of the app's teams and of its definition. `entry` is what the catalogue has of the app. */
+export function limitsUnder(
+  entry: CatalogueEntry | undefined,
+  spec: AppSpec,
+  config: Config,
+  isNoApp = false,
+): Limits[] {
   const listed = [...(entry?.specs ?? []), ...(entry?.gone ?? [])];
   const current =
     (spec.preview && (entry?.previewed ?? spec)) ??
@@ -42,7 +53,6 @@ export async function currentLimits(
     current === spec || (spec.provider !== undefined && spec.provider === current.provider);
   const provider = config.discover.get(current.provider ?? "");
   return [
-    ...own,
     ...[...teams].map((team) => teamLimits(team, { app: spec.app, provider }, config)),
     ...(current.limits ?? []),
     ...(isSuperseded ? [] : (spec.limits ?? [])),

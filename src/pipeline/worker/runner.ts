@@ -1,6 +1,7 @@
 import { ClaimLostError } from "../../model/errors.ts";
 import { type StageName, stageAfter } from "../../model/kinds.ts";
 import { AppSpec } from "../../model/spec/spec.ts";
+import { notingForAuthor } from "../../stages/author-note.ts";
 import { enterPreviewNamespace } from "../../stages/preview-namespace.ts";
 import type { Wait } from "../../stages/stage.ts";
 import { agreeOnDigestKey } from "../../store/digest-key.ts";
@@ -64,9 +65,10 @@ export class Runner {
     await run.endHold();
     await keepDeployedSources(run, spec, this.parts);
 
-    const context = await run.context(spec, run.gates);
-    await enterPreviewNamespace(context, this.stage === kindOf(record).stages[0]);
-    const result = await this.work(claim, context);
+    const result = await notingForAuthor(this.stage, await run.context(spec, run.gates), async (context) => {
+      await enterPreviewNamespace(context, this.stage === kindOf(record).stages[0]);
+      return this.work(claim, context);
+    });
     return result.kind === "done" ? this.#advance(run, result) : waiting(run, result);
   }
 

@@ -5,6 +5,7 @@ import { previewLimits } from "../../model/preview-limits.ts";
 import type { Registries } from "../../registry/client.ts";
 import { digestOfTag } from "../../registry/manifests.ts";
 import { registryLimitName } from "../../registry/reply.ts";
+import { PreviewError } from "../author-note.ts";
 import { limitsOf } from "../limits.ts";
 import { type StageContext, type Wait, wait } from "../stage.ts";
 
@@ -29,7 +30,7 @@ export async function awaitImages(
     const since = z.number().catch(now).parse(checkpoint);
     const deadline = since + preview.imageTimeoutMs;
     if (now >= deadline) {
-      throw new PermanentError(
+      throw new PreviewError(
         `the image ${image} has not come within ${preview.imageTimeoutMs / 1000}s. Push it, and retry this deploy.`,
       );
     }

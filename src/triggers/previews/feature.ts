@@ -2,12 +2,14 @@ import { z } from "zod";
 import { definePreview } from "../../apps/previews/define.ts";
 import { fillText } from "../../formats/preview-tags.ts";
 import { repositoryKey } from "../../formats/repository-key.ts";
+import { unlessKeyLost } from "../../model/errors.ts";
 import { previewTarget } from "../../model/spec/preview.ts";
 import type { AppSpec, PreviewedSpec } from "../../model/spec/spec.ts";
 import type { Apps } from "../../pipeline/catalogue/merge.ts";
 import { Preview } from "../../pipeline/catalogue/previews.ts";
 import { laneName } from "../../pipeline/lanes/lane.ts";
 import { Automatic } from "../../pipeline/requests/automatic.ts";
+import { AuthorNote, authorNoteName } from "../../stages/author-note.ts";
 import type { Feature, Section, Turn } from "../pull-requests/feature.ts";
 import { differs } from "../pull-requests/look.ts";
 import { endPreview } from "./removal.ts";
@@ -17,10 +19,9 @@ import { wishOf } from "./wish.ts";
 
 /** Begins, updates and ends a request's previews, and tells of them. `removal.ts` clears up after those that have ended. */
 export const previews: Feature = async (turn) => {
-  const { previewed, apps } = await turn.pipeline.catalogue.all();
+  const { apps } = await turn.pipeline.catalogue.all();
   const sections: Section[] = [];
-  for (const like of previewed.values()) {
-    if (like.barred || repositoryKey(like.previewTemplate.repository) !== turn.repository.key) continue;
+  for (const like of turn.repository.previewed) {
     const standing = await new RequestPreview(turn, like, apps).settle();
     if (standing) sections.push(sectionOn(like.app, standing));
   }
@@ -127,8 +128,9 @@ class RequestPreview {
     const { records } = this.turn.pipeline.backend;
     const lane = await records.lane(laneName(spec));
     const latest = lane.latest === undefined ? undefined : await records.findWithoutObjects(lane.latest);
+    const note = await records.note(laneName(spec), authorNoteName, AuthorNote).catch(unlessKeyLost);
     const { url } = this.like.previewTemplate;
     const request = { ...this.turn.request, revision: spec.preview.revision };
-    return { is: "deployed", spec, lane, latest, url: url && fillText(url, request) };
+    return { is: "deployed", spec, lane, latest, note, url: url && fillText(url, request) };
   }
 }

@@ -4,6 +4,7 @@ import type { Preview } from "../../pipeline/catalogue/previews.ts";
 import type { Hold } from "../../pipeline/lanes/hold.ts";
 import type { LaneRecord } from "../../pipeline/lanes/lane.ts";
 import { type DeployRecord, kindOf } from "../../pipeline/lanes/record.ts";
+import type { AuthorNote } from "../../stages/author-note.ts";
 import type { Section } from "../pull-requests/feature.ts";
 import { code, codeBlock, commitName } from "../pull-requests/markdown.ts";
 
@@ -12,6 +13,8 @@ interface Deployed {
   spec: Preview["spec"];
   lane: LaneRecord;
   latest: DeployRecord | undefined;
+  /** It may be of an earlier deploy. */
+  note: AuthorNote | undefined;
   url: string | undefined;
 }
 
@@ -65,14 +68,15 @@ function addressOf({ spec, lane, url }: Deployed): string {
   return `\n\nIt is ${url ? `at <${url}>, ` : ""}in the namespace ${code(spec.namespace ?? "")}.`;
 }
 
-function progressOf({ spec, lane, latest }: Deployed): string {
+function progressOf({ spec, lane, latest, note }: Deployed): string {
   if (!spec.preview.revision) return "it stays as it was last deployed.";
   const commit = commitName(spec.preview.revision);
   if (lane.suspension?.suspended) return "it is suspended, and takes no pushes until it is resumed.";
+  const quotable = note?.deploy === latest?.id ? note : undefined;
   if (!latest || !isFinal(latest.state)) {
     const hold = latest?.hold;
     const isImage = hold?.on === "readiness" && latest?.stage === "resolve";
-    const awaited = hold && (isImage ? code(hold.reason) : holds[hold.on]);
+    const awaited = hold && (isImage ? code(quotable?.awaited ?? "an image") : holds[hold.on]);
     return awaited ? `${commit} waits for ${awaited}.` : `${commit} is being deployed.`;
   }
   const { state, error, id } = latest;
@@ -82,9 +86,9 @@ function progressOf({ spec, lane, latest }: Deployed): string {
   if (state === "succeeded") return `${commit} is deployed.`;
   const outcome = `${noun.toLowerCase()} ${code(id)} of ${commit} ${state === "failed" ? "failed" : `was ${state}`}.`;
   if (!error) return outcome;
-  if (hasPrivateInputs(spec))
-    return `${outcome} Its error could quote what is private, so only Towline's history has it.`;
-  return `${outcome}\n\n${codeBlock(linesOf(`${error.stage}: ${error.message}`), "text")}`;
+  if (!quotable?.error || hasPrivateInputs(spec))
+    return `${outcome} Its error at ${error.stage} could quote what is private, so only Towline's history has it.`;
+  return `${outcome}\n\n${codeBlock(linesOf(`${error.stage}: ${quotable.error}`), "text")}`;
 }
 
 /** A template can put anything that it reads into an error, in a form that no mask knows. */

@@ -8,7 +8,8 @@ import type { Contents } from "../../pipeline/catalogue/merge.ts";
 import type { Preview } from "../../pipeline/catalogue/previews.ts";
 import { laneName } from "../../pipeline/lanes/lane.ts";
 import { isDeleted } from "../../pipeline/lanes/releases.ts";
-import { isKnownClosed } from "../pull-requests/open-requests.ts";
+import { isKnownClosed } from "../pull-requests/look.ts";
+import { followedRepositories } from "../pull-requests/repositories.ts";
 import { StoredRequests } from "../pull-requests/storage.ts";
 import { wake } from "../pull-requests/wake.ts";
 import type { SchedulerParts } from "../scheduler.ts";
@@ -17,6 +18,10 @@ import { endPreview, removeStep } from "./removal.ts";
 import { isDefinedAnywhere, noteDefined } from "./servers.ts";
 
 const tickMs = 500;
+/** While there are no previews, and no app is to have any. */
+const idleTickMs = 2000;
+/** How often it then looks for one that a server with another config has left behind. */
+const strayEveryMs = 60_000;
 /** For a preview whose app no longer says how often. */
 const defaultEveryMs = 30_000;
 
@@ -29,7 +34,7 @@ export async function clearPreviews(parts: SchedulerParts): Promise<void> {
   const clearer = new Clearer(parts);
   while (!stopping.aborted) {
     await pipeline.withBackend(() => clearer.tick()).catch(clearer.reporter("all"));
-    await sleep(tickMs, undefined, { signal: stopping }).catch(() => {});
+    await sleep(clearer.isIdle ? idleTickMs : tickMs, undefined, { signal: stopping }).catch(() => {});
   }
   await clearer.close();
 }
@@ -53,15 +58,25 @@ class Clearer {
   readonly #recent = new LRUCache<string, true>({ max: 20_000 });
   readonly #underWay = new Map<string, Promise<void>>();
   readonly #warned = new LRUCache<string, true>({ max: 1000 });
+  /** When it last found nothing to do, by `performance.now`. Absent while there is something. */
+  #idleAt: number | undefined;
 
   constructor(private readonly parts: SchedulerParts) {
     this.#forges = new Forges(parts.config, parts.pipeline.backend.store.leases);
   }
 
+  get isIdle(): boolean {
+    return this.#idleAt !== undefined;
+  }
+
   async tick(): Promise<void> {
     const { pipeline } = this.parts;
-    const { catalogue, backend } = pipeline;
-    const [all, contents] = await Promise.all([catalogue.previews.all(), catalogue.all()]);
+    const { catalogue, backend, config } = pipeline;
+    const contents = await catalogue.all();
+    const isUnused = contents.previewed.size === 0;
+    if (isUnused && this.#idleAt !== undefined && performance.now() - this.#idleAt < strayEveryMs) return;
+    const all = await catalogue.previews.all();
+    this.#idleAt = isUnused && all.length === 0 ? performance.now() : undefined;
     const live = all.filter(({ leaving }) => !leaving);
     const left = live.filter((preview) => hasLeft(preview, contents));
     await noteDefined(
@@ -72,13 +87,14 @@ class Clearer {
       if (!(await isDefinedAnywhere(backend, preview)))
         await endPreview(pipeline, preview.spec, "its app no longer has previews");
     }
+    const followed = [...followedRepositories(contents, config).values()].flatMap((one) => one.previewed);
     for (const like of contents.previewed.values())
       this.#every(like.previewTemplate.everyMs, like.app, () => adoptIfDue(pipeline, like));
     for (const preview of live) {
       const like = contents.previewed.get(preview.spec.app);
       const everyMs = like?.previewTemplate.everyMs ?? defaultEveryMs;
       this.#every(everyMs, laneName(preview.spec), () =>
-        this.#endIfForgotten(preview, !!like && !like.barred),
+        this.#endIfForgotten(preview, !!like && followed.includes(like)),
       );
     }
     for (const preview of all.filter(({ leaving }) => leaving))

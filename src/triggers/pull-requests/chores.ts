@@ -24,7 +24,8 @@ export function forgeOf(forges: Forges, { urls }: FollowedRepository): Forge | u
 }
 
 export async function doChore(chore: Chore, parts: ChoreParts): Promise<void> {
-  const repository = followedRepositories(await parts.pipeline.catalogue.all()).get(chore.repository);
+  const { catalogue, config } = parts.pipeline;
+  const repository = followedRepositories(await catalogue.all(), config).get(chore.repository);
   const forge = repository && forgeOf(parts.forges, repository);
   if (!forge) return;
   const chores = new Chores(parts, repository, forge);

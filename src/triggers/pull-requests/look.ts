@@ -26,6 +26,12 @@ export async function lookAt(
   return record;
 }
 
+/** True only if the forge says now that it is closed or merged. It throws if the forge fails. */
+export async function isKnownClosed(forge: Forge, number: number): Promise<boolean> {
+  const request = await forge.pullRequest(number).catch(unlessStatus(404));
+  return request !== undefined && request.state !== "open";
+}
+
 /** Whether the forge's list says something else of a request than its record. */
 export function differs(listed: PullRequest, record: RequestRecord | undefined): boolean {
   if (!record || !isDeepStrictEqual(activityOf(record), activityOf(recordOf(listed, record, 0)))) return true;

@@ -10,6 +10,8 @@ import { StoredRequests } from "./storage.ts";
 import { Chore, takeWoken } from "./wake.ts";
 
 const tickMs = 200;
+/** Until an app asks for its requests to be followed. */
+const idleTickMs = 2000;
 
 /** Follows the pull requests that apps ask for, until `stopping`. Any number of servers may run it side by side. */
 export async function followPullRequests(parts: SchedulerParts): Promise<void> {
@@ -21,7 +23,7 @@ export async function followPullRequests(parts: SchedulerParts): Promise<void> {
       await pipeline
         .withBackend(() => follower.tick())
         .catch((error: unknown) => error instanceof TransientError || Promise.reject(error));
-      await sleep(tickMs, undefined, { signal: stopping }).catch(() => {});
+      await sleep(follower.hasBegun ? tickMs : idleTickMs, undefined, { signal: stopping }).catch(() => {});
     }
   } finally {
     await follower.close();
@@ -39,9 +41,13 @@ class Follower {
     this.#forges = new Forges(parts.config, parts.pipeline.backend.store.leases);
   }
 
+  get hasBegun(): boolean {
+    return this.#open !== undefined;
+  }
+
   async tick(): Promise<void> {
-    const { catalogue, backend } = this.parts.pipeline;
-    const repositories = followedRepositories(await catalogue.all());
+    const { catalogue, backend, config } = this.parts.pipeline;
+    const repositories = followedRepositories(await catalogue.all(), config);
     if (repositories.size === 0) return;
     const queue = await this.#queue();
     for (const chore of await takeWoken(backend.store.keyspace)) await queue.add(chore);

@@ -5,6 +5,7 @@ import { mergeContents } from "../../../src/pipeline/catalogue/merge.ts";
 import { Preview } from "../../../src/pipeline/catalogue/previews.ts";
 import { LaneRecord } from "../../../src/pipeline/lanes/lane.ts";
 import type { DeployRecord } from "../../../src/pipeline/lanes/record.ts";
+import type { AuthorNote } from "../../../src/stages/author-note.ts";
 import { sectionOn } from "../../../src/triggers/previews/section.ts";
 import { hasLeft } from "../../../src/triggers/previews/service.ts";
 import { wishOf } from "../../../src/triggers/previews/wish.ts";
@@ -78,6 +79,24 @@ test("a preview has left with its app's setting or repository, and not for a mis
   expect(hasLeft(preview, { ...without, isWhole: false })).toBe(false);
 });
 
+function textOf(fields: Partial<DeployRecord>, note: AuthorNote | undefined, keys = {}) {
+  const latest = { id: "1", terms: { kind: "deploy" }, ...fields } as DeployRecord;
+  const { spec } = appWith(keys).preview;
+  const lane = LaneRecord.parse({});
+  return sectionOn("shop", { is: "deployed", spec, lane, latest, note, url: undefined }).text;
+}
+
+test("the comment quotes neither a deploy's masked error or hold, nor an earlier deploy's note", () => {
+  const failed = { state: "failed", error: { stage: "apply", message: "no ***" } } as const;
+  const hold = { on: "readiness", reason: "the image web:***" } as const;
+  const waiting = { state: "waiting", stage: "resolve", hold } as const;
+  for (const note of [undefined, { deploy: "0", error: "***", awaited: "***" }]) {
+    expect(textOf(failed, note)).toMatch(/failed\. Its error at apply could quote what is private[^*]*$/);
+    expect(textOf(waiting, note)).toMatch(/waits for `an image`\.$/);
+  }
+  expect(textOf(waiting, { deploy: "1", awaited: "the image web:1" })).toContain("`the image web:1`");
+});
+
 test.each([
   [{}, true],
   [{ decrypt: "test" }, false],
@@ -85,16 +104,9 @@ test.each([
   [{ installs: { shop: { helm: { valuesFrom: [{ env: "TOKEN" }] } } } }, false],
   [{ installs: { shop: { substitute: { from: [{ secret: "keys" }] } } } }, false],
 ])("with %j, whether the comment quotes an error is %j", (keys, quotes) => {
-  const error = { stage: "render", message: "c2VjcmV0" };
-  const latest = { id: "1", state: "failed", terms: { kind: "deploy" }, error } as DeployRecord;
-  const { spec } = appWith(keys).preview;
-  const { text } = sectionOn("shop", {
-    is: "deployed",
-    spec,
-    lane: LaneRecord.parse({}),
-    latest,
-    url: undefined,
-  });
+  const error = { stage: "render", message: "***" } as const;
+  const note = { deploy: "1", error: "c2VjcmV0" };
+  const text = textOf({ state: "failed", error }, note, keys);
   expect(text).toContain("failed.");
-  expect(text?.includes(error.message)).toBe(quotes);
+  expect(text?.includes(note.error)).toBe(quotes);
 });

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { repositoryKey } from "../../../src/formats/repository-key.ts";
-import { isKnownClosed, openRequestsOf } from "../../../src/triggers/pull-requests/open-requests.ts";
-import { isFollowing } from "../../../src/triggers/pull-requests/repositories.ts";
+import { isKnownClosed } from "../../../src/triggers/pull-requests/look.ts";
+import { StoredRequests } from "../../../src/triggers/pull-requests/storage.ts";
+import { trustedCommit } from "../../../src/triggers/pull-requests/trust.ts";
 import { testForge } from "../../forges/rig.ts";
 import { useGitea } from "../../support/gitea.ts";
 import { eventually } from "../../support/index.ts";
@@ -12,10 +13,11 @@ useGitea();
 
 type Server = Awaited<ReturnType<Awaited<ReturnType<typeof project>>["serve"]>>;
 
-function openRequests({ pipeline, config }: Server, url: string) {
-  const spec = config.apps.get("shop")?.find(isFollowing);
-  if (!spec) throw new Error("shop follows no pull requests.");
-  return openRequestsOf(pipeline.backend.store, repositoryKey(url) ?? "", spec);
+async function openRequests({ pipeline, config }: Server, url: string) {
+  const label = config.apps.get("shop")?.[0]?.pullRequests?.label ?? "";
+  return (await new StoredRequests(pipeline.backend.store, repositoryKey(url) ?? "").all())
+    .filter(({ state }) => state === "open")
+    .map((record) => ({ ...record, trusted: trustedCommit(record, label) }));
 }
 
 const deployment = (label: string, replicas: unknown = 1) =>

@@ -20,6 +20,8 @@ export async function keepInCluster(run: ApplyRun, error?: string): Promise<void
   const { cluster: isWanted, keep } = context.config.history;
   const hasWritten = inventory.stored?.writer?.deploy === context.deploy.id;
   if (!isWanted || !input || !hasWritten || !releases(context.deploy.kind)) return;
+  // Its author's pods could mount the Secret, and see in its subject and errors what the worker's mask hides.
+  if (context.spec.preview) return;
   const entries = await orWarn(
     run,
     `This deploy is not kept in the cluster, so a machine without this Redis cannot show it, roll back to it or run its delete hooks. That takes the right to list, get, create, patch and delete Secrets in namespace ${address.namespace}; "history: {cluster: false}" does without.`,
