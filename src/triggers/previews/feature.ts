@@ -126,9 +126,14 @@ class RequestPreview {
 
   async #describe({ spec }: Preview): Promise<Standing> {
     const { records } = this.turn.pipeline.backend;
-    const lane = await records.lane(laneName(spec));
-    const latest = lane.latest === undefined ? undefined : await records.findWithoutObjects(lane.latest);
-    const note = await records.note(laneName(spec), authorNoteName, AuthorNote).catch(unlessKeyLost);
+    const name = laneName(spec);
+    const { latest: id } = await records.lane(name);
+    const latest = id === undefined ? undefined : await records.findWithoutObjects(id);
+    // After the deploy, since one that has just ended gets no further look, and has changed both.
+    const [lane, note] = await Promise.all([
+      records.lane(name),
+      records.note(name, authorNoteName, AuthorNote).catch(unlessKeyLost),
+    ]);
     const { url } = this.like.previewTemplate;
     const request = { ...this.turn.request, revision: spec.preview.revision };
     return { is: "deployed", spec, lane, latest, note, url: url && fillText(url, request) };

@@ -64,6 +64,9 @@ test("follows a request by webhooks, apart from the app's targets, and goes when
     branch: "Fix_@all",
     image: `${image}:sha-${second.slice(0, 7)}`,
   });
+  // Its pods could read a release that the cluster kept there.
+  expect((await kubectlGet("secrets", "-n", namespace)).items).toEqual([]);
+  expect((await kubectlGet("secrets", "-n", app)).items).not.toEqual([]);
   const history = () => server.client.list({ app, target });
   expect(await history()).toMatchObject([{ state: "succeeded", revision: second }, { state: "superseded" }]);
   expect((await history()).some(({ rollout }) => rollout)).toBe(false);
