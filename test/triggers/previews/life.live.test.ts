@@ -26,6 +26,7 @@ test("follows a request by webhooks, apart from the app's targets, and goes when
       pullRequests: { every: "1h", preview },
     },
     {
+      history: { cluster: true },
       registries: { [sandbox().registry]: { insecure: true } },
       apps: {
         after: {
