@@ -9,8 +9,6 @@ export default defineConfig({
     maxWorkers: Math.min(8, 2 * availableParallelism()),
     // Loading the pipeline anew for each file would take a fifth of the run.
     isolate: false,
-    // A second run need not transform the source again.
-    experimental: { fsModuleCache: true },
     setupFiles: ["test/support/setup-file.ts"],
     projects: [
       {
