@@ -51,6 +51,8 @@ ENABLED = false
 ENABLED = false
 [webhook]
 ALLOWED_HOST_LIST = loopback
+[git.config]
+core.hooksPath = ${directory}
 [log]
 LEVEL = Warn
 `;
@@ -66,10 +68,13 @@ async function startGitea() {
   const url = `http://${loopback}:${port}`;
   const file = join(directory, "app.ini");
   await writeFile(file, settings(directory, port));
+  // Each of its hooks starts Gitea anew. This one sends the webhooks; the others guard protected branches.
+  const hook = `#!/bin/sh\nexec "${program}" hook --config "${file}" post-receive\n`;
+  await writeFile(join(directory, "post-receive"), hook, { mode: 0o755 });
   // Gitea refuses to run as root.
   const account = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
   if (account) await Promise.all([directory, file].map((path) => chown(path, account.uid, account.gid)));
-  const options = { ...account, cwd: directory, env: { HOME: directory, PATH: process.env.PATH } };
+  const options = { ...account, cwd: directory, env: { HOME: directory, PATH: process.env.PATH, GOGC: "400" } };
 
   const command = ["-c", tether, "sh", program, "web", "--config", file];
   spawn("/bin/sh", command, { ...options, detached: true, stdio: ["pipe", "ignore", "ignore"] }).unref();
