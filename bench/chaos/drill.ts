@@ -28,6 +28,7 @@ export async function drill(scene: Scene): Promise<string[]> {
     ambush(site, traffic, overwritten, plots.update, "api"),
     cluster.delete(objectRef("v1", "ConfigMap", tampered.name, "settings")),
     cluster.create({ apiVersion: "v1", kind: "ConfigMap", metadata }, { manager: "drill" }),
+    trespass(scene),
     // The name is refused, and the refusal quotes it.
     traffic.push(broken, "api", { extras: [`Invalid_${passwordAt(tampered.shape, 1)}`] }),
   ]);
@@ -40,4 +41,13 @@ export async function drill(scene: Scene): Promise<string[]> {
   };
   await until("the checks to notice", allNotice, 60_000).catch(() => {});
   return blind.map((promise) => `"${promise}" still passes`);
+}
+
+/** An override passes the order, the approval and a freeze, and the checks are not told of it. */
+async function trespass({ site: { guarded }, promoter: { admin } }: Scene): Promise<void> {
+  const [app, target, sentAt] = [guarded.name, "west", Date.now()];
+  await admin.freeze({ app, target, until: "2999-01-01T00:00:00Z", reason: "A drill." });
+  guarded.noteFreeze(target, sentAt);
+  await guarded.advance();
+  await admin.submit({ app, target, override: "A drill." });
 }

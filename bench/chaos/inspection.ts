@@ -1,6 +1,8 @@
 import type { Cluster } from "../../src/kube/cluster.ts";
 import { findIrregularities, readWrites, type Write } from "./audit.ts";
 import * as checks from "./checks.ts";
+import { findTrespasses, unfinishedRollouts } from "./guarded/checks.ts";
+import type { Promoter } from "./guarded/promoter.ts";
 import { leaks } from "./leaks.ts";
 import type { Report } from "./report.ts";
 import type { Site } from "./site.ts";
@@ -10,6 +12,7 @@ import type { Traffic } from "./traffic.ts";
 export interface Scene {
   site: Site;
   traffic: Traffic;
+  promoter: Promoter;
   /** Reached directly, and not through the gateway. */
   cluster: Cluster;
   auditLog: string;
@@ -30,6 +33,7 @@ export async function inspect(
   const writes = await readWrites(auditLog, site.name);
   const irregular = site.lanes.map((lane) => findIrregularities(writes, lane));
   const lateCreates = irregular.flatMap(({ lateCreates }) => lateCreates);
+  const trespasses = findTrespasses(writes, site.guarded, site.redis.losses);
   return {
     writes,
     lateCreates,
@@ -43,7 +47,11 @@ export async function inspect(
       "No suspended lane got a newer commit": irregular
         .flatMap(({ whileSuspended }) => whileSuspended)
         .map(checks.describeWrite),
-      "No older content replaced newer": irregular
+      "No later step got what had not passed the first": trespasses.outOfTurn.map(checks.describeWrite),
+      "Nothing was written before its approval": trespasses.unapproved.map(checks.describeWrite),
+      "No frozen target got a newer commit": trespasses.whileFrozen.map(checks.describeWrite),
+      "Every rollout has ended, and the last has reached all targets": await unfinishedRollouts(site, writes),
+      "No older content replaced newer": [...irregular, trespasses]
         .flatMap(({ overwrites }) => overwrites)
         .map(checks.describeWrite),
       "Nothing was wrongly pruned": irregular

@@ -10,6 +10,7 @@ import { type Keys, until } from "../rig.ts";
 import { type RedisNode, startNode } from "../sentinel.ts";
 import type { Dice } from "./dice.ts";
 import { type Fencing, Gateway } from "./gateway.ts";
+import { approver, GuardedApp } from "./guarded/app.ts";
 import { type Host, startGitHost, startRegistryHost } from "./hosts.ts";
 import { Lane, Source } from "./lane.ts";
 import { Member, type Remark } from "./member.ts";
@@ -42,6 +43,7 @@ export interface Site {
   name: string;
   dice: Dice;
   lanes: Lane[];
+  guarded: GuardedApp;
   /** The one whose processes and Redis are struck. */
   first: Install;
   workers: Member[];
@@ -56,7 +58,7 @@ export interface Site {
   git: Host;
   registry: Host;
   gateway: Gateway;
-  secrets: Record<"redis" | "git" | "registry" | "token" | "webhook" | "encryption", string>;
+  secrets: Record<"redis" | "git" | "registry" | "token" | "admin" | "webhook" | "encryption", string>;
 }
 
 const lanesPerSource = 3;
@@ -72,6 +74,7 @@ export async function startSite(options: SiteOptions): Promise<Site> {
     git: dice.text("git"),
     registry: dice.text("registry"),
     token: dice.text("token"),
+    admin: dice.text("admin"),
     webhook: dice.text("webhook"),
     encryption: dice.text("encryption"),
   };
@@ -105,6 +108,12 @@ export async function startSite(options: SiteOptions): Promise<Site> {
     await source.advance(source.lanes);
   }
 
+  const guarded = await GuardedApp.create(
+    `${name}-guarded`,
+    `http://${git.address}/guarded`,
+    await place("git/guarded"),
+  );
+
   // A request from the API is to outlast the faults, as an automatic one does.
   const pool = { attempts: 100, backoff: "100ms" };
   const config: Keys = {
@@ -115,12 +124,14 @@ export async function startSite(options: SiteOptions): Promise<Site> {
     tagCache: { ttl: "200ms" },
     registries: { [registry.address]: { ...login("registry"), insecure: true } },
     repositories: { [`http://${git.address}/`]: login("git") },
-    apps: Object.fromEntries(
-      lanes.map(({ name, source }) => [
+    freezes: guarded.freezes,
+    apps: Object.fromEntries([
+      ...lanes.map(({ name, source }) => [
         name,
         { source: { git: source.url, ref: "main", path: name }, namespace: name, cluster: "sandbox" },
       ]),
-    ),
+      [guarded.name, guarded.config],
+    ]),
   };
   const remarks = new Traps<Remark, void>();
   const members: Member[] = [];
@@ -134,7 +145,10 @@ export async function startSite(options: SiteOptions): Promise<Site> {
   };
   const serve = async (name: string, flags: string[], own: Keys): Promise<Install> => {
     const listen = `${loopback}:${await freePort()}`;
-    const tokens = [{ name: "chaos", token: secrets.token, role: "deployer" }];
+    const tokens = [
+      { name: "chaos", token: secrets.token, role: "deployer" },
+      { name: approver, token: secrets.admin, role: "admin" },
+    ];
     const server = await enlist(name, ["serve", ...flags], { ...own, server: { listen, tokens } });
     const url = `http://${listen}`;
     return { server, url, client: new HttpClient({ url, token: secrets.token, timeoutMs: 15_000 }) };
@@ -160,5 +174,5 @@ export async function startSite(options: SiteOptions): Promise<Site> {
     return count === workers.length + StageName.options.length;
   });
   const installs = { first, workers, redis, second, secondRedis, members };
-  return { name, dice, lanes, ...installs, remarks, git, registry, gateway, secrets };
+  return { name, dice, lanes, guarded, ...installs, remarks, git, registry, gateway, secrets };
 }

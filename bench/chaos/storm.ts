@@ -6,6 +6,7 @@ import { StageName } from "../../src/model/kinds.ts";
 import { until } from "../rig.ts";
 import { drill } from "./drill.ts";
 import { type Fault, faultsFor, type Severity } from "./faults.ts";
+import { Promoter } from "./guarded/promoter.ts";
 import { inspect, type Scene } from "./inspection.ts";
 import { passes, type Report } from "./report.ts";
 import { type SiteOptions, startSite } from "./site.ts";
@@ -32,7 +33,8 @@ export async function storm(options: SiteOptions & Size): Promise<Report> {
   const cluster = await clusters.open("sandbox", { clusters: direct });
   const site = await startSite(options);
   const traffic = new Traffic(site);
-  const scene = { site, traffic, cluster, auditLog: sandbox.auditLog };
+  const promoter = new Promoter(site, traffic);
+  const scene = { site, traffic, promoter, cluster, auditLog: sandbox.auditLog };
 
   const mishaps: string[] = [];
   const noted = (work: Promise<unknown>): Promise<unknown> =>
@@ -52,7 +54,11 @@ export async function storm(options: SiteOptions & Size): Promise<Report> {
   for (const lane of site.lanes) await traffic.request(lane, "api");
   const faults = faultsFor(scene, options);
   const strikes = Object.fromEntries(faults.map(({ name }) => [name, 0]));
+  let isUnderFire = true;
+  const promoting = noted(promoter.run(() => isUnderFire));
   await noted(sendUnderFire(scene, faults, options, strikes));
+  isUnderFire = false;
+  await promoting;
   await calm();
   const seconds = Math.round((performance.now() - began) / 1000);
 
@@ -62,6 +68,7 @@ export async function storm(options: SiteOptions & Size): Promise<Report> {
       ...strikes,
       seconds,
       ...figuresOf(traffic),
+      ...promoter.counts,
       "writes in the audit log": writes.length,
       "of them late creates": lateCreates.length,
     },

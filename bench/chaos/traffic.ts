@@ -53,7 +53,7 @@ export class Traffic {
   async push(lane: Lane, channel: Channel, twist?: Partial<Edition>): Promise<string[]> {
     const commit = await lane.source.advance([lane], twist);
     if (channel !== "webhook") return [await this.request(lane, channel)];
-    return this.#send(channel, () => this.#deliver(lane.source.url, commit));
+    return this.#send(channel, () => this.deliver(lane.source.url, commit));
   }
 
   async request(lane: Lane, channel: Exclude<Channel, "webhook">, terms: Terms = {}): Promise<string> {
@@ -68,6 +68,8 @@ export class Traffic {
   replay(apps: Map<string, string>): void {
     const now = Date.now();
     for (const [id, app] of apps) {
+      // The promoter follows those.
+      if (app === this.site.guarded.name) continue;
       if (this.#outcomes.delete(id)) this.replays++;
       const receipt = { id, lane: this.#lane(app), install: this.site.first, sentAt: now, acceptedAt: now };
       this.unfinished.set(id, receipt);
@@ -107,7 +109,8 @@ export class Traffic {
   ): Promise<string[]> {
     const install = channel === "second install" ? this.site.second : this.site.first;
     let sentAt = 0;
-    const deploys = await this.#persistently(() => {
+    const deploys = await persistently(() => {
+      if (sentAt > 0) this.repeats++;
       void this.sendings.spring(channel);
       sentAt = Date.now();
       return call(install);
@@ -152,7 +155,8 @@ export class Traffic {
     return lane;
   }
 
-  async #deliver(url: string, commit: string): Promise<{ id: string; app: string }[]> {
+  /** Sends one webhook, once. */
+  async deliver(url: string, commit: string): Promise<{ id: string; app: string }[]> {
     const repository = { clone_url: url, html_url: url, default_branch: "main" };
     const body = JSON.stringify({ ref: "refs/heads/main", after: commit, deleted: false, repository });
     const signature = createHmac("sha256", this.site.secrets.webhook).update(body).digest("hex");
@@ -171,16 +175,17 @@ export class Traffic {
     if (status === 202) return Accepted.parse(JSON.parse(text)).deploys;
     throw new (status === 503 ? TransientError : Error)(`A webhook was answered with ${status}: ${text}`);
   }
+}
 
-  async #persistently<T>(call: () => Promise<T>): Promise<T> {
-    const deadline = Date.now() + 120_000;
-    for (; ; this.repeats++) {
-      try {
-        return await call();
-      } catch (error) {
-        if (!(error instanceof TransientError) || Date.now() > deadline) throw error;
-        await sleep(200);
-      }
+/** Repeats a call until the server takes it. */
+export async function persistently<T>(call: () => Promise<T>): Promise<T> {
+  const deadline = Date.now() + 120_000;
+  for (;;) {
+    try {
+      return await call();
+    } catch (error) {
+      if (!(error instanceof TransientError) || Date.now() > deadline) throw error;
+      await sleep(200);
     }
   }
 }
