@@ -74,7 +74,11 @@ async function startGitea() {
   // Gitea refuses to run as root.
   const account = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
   if (account) await Promise.all([directory, file].map((path) => chown(path, account.uid, account.gid)));
-  const options = { ...account, cwd: directory, env: { HOME: directory, PATH: process.env.PATH, GOGC: "400" } };
+  const options = {
+    ...account,
+    cwd: directory,
+    env: { HOME: directory, PATH: process.env.PATH, GOGC: "400" },
+  };
 
   const command = ["-c", tether, "sh", program, "web", "--config", file];
   spawn("/bin/sh", command, { ...options, detached: true, stdio: ["pipe", "ignore", "ignore"] }).unref();

@@ -103,6 +103,7 @@ export function stageContext(options: ContextOptions = {}) {
     now: () => Date.now(),
     checkClaim: async () => {},
     refreshClaim: async () => {},
+    askBeforePlanning: async () => {},
     beginWriting: async () => false,
     save: async () => {},
     callHost: (name, _limit, work) => {

@@ -61,6 +61,8 @@ export class GuardedApp {
       source: { git: this.url, ref: "main" },
       cluster: "sandbox",
       targets: Object.fromEntries(targets),
+      // A deploy that finds a pod crashing already, after Redis has lost the one that brought it, waits this long.
+      wait: { timeout: "15s" },
       rollout: { steps },
     };
   }

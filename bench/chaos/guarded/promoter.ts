@@ -139,7 +139,7 @@ export class Promoter {
       if (
         newest?.revision === commit &&
         newest.state === "halted" &&
-        !newest.reason?.includes("under the freeze")
+        !/under the freeze|has not been known to be healthy/.test(newest.reason ?? "")
       )
         throw new Error(`Rollout ${newest.id} has halted: ${newest.reason}`);
       this.counts["rollouts that were lost or gave way, and were asked for again"]++;
