@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { HttpClient } from "../../../src/client/http-client.ts";
-import { ConflictError, NotFoundError, TransientError } from "../../../src/model/errors.ts";
+import { ConflictError, NotFoundError, TransientError, UsageError } from "../../../src/model/errors.ts";
 import { isOver, type Rollout, type RolloutTarget } from "../../../src/model/rollout.ts";
 import { until } from "../../rig.ts";
 import type { Site } from "../site.ts";
@@ -123,6 +123,14 @@ export class Promoter {
     await this.admin.answer(waiting.deploy, "approve");
   }
 
+  async #aheadOf({ steps }: Rollout): Promise<Rollout | undefined> {
+    const [id] = steps.flatMap(({ waitingFor }) => waitingFor?.match(/r-[\da-f]{12}/) ?? []);
+    const ahead = id === undefined ? undefined : await this.admin.rollout(id);
+    return ahead && targetsOf(ahead).some(({ hold }) => hold?.on === "approval" || hold?.on === "freeze")
+      ? ahead
+      : undefined;
+  }
+
   /** Looks at the app's newest rollout until `isDone`, and asks for the release whenever that one will not bring it. */
   async #pursue(
     { commit, generation }: Release,
@@ -134,6 +142,10 @@ export class Promoter {
     let newest: Rollout | undefined;
     const look = async (): Promise<boolean> => {
       [newest] = await this.admin.rollouts({ app: this.#app.name, limit: 1 });
+      const ahead = newest && (await this.#aheadOf(newest));
+      // A stale replica has brought it back, and it waits for an answer that was lost.
+      if (ahead && ahead.revision !== commit) await this.admin.cancelRollout(ahead.id).catch(unlessEnded);
+      else if (ahead) newest = ahead;
       if (newest?.revision === commit && (await isDone(newest))) return true;
       if (newest && !isOver(newest) && (newest.revision ?? commit) === commit) return false;
       if (
@@ -146,7 +158,7 @@ export class Promoter {
       await ask();
       return false;
     };
-    await until(`release ${generation}`, () => look().catch(unlessOvertaken), 600_000, 250).catch((error) => {
+    await until(`release ${generation}`, () => look().catch(unlessOvertaken), 180_000, 250).catch((error) => {
       throw new Error(`${error.message} The newest rollout: ${JSON.stringify(newest)}`);
     });
   }
@@ -158,6 +170,10 @@ function targetsOf({ steps }: Rollout): RolloutTarget[] {
 
 function awaitingApproval(rollout: Rollout): RolloutTarget | undefined {
   return targetsOf(rollout).find(({ hold }) => hold?.on === "approval");
+}
+
+function unlessEnded(error: unknown): void {
+  if (!(error instanceof UsageError)) throw error;
 }
 
 /** The server is away, or what was read a moment ago is no longer so. */
