@@ -13,8 +13,24 @@ import { resumption } from "./resume.ts";
 import { type Size, storm } from "./storm.ts";
 
 const sizes: Record<"full" | "short", Size> = {
-  full: { deploys: 300, lanes: 30, workersPerPool: 3, rounds: 4, lockMs: 4000, timeouts: true },
-  short: { deploys: 20, lanes: 6, workersPerPool: 2, rounds: 1, lockMs: 2000, timeouts: false },
+  full: {
+    deploys: 300,
+    lanes: 30,
+    workersPerPool: 3,
+    rounds: 4,
+    lockMs: 4000,
+    timeouts: true,
+    promotesUnderFire: true,
+  },
+  short: {
+    deploys: 20,
+    lanes: 6,
+    workersPerPool: 2,
+    rounds: 1,
+    lockMs: 2000,
+    timeouts: false,
+    promotesUnderFire: false,
+  },
 };
 
 const deploysPerRound = 500;

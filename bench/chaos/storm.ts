@@ -13,6 +13,8 @@ import { type SiteOptions, startSite } from "./site.ts";
 import { type Channel, Traffic } from "./traffic.ts";
 
 export interface Size extends Severity {
+  /** Otherwise the guarded app is released once the faults are over, which bounds the time that this takes. */
+  promotesUnderFire: boolean;
   /** At least. Traffic goes on until every fault has passed. */
   deploys: number;
   lanes: number;
@@ -55,10 +57,11 @@ export async function storm(options: SiteOptions & Size): Promise<Report> {
   const faults = faultsFor(scene, options);
   const strikes = Object.fromEntries(faults.map(({ name }) => [name, 0]));
   let isUnderFire = true;
-  const promoting = noted(promoter.run(() => isUnderFire));
+  const promote = (): Promise<unknown> => noted(promoter.run(() => isUnderFire));
+  const promoting = options.promotesUnderFire ? promote() : undefined;
   await noted(sendUnderFire(scene, faults, options, strikes));
   isUnderFire = false;
-  await promoting;
+  await (promoting ?? promote());
   await calm();
   const seconds = Math.round((performance.now() - began) / 1000);
 

@@ -173,7 +173,10 @@ test("an explicit request, a rollback and a cancel each end a soak, and the step
   const app = await shop(["a", "b"], twoSteps({ soak: "1h" }));
   const soaking = async (ids) => (await app.reaches(await app.rolloutOf(ids), isSoaking)) && ids;
   const first = await soaking(await app.notify());
-  expect((await app.until(first.b, ({ hold }) => !!hold?.until)).hold).toEqual({ on: "rollout", until: expect.any(String) });
+  expect((await app.until(first.b, ({ hold }) => !!hold?.until)).hold).toEqual({
+    on: "rollout",
+    until: expect.any(String),
+  });
   await app.repository.commit(files("2"));
   const second = await soaking(await app.deploy());
   expect(await app.over(first)).toMatchObject({
