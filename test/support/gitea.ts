@@ -68,9 +68,11 @@ async function startGitea() {
   const url = `http://${loopback}:${port}`;
   const file = join(directory, "app.ini");
   await writeFile(file, settings(directory, port));
-  // Each of its hooks starts Gitea anew. This one sends the webhooks; the others guard protected branches.
-  const hook = `#!/bin/sh\nexec "${program}" hook --config "${file}" post-receive\n`;
-  await writeFile(join(directory, "post-receive"), hook, { mode: 0o755 });
+  // Each hook starts Gitea anew. These two send webhooks and take pushes to refs/for; the others guard protected branches.
+  for (const hook of ["post-receive", "proc-receive"]) {
+    const script = `#!/bin/sh\nexec "${program}" hook --config "${file}" ${hook}\n`;
+    await writeFile(join(directory, hook), script, { mode: 0o755 });
+  }
   // Gitea refuses to run as root.
   const account = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
   if (account) await Promise.all([directory, file].map((path) => chown(path, account.uid, account.gid)));
